@@ -1,0 +1,54 @@
+package state
+
+import (
+	"slices"
+	"time"
+)
+
+// The roles that a host can have.
+const (
+	RoleControlPlane = "control-plane"
+	RoleEtcd         = "etcd"
+	RoleWorker       = "worker"
+)
+
+// A Host is a machine as discovery found it. A run stores its hosts, so the JSON names are a
+// stored format. Expressions see the same fields under the same names.
+type Host struct {
+	Name    string   `json:"name"`
+	Address string   `json:"address,omitempty"`
+	Roles   []string `json:"roles,omitempty"`
+	Group   string   `json:"group,omitempty"`
+	Zone    string   `json:"zone,omitempty"`
+	// Labels are those of the Node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Facts are what the host says of itself: os, os_family, os_version, kernel, arch, boot_id and more.
+	Facts map[string]string `json:"facts,omitempty"`
+
+	// Node says that the cluster has a Node of this name.
+	Node bool `json:"node,omitempty"`
+	// Created is when the Node was created.
+	Created time.Time `json:"created,omitzero"`
+	// Spare says that the host is neither a Node nor an etcd member; MayBecome lists its declared roles.
+	Spare     bool     `json:"spare,omitempty"`
+	MayBecome []string `json:"may_become,omitempty"`
+	// Self says that orchd itself runs on this host.
+	Self bool `json:"self,omitempty"`
+
+	// Up says that the host answers on its SSH port.
+	Up bool `json:"up,omitempty"`
+	// LoginError is why commands cannot run on a host that is up: its host key, the login or sudo.
+	LoginError string `json:"login_error,omitempty"`
+	// Down is why the host is out of service: it is not up, its Node is not Ready, or it is quarantined.
+	Down string `json:"down,omitempty"`
+	// Unfinished says that an earlier run cordoned the Node and never put it back.
+	Unfinished bool `json:"unfinished,omitempty"`
+
+	NeedsUpdate bool     `json:"needs_update,omitempty"`
+	Reasons     []string `json:"reasons,omitempty"`
+	// UpdateUnknown is why nobody can tell whether the host needs an update.
+	UpdateUnknown string `json:"update_unknown,omitempty"`
+}
+
+// HasRole reports whether the host has the role now.
+func (h *Host) HasRole(role string) bool { return slices.Contains(h.Roles, role) }

@@ -1,0 +1,52 @@
+package state
+
+import (
+	"context"
+	"time"
+)
+
+// A PolicyKind describes one admission policy, such as etcd.leader_last.
+// New works as it does for a Kind.
+type PolicyKind struct {
+	Name string
+	Doc  string
+	New  func() Policy
+}
+
+// A Policy decides, while the run is live, which waiting hosts may start. It changes nothing.
+// It is asked whenever a slot is free, and about once a second while it holds hosts back.
+// An error fails the state, so a policy that cannot read what it needs usually waits instead.
+type Policy interface {
+	Admit(ctx context.Context, queue *Queue) (Ruling, error)
+}
+
+// A Queue is one partition of a targeted state, at a moment when a slot is free.
+type Queue struct {
+	Run *Run
+	// Waiting holds every host that has not started.
+	Waiting []*Host
+	// Candidates holds the waiting hosts that the earlier policies let start, best first.
+	Candidates []*Host
+	InFlight   []*Host
+	// Free is how many more hosts the batch allows.
+	Free int
+	// Stalled is how long no host has been in flight although some were waiting.
+	Stalled time.Duration
+	Reporter
+}
+
+// A Ruling is a policy's answer. A host in neither list waits.
+type Ruling struct {
+	// Start holds the candidates that may start, best first. The engine takes as many as it has slots for.
+	Start []*Host
+	// Wait says why the others must wait.
+	Wait string
+	// LeaveOut holds the waiting hosts that this run will not start in this or any later state.
+	LeaveOut []Exclusion
+}
+
+// An Exclusion is a host that a run leaves out, and why.
+type Exclusion struct {
+	Host   string `json:"host"`
+	Reason string `json:"reason"`
+}
