@@ -1,0 +1,146 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
+	usualPort          = "6443"
+)
+
+// AddAPIServers names servers to fail over to, each as host or host:port.
+func (c *Client) AddAPIServers(addresses ...string) {
+	for _, address := range addresses {
+		if address == "" {
+			continue
+		}
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			address = net.JoinHostPort(address, usualPort)
+		}
+		c.servers.add(address)
+	}
+}
+
+// APIServers returns the host:port of each control plane's own API server, by Node name.
+func (c *Client) APIServers(ctx context.Context) (map[string]string, error) {
+	nodes, err := c.listNodes(ctx, controlPlaneLabel)
+	if err != nil {
+		return nil, err
+	}
+	return c.learnAPIServers(ctx, nodes)
+}
+
+func usualAPIServers(nodes []Node) map[string]string {
+	servers := map[string]string{}
+	for _, node := range nodes {
+		if node.ControlPlane && node.Address != "" {
+			servers[node.Name] = net.JoinHostPort(node.Address, usualPort)
+		}
+	}
+	return servers
+}
+
+func (c *Client) learnAPIServers(ctx context.Context, nodes []Node) (map[string]string, error) {
+	servers := usualAPIServers(nodes)
+	list, options := c.api.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{LabelSelector: "component=kube-apiserver"}
+	err := eachPage(ctx, list, options, func(page *corev1.PodList) {
+		for i := range page.Items {
+			node, endpoint := page.Items[i].Spec.NodeName, page.Items[i].Annotations[endpointAnnotation]
+			if servers[node] != "" && endpoint != "" {
+				servers[node] = endpoint
+			}
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the API servers' pods: %w", err)
+	}
+	c.AddAPIServers(slices.Sorted(maps.Values(servers))...)
+	return servers, nil
+}
+
+// A Dialer opens a TCP connection from somewhere else than the admin node.
+type Dialer func(ctx context.Context, address string) (net.Conn, error)
+
+// ProbeAPIServer asks the server at address, and no other, for a path such as /readyz.
+// Where it cannot be reached directly, it is reached through tunnel.
+func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunnel Dialer) error {
+	url := "https://" + address + path
+	reached, direct := c.probe(ctx, url, nil)
+	if reached || ctx.Err() != nil {
+		return direct
+	}
+	reached, tunnelled := c.probe(ctx, url, tunnel)
+	if reached {
+		return tunnelled
+	}
+	return direct
+}
+
+// ProbeHome asks the kubeconfig's server for a path, without failing over.
+func (c *Client) ProbeHome(ctx context.Context, path string) error {
+	_, err := c.probe(ctx, c.servers.home.JoinPath(path).String(), nil)
+	return err
+}
+
+// probe uses a new connection, since an old one through a balancer proves nothing about the next.
+func (c *Client) probe(ctx context.Context, url string, dial Dialer) (reached bool, err error) {
+	transport := c.servers.base.Clone()
+	transport.DisableKeepAlives, transport.ResponseHeaderTimeout = true, 0
+	if dial != nil {
+		transport.Proxy, transport.DialContext = nil, dial.dialContext
+	}
+	authenticated, err := rest.HTTPWrappersForConfig(c.config, transport)
+	if err != nil {
+		return false, err
+	}
+	reached, err = get(ctx, authenticated, url)
+	if untrusted(err) {
+		return true, Hopeless(err)
+	}
+	return reached, err
+}
+
+func (d Dialer) dialContext(ctx context.Context, _, address string) (net.Conn, error) {
+	return d(ctx, address)
+}
+
+func get(ctx context.Context, transport http.RoundTripper, url string) (reached bool, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return false, err
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", url, err)
+	}
+	if response.StatusCode != http.StatusOK {
+		return true, fmt.Errorf("%s: %w", url, badAnswer(response))
+	}
+	_ = response.Body.Close() // the status is the answer
+	return true, nil
+}
+
+// badAnswer closes the response, and describes it by its status and the checks that it lists as failed.
+func badAnswer(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10)) // the status will do without it
+	_ = response.Body.Close()
+	parts := []string{response.Status}
+	for line := range strings.Lines(string(body)) {
+		if check, failed := strings.CutPrefix(line, "[-]"); failed {
+			parts = append(parts, strings.TrimSpace(check))
+		}
+	}
+	return fmt.Errorf("answered %s", abridge(parts, "; "))
+}

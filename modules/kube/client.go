@@ -1,0 +1,111 @@
+// Package kube is orchd's client for the Kubernetes API: Nodes and orchd's hold on them, drains,
+// health and the cluster lock. It keeps working while any one API server is down.
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+)
+
+const (
+	requestsPerSecond = 200
+	requestBurst      = 400
+	// requestTimeout bounds one request, with every server that it is tried on.
+	requestTimeout = time.Minute
+)
+
+// ErrNotFound says that the cluster has no Node of that name.
+var ErrNotFound = errors.New("no such Node")
+
+// Options choose a cluster. Empty fields have kubectl's defaults.
+type Options struct {
+	Kubeconfig, Context string
+}
+
+// A Client talks to one cluster. It is safe for concurrent use.
+type Client struct {
+	config  *rest.Config
+	servers *failover
+	api     kubernetes.Interface
+	// leases has no rate limit, so that busy drains cannot starve the lock.
+	leases  coordinationclient.LeaseInterface
+	timing  timing
+	daemons daemonCache
+	// beforeReboot maps a Node's name to the Hold of RecordReboot, for Nodes that carry none.
+	beforeReboot sync.Map
+}
+
+var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
+// Connect reads the kubeconfig. It contacts nothing.
+func Connect(options Options) (*Client, error) {
+	silenceKlog()
+	config, err := loadConfig(options)
+	if err != nil {
+		return nil, err
+	}
+	client, err := newClient(config)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
+	return client, nil
+}
+
+func loadConfig(options Options) (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = options.Kubeconfig
+	rules.MigrationRules = nil // they copy files about
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no kubeconfig names a cluster: pass --kubeconfig or set KUBECONFIG; " +
+			"for plain SSH hosts, put `kubernetes: false` in the config")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.UserAgent = "orchd"
+	config.QPS, config.Burst = requestsPerSecond, requestBurst
+	config.ContentType = runtime.ContentTypeJSON
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.WarningHandler = rest.NoWarnings{}
+	return config, nil
+}
+
+func newClient(config *rest.Config) (*Client, error) {
+	servers, err := newFailover(config)
+	if err != nil {
+		return nil, err
+	}
+	authenticated, err := rest.HTTPWrappersForConfig(config, servers)
+	if err != nil {
+		return nil, err
+	}
+	httpClient := &http.Client{Transport: authenticated, Timeout: requestTimeout}
+	api, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	unlimited := rest.CopyConfig(config)
+	unlimited.QPS = -1
+	coordination, err := coordinationclient.NewForConfigAndClient(unlimited, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	leases := coordination.Leases(leaseNamespace)
+	return &Client{config: config, servers: servers, api: api, leases: leases, timing: defaultTiming}, nil
+}
+
+// Server is the URL that the kubeconfig names.
+func (c *Client) Server() string { return c.config.Host }

@@ -1,0 +1,111 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// ErrNotCordoned says that pods could still be scheduled on a Node that should be empty.
+var ErrNotCordoned = errors.New("not cordoned")
+
+// Consent says which pods may be evicted although something is lost with them.
+type Consent struct {
+	EmptyDir, Unmanaged bool
+}
+
+// objections says why the pod may not be evicted, each with its remedy.
+func (c Consent) objections(p *pod) []error {
+	if p.consents || p.terminating {
+		return nil
+	}
+	var objections []error
+	object := func(fault, argument string) {
+		objections = append(objections, fmt.Errorf("pod %s on %s %s: allow that with %s=true, or annotate the pod %s=true",
+			p, p.node, fault, argument, evictableAnnotation))
+	}
+	if p.ownerKind == "" && !c.Unmanaged {
+		object("has no controller, so nothing would bring it back", "delete_unmanaged")
+	}
+	if p.emptyDir != "" && !c.EmptyDir {
+		object(fmt.Sprintf("would lose the data in its emptyDir %q", p.emptyDir), "delete_emptydir")
+	}
+	return objections
+}
+
+// A Load is what a drain would find on a Node.
+type Load struct {
+	// Drained says that a drain has nothing to do.
+	Drained bool
+	Pods    int
+	// Once holds the UIDs of the pods whose successors may come straight back.
+	Once []string
+}
+
+// Load looks at a Node before its drain. It fails if a pod there lacks consent.
+func (c *Client) Load(ctx context.Context, name string, consent Consent) (Load, error) {
+	view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, name) })
+	if err != nil {
+		return Load{}, err
+	}
+	var load Load
+	var objections []error
+	for i := range view.pods {
+		p := &view.pods[i]
+		if p.stays() {
+			continue
+		}
+		load.Pods++
+		objections = append(objections, consent.objections(p)...)
+		if p.comesBack() {
+			load.Once = append(load.Once, string(p.uid))
+		}
+	}
+	load.Drained = view.Cordoned && load.Pods == 0 && len(view.attached) == 0
+	return load, errors.Join(objections...)
+}
+
+// CheckDrained fails unless the Node is still cordoned and has no pod that a drain would evict.
+// A controller's pod that tolerates the cordon cannot be kept away, and is only a warning.
+func (c *Client) CheckDrained(ctx context.Context, node string) (warnings []string, err error) {
+	view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, node) })
+	if err != nil {
+		return nil, err
+	}
+	if !view.Cordoned {
+		return nil, fmt.Errorf("%s is %w, so pods may land on it at any moment", node, ErrNotCordoned)
+	}
+	var left []string
+	for i := range view.pods {
+		switch p := &view.pods[i]; {
+		case p.stays():
+		case p.comesBack():
+			warnings = append(warnings, cameBack(p))
+		default:
+			left = append(left, p.String())
+		}
+	}
+	if len(left) > 0 {
+		return warnings, fmt.Errorf("%s is not drained: it runs %s", node, abridge(left, ", "))
+	}
+	return warnings, nil
+}
+
+func cameBack(p *pod) string {
+	return fmt.Sprintf("pod %s tolerates the cordon, and stays on %s", p, p.node)
+}
+
+// A nodeView is a Node with its pods.
+type nodeView struct {
+	Node
+	pods []pod
+}
+
+func (c *Client) view(ctx context.Context, name string) (nodeView, error) {
+	node, err := c.getNode(ctx, name)
+	if err != nil {
+		return nodeView{}, err
+	}
+	pods, err := c.podsOn(ctx, name)
+	return nodeView{node, pods}, err
+}

@@ -1,0 +1,106 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const holdAnnotation = "orchd.io/hold"
+
+// A Hold says that orchd is, or was, working on a Node, and what it changed there.
+// It is kept as an annotation, so the JSON names are a stored format.
+type Hold struct {
+	Run string `json:"run"`
+	// Cordoned and Excluded say that the cordon, and the label that keeps load balancers away,
+	// are orchd's and not the operator's.
+	Cordoned bool `json:"cordoned,omitempty"`
+	Excluded bool `json:"excluded,omitempty"`
+	// BootID is the one before the reboot, once one was ordered.
+	BootID string `json:"boot_id,omitempty"`
+	// Containers identifies the critical pods' containers before that reboot. A pod that still
+	// shows them afterwards has a stale status.
+	Containers []string `json:"containers,omitempty"`
+	// DisruptedBy is the earlier run that ordered a reboot and never put the Node back.
+	DisruptedBy string `json:"disrupted_by,omitempty"`
+}
+
+func parseHold(annotations map[string]string) *Hold {
+	text, held := annotations[holdAnnotation]
+	if !held {
+		return nil
+	}
+	var hold Hold
+	if json.Unmarshal([]byte(text), &hold) != nil {
+		return &Hold{Run: "unknown"} // claims nothing, so no cordon is lifted on its word
+	}
+	return &hold
+}
+
+func (p *nodePatch) setHold(hold Hold) error {
+	text, err := json.Marshal(hold)
+	p.Metadata.Annotations[holdAnnotation] = new(string(text))
+	return err
+}
+
+// HeldBy reports whether Cordon with these arguments has nothing to do.
+func (n Node) HeldBy(run string, exclude bool) bool {
+	return n.Hold != nil && n.Hold.Run == run && n.Cordoned && (!exclude || n.excluded())
+}
+
+func (n Node) excluded() bool {
+	_, labelled := n.Labels[corev1.LabelNodeExcludeBalancers]
+	return labelled
+}
+
+// Cordon cordons the Node for a run and, with exclude, takes it out of external load balancers.
+// The same patch records which of that was orchd's doing. An earlier run's Hold is adopted.
+func (c *Client) Cordon(ctx context.Context, name, run string, exclude bool) error {
+	return c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
+		if node.HeldBy(run, exclude) {
+			return nil
+		}
+		hold := adopt(node.Hold, run)
+		if !node.Cordoned {
+			hold.Cordoned, patch.Spec.Unschedulable = true, new(true)
+			// A mark from a quarantine that was lifted must not come back to life.
+			patch.Metadata.Annotations[quarantineAnnotation] = nil
+		}
+		if exclude && !node.excluded() {
+			hold.Excluded, patch.Metadata.Labels[corev1.LabelNodeExcludeBalancers] = true, new("true")
+		}
+		return patch.setHold(hold)
+	})
+}
+
+func adopt(earlier *Hold, run string) Hold {
+	if earlier == nil {
+		return Hold{Run: run}
+	}
+	hold := *earlier
+	if hold.Run != run && hold.BootID != "" && hold.DisruptedBy == "" {
+		hold.DisruptedBy = hold.Run
+	}
+	hold.Run = run
+	return hold
+}
+
+// RecordReboot notes in the Node's Hold, if there is one, that the run is about to end this boot.
+func (c *Client) RecordReboot(ctx context.Context, node, run, bootID string) error {
+	pods, err := persist(ctx, c.timing.outage, func() ([]pod, error) { return c.podsOn(ctx, node) })
+	if err != nil {
+		return err
+	}
+	containers := criticalContainers(pods)
+	c.beforeReboot.Store(node, &Hold{BootID: bootID, Containers: containers})
+	return c.editNode(ctx, node, func(current Node, patch *nodePatch) error {
+		// A Node that reports a later boot is past this reboot, and so may its pods be.
+		if current.Hold == nil || current.Hold.BootID == bootID && current.BootID != bootID {
+			return nil
+		}
+		hold := adopt(current.Hold, run)
+		hold.BootID, hold.Containers = bootID, containers
+		return patch.setHold(hold)
+	})
+}

@@ -1,0 +1,99 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// undo puts back what the Hold says that orchd changed, and removes the Hold.
+func (p *nodePatch) undo(hold *Hold) {
+	p.Metadata.Annotations[holdAnnotation] = nil
+	if hold.Cordoned {
+		p.Spec.Unschedulable = new(false)
+	}
+	if hold.Excluded {
+		p.Metadata.Labels[corev1.LabelNodeExcludeBalancers] = nil
+	}
+}
+
+// Uncordon undoes the Node's Hold, whichever run it is from. An operator's cordon or label stays.
+func (c *Client) Uncordon(ctx context.Context, name string) error {
+	return c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
+		if node.Hold != nil {
+			patch.undo(node.Hold)
+		}
+		return nil
+	})
+}
+
+// Release undoes the Hold of a run that gave up before it disrupted the Node.
+// Where the Node may be unfit all the same, the Hold stays and the error says why.
+func (c *Client) Release(ctx context.Context, name, run string) error {
+	return c.undoHold(ctx, name, run, func(node Node) error {
+		if earlier := node.Hold.DisruptedBy; earlier != "" {
+			return fmt.Errorf("%s stays cordoned: run %s rebooted it and never validated it; "+
+				"run again to finish it, or `orchd quarantine %s`", name, earlier, name)
+		}
+		if !node.Ready {
+			return fmt.Errorf("%s stays cordoned: its Node is not Ready; "+
+				"mend it and run again, or `orchd quarantine %s`", name, name)
+		}
+		return nil
+	})
+}
+
+func (c *Client) undoHold(ctx context.Context, name, run string, objection func(Node) error) error {
+	err := c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
+		if node.Hold == nil || node.Hold.Run != run {
+			return nil
+		}
+		patch.undo(node.Hold)
+		return objection(node)
+	})
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// ReleaseHolds undoes a run's Holds on the Nodes that are healthy, from their annotations alone.
+// It returns their names, and for each of the others why it was left.
+func (c *Client) ReleaseHolds(ctx context.Context, run string) (restored []string, left map[string]string, err error) {
+	nodes, err := c.Nodes(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var held []string
+	for _, node := range nodes {
+		if node.Hold != nil && node.Hold.Run == run {
+			held = append(held, node.Name)
+		}
+	}
+	health, err := persist(ctx, c.timing.outage, func() (map[string]Health, error) { return c.Survey(ctx, held) })
+	if err != nil {
+		return nil, nil, err
+	}
+	left = map[string]string{}
+	for _, name := range held {
+		err := health[name].Problem
+		if err == nil {
+			err = c.undoHold(ctx, name, run, checkBack)
+		}
+		if err != nil {
+			left[name] = err.Error()
+			continue
+		}
+		restored = append(restored, name)
+	}
+	return restored, left, nil
+}
+
+func checkBack(node Node) error {
+	if node.Hold.BootID != "" && node.Hold.BootID == node.BootID {
+		return errors.New("a reboot was ordered, and the Node has not come back from it")
+	}
+	return node.checkReady()
+}
