@@ -1,0 +1,76 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/modules/etcd/hedge"
+	"orchd/modules/ssh"
+)
+
+// detours is how many other hosts are asked to reach a member whose own host does not.
+const detours = 2
+
+// route returns the way to a member, which starts with its own host.
+func (s *Site) route(member etcd.Member) etcd.DialFunc {
+	peers := member.PeerHosts()
+	for _, h := range s.inventory() {
+		if mayRunEtcd(h) && etcd.Overlap(peers, knownAddresses(h)) {
+			return s.dialer(h)
+		}
+	}
+	return s.dialer(nil)
+}
+
+// dialer dials from own, if set, and else from other hosts, so that a member needs no login on its host.
+// An etcd that the config describes is first dialled from the admin node.
+func (s *Site) dialer(own *state.Host) etcd.DialFunc {
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		var ways []etcd.DialFunc
+		if s.externalEtcd() {
+			ways = append(ways, dialDirect)
+		}
+		if own != nil {
+			ways = append(ways, s.dialFrom(own))
+		}
+		others := slices.DeleteFunc(s.gateways(), func(h *state.Host) bool { return own != nil && h.Name == own.Name })
+		for _, h := range others[:min(len(others), detours)] {
+			ways = append(ways, s.dialFrom(h))
+		}
+		conn, err := hedge.First(ctx, ways,
+			func(ctx context.Context, dial etcd.DialFunc) (net.Conn, error) { return dial(ctx, address) },
+			func(late net.Conn) { _ = late.Close() })
+		return conn, firstCause(err)
+	}
+}
+
+// firstCause keeps the failure of the proper way; those of the detours only repeat it.
+func firstCause(err error) error {
+	var all interface{ Unwrap() []error }
+	if errors.As(err, &all) {
+		return all.Unwrap()[0]
+	}
+	return err
+}
+
+func (s *Site) dialFrom(h *state.Host) etcd.DialFunc {
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := s.SSH(h).Dial(ctx, address)
+		if !errors.Is(err, ssh.ErrForwardingRefused) {
+			return conn, err
+		}
+		if conn, err = dialDirect(ctx, address); err != nil {
+			return nil, fmt.Errorf("sshd on %s forbids forwarding, and from here: %w", h.Name, err)
+		}
+		return conn, nil
+	}
+}
+
+func dialDirect(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
