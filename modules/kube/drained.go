@@ -43,15 +43,15 @@ type Load struct {
 }
 
 // Load looks at a Node before its drain. It fails if a pod there lacks consent.
-func (c *Client) Load(ctx context.Context, name string, consent Consent) (Load, error) {
-	view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, name) })
+func (c *Client) Load(ctx context.Context, node Node, consent Consent) (Load, error) {
+	pods, err := persist(ctx, c.timing.outage, func() ([]pod, error) { return c.podsOn(ctx, node.Name) })
 	if err != nil {
 		return Load{}, err
 	}
 	var load Load
 	var objections []error
-	for i := range view.pods {
-		p := &view.pods[i]
+	for i := range pods {
+		p := &pods[i]
 		if p.stays() {
 			continue
 		}
@@ -61,7 +61,7 @@ func (c *Client) Load(ctx context.Context, name string, consent Consent) (Load, 
 			load.Once = append(load.Once, string(p.uid))
 		}
 	}
-	load.Drained = view.Cordoned && load.Pods == 0 && len(view.attached) == 0
+	load.Drained = node.Cordoned && load.Pods == 0 && len(node.attached) == 0
 	return load, errors.Join(objections...)
 }
 

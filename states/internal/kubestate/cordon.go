@@ -1,0 +1,47 @@
+package kubestate
+
+import (
+	"context"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+)
+
+// cordon keeps no memo: whose cordon it is stands on the Node, where it outlives the admin node.
+type cordon struct {
+	world   world
+	Exclude bool `yaml:"exclude_from_load_balancers" doc:"Also label the Node so that external load balancers leave it out."`
+}
+
+func (c *cordon) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	return checkNode(ctx, c.world, call, func(_ *kube.Client, node kube.Node) (state.Verdict, error) {
+		switch {
+		case node.HeldBy(call.Run.ID, c.Exclude):
+			return satisfied("already cordoned by this run"), nil
+		case !node.Cordoned:
+			return state.Verdict{Note: "cordon"}, nil
+		case node.Hold != nil && node.Hold.Cordoned:
+			return state.Verdict{Note: "take over the cordon of run " + node.Hold.Run}, nil
+		}
+		return state.Verdict{Note: "already cordoned by the operator, and stays so"}, nil
+	})
+}
+
+func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	client, err := c.world.Kube()
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	if err := client.Cordon(ctx, call.Host.Name, call.Run.ID, c.Exclude); err != nil {
+		return state.Outcome{}, err
+	}
+	return state.Outcome{Changed: true, Note: "cordoned"}, nil
+}
+
+func (c *cordon) Release(ctx context.Context, call *state.Call) error {
+	client, err := c.world.Kube()
+	if err != nil {
+		return err
+	}
+	return client.Release(ctx, call.Host.Name, call.Run.ID)
+}

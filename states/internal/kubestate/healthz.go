@@ -1,0 +1,83 @@
+package kubestate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+)
+
+type healthz struct {
+	state.Probe
+	world          world
+	Except         []string      `yaml:"except" arg:"host" doc:"Control planes whose API servers are not asked."`
+	RequestTimeout time.Duration `yaml:"request_timeout" doc:"How long one request may take."`
+	Timeout        time.Duration `yaml:"timeout" doc:"How long to keep asking."`
+}
+
+func (z *healthz) Validate() error {
+	return errors.Join(positive("request_timeout", z.RequestTimeout), positive("timeout", z.Timeout))
+}
+
+func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	client, err := z.world.Kube()
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	var asked int
+	err = await(ctx, call, z.Timeout, func(ctx context.Context) (err error) {
+		if asked, err = z.askEach(ctx, client, call.Run.Hosts); err != nil {
+			return err
+		}
+		if err := z.ask(ctx, client.ProbeHome); err != nil {
+			return fmt.Errorf("the kubeconfig's server is not healthy: %w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	return satisfied(fmt.Sprintf("%s and %s answer", count(asked, "API server"), client.Server())), nil
+}
+
+// askEach asks the control planes' own servers, since a balancer answers for one that is down.
+func (z *healthz) askEach(ctx context.Context, client *kube.Client, hosts []*state.Host) (asked int, err error) {
+	servers, err := client.APIServers(ctx)
+	if err != nil {
+		return 0, err
+	}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool {
+		return servers[h.Name] == "" || slices.Contains(z.Except, h.Name)
+	})
+	problems := make([]error, len(hosts))
+	var group sync.WaitGroup
+	for i, h := range hosts {
+		probe := func(ctx context.Context, path string) error {
+			return client.ProbeAPIServer(ctx, servers[h.Name], path, z.world.tunnel(h))
+		}
+		group.Go(func() {
+			if err := z.ask(ctx, probe); err != nil {
+				problems[i] = fmt.Errorf("the API server on %s is not healthy: %w", h.Name, err)
+			}
+		})
+	}
+	group.Wait()
+	return len(hosts), errors.Join(problems...)
+}
+
+func (z *healthz) ask(ctx context.Context, probe func(ctx context.Context, path string) error) error {
+	for _, path := range []string{"/healthz", "/readyz"} {
+		ctx, cancel := context.WithTimeout(ctx, z.RequestTimeout)
+		err := probe(ctx, path)
+		cancel()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

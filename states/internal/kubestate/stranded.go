@@ -1,0 +1,71 @@
+package kubestate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+)
+
+// noneStranded keeps repeated runs from breaking one node after another.
+type noneStranded struct {
+	state.Probe
+	world   world
+	Timeout time.Duration `yaml:"timeout" doc:"How long such a Node may take to pass validation."`
+}
+
+func (n *noneStranded) Validate() error { return positive("timeout", n.Timeout) }
+
+func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	client, err := n.world.Kube()
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	leftBy, err := earlierHolds(ctx, client, call.Run.ID)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	check := &validation{world: n.world, client: client}
+	var down []error
+	for _, h := range call.Run.Hosts {
+		switch run, held := leftBy[h.Name]; {
+		case held && h.Down != "":
+			down = append(down, fmt.Errorf("%s is down: %s", h.Name, h.Down), stranded(h, run))
+		case held:
+			check.pending = append(check.pending, h)
+		}
+	}
+	if len(down) > 0 {
+		return state.Verdict{}, state.Permanent(errors.Join(down...))
+	}
+	if err := await(ctx, call, n.Timeout, check.look); err != nil {
+		for _, h := range check.pending {
+			err = errors.Join(err, stranded(h, leftBy[h.Name]))
+		}
+		return state.Verdict{}, state.Permanent(err)
+	}
+	if len(leftBy) > 0 {
+		return satisfied(count(len(leftBy), "Node") + " left unfinished, but working"), nil
+	}
+	return satisfied("no earlier run left a Node unfinished"), nil
+}
+
+// earlierHolds maps each Node that another run holds to that run.
+func earlierHolds(ctx context.Context, client *kube.Client, run string) (map[string]string, error) {
+	nodes, err := client.Nodes(ctx)
+	leftBy := map[string]string{}
+	for _, node := range nodes {
+		if node.Hold != nil && node.Hold.Run != run {
+			leftBy[node.Name] = node.Hold.Run
+		}
+	}
+	return leftBy, err
+}
+
+func stranded(h *state.Host, run string) error {
+	return fmt.Errorf("run %s left %s cordoned and broken: mend it, remove it, or let runs pass it by with `orchd quarantine %s`",
+		run, h.Name, h.Name)
+}

@@ -1,0 +1,31 @@
+package kubestate
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"orchd/engine/state"
+)
+
+// controlPlanesUpdated keeps `--limit cp1` from running migrations while other control planes are behind.
+type controlPlanesUpdated struct{}
+
+func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state.Ruling, error) {
+	var behind []string
+	for _, h := range queue.Run.Hosts {
+		if h.HasRole(state.RoleControlPlane) && h.NeedsUpdate &&
+			!slices.ContainsFunc(queue.Run.Uses[rebootKind], func(rebooted *state.Host) bool { return rebooted.Name == h.Name }) {
+			behind = append(behind, h.Name)
+		}
+	}
+	if len(behind) == 0 {
+		return state.Ruling{Start: queue.Candidates}, nil
+	}
+	var ruling state.Ruling
+	reason := "the control planes are not all updated: this run leaves out " + strings.Join(behind, ", ")
+	for _, h := range queue.Waiting {
+		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: reason})
+	}
+	return ruling, nil
+}

@@ -1,0 +1,102 @@
+package kubestate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/modules/ssh"
+	"orchd/states/site"
+)
+
+// A world is what these kinds need of the site.
+type world interface {
+	Kube() (*kube.Client, error)
+	CheckMember(ctx context.Context, h *state.Host) error
+	bootID(ctx context.Context, h *state.Host) (string, error)
+	tunnel(h *state.Host) kube.Dialer
+}
+
+type liveSite struct{ *site.Site }
+
+// bootID asks the host itself: the ID kept with a connection outlives a silent reboot.
+func (s liveSite) bootID(ctx context.Context, h *state.Host) (string, error) {
+	result, err := s.SSH(h).Run(ctx, ssh.Command{Script: "cat /proc/sys/kernel/random/boot_id"})
+	switch {
+	case errors.Is(err, ssh.ErrHostKey):
+		return "", kube.Hopeless(err)
+	case err != nil:
+		return "", err
+	case result.Status != 0:
+		return "", fmt.Errorf("cannot read the boot ID of %s: %s", h.Name, strings.TrimSpace(result.Stderr))
+	}
+	return strings.TrimSpace(result.Stdout), nil
+}
+
+func (s liveSite) tunnel(h *state.Host) kube.Dialer {
+	return func(ctx context.Context, address string) (net.Conn, error) { return s.SSH(h).Dial(ctx, address) }
+}
+
+// checkNode runs check on the call's Node. It is satisfied if the host is no Node.
+func checkNode(
+	ctx context.Context, w world, call *state.Call, check func(*kube.Client, kube.Node) (state.Verdict, error),
+) (state.Verdict, error) {
+	client, err := w.Kube()
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	node, err := client.Node(ctx, call.Host.Name)
+	if noNode(call.Host, err) {
+		return satisfied("not a Node"), nil
+	}
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	return check(client, node)
+}
+
+// noNode reports whether err only says that the host is rightly no Node.
+// The inventory alone cannot tell, since a spare may have joined during the run.
+func noNode(h *state.Host, err error) bool { return !h.Node && errors.Is(err, kube.ErrNotFound) }
+
+func satisfied(note string) state.Verdict { return state.Verdict{Satisfied: true, Note: note} }
+
+// await polls look for as long as timeout, and tells the operator what it waits for.
+func await(ctx context.Context, call *state.Call, timeout time.Duration, look func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := kube.Poll(ctx, waiting(call), look)
+	if errors.Is(err, kube.ErrHopeless) {
+		return state.Permanent(err)
+	}
+	return err
+}
+
+func waiting(call *state.Call) func(string) {
+	return func(what string) { call.Waiting("%s", what) }
+}
+
+func warnAll(call *state.Call, warnings []string) {
+	for _, warning := range warnings {
+		call.Warn("%s", warning)
+	}
+}
+
+func positive(argument string, value time.Duration) error {
+	if value <= 0 {
+		return fmt.Errorf("%s must be longer than 0s, not %s", argument, value)
+	}
+	return nil
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
