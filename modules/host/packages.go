@@ -60,7 +60,7 @@ func Missing(ctx context.Context, r Runner, wanted []Package) ([]Package, error)
 	}
 	env := packageEnv(nil, lookLockWait)
 	env["ORCHD_NAMES"] = strings.Join(names, " ")
-	found, err := ask(ctx, r, packageScript("versions"), env)
+	found, err := ask(ctx, r, packageScript("versions", false), env)
 	if err != nil {
 		return nil, fmt.Errorf("list the installed packages: %w", err)
 	}
@@ -90,16 +90,12 @@ func Install(ctx context.Context, r Runner, packages []Package) (string, error) 
 	}
 	env := packageEnv(nil, changeLockWait)
 	env["ORCHD_PACKAGES"] = strings.Join(words, " ")
-	return Execute(ctx, r, ssh.Command{Script: packageScript("refresh install"), Env: env})
+	return Execute(ctx, r, ssh.Command{Script: packageScript("install", true), Env: env})
 }
 
 // Pending lists what Upgrade would change, after refreshing the index if asked to.
 func Pending(ctx context.Context, r Runner, except []string, refresh bool) ([]string, error) {
-	actions := "pending"
-	if refresh {
-		actions = "refresh pending"
-	}
-	found, err := ask(ctx, r, packageScript(actions), packageEnv(except, changeLockWait))
+	found, err := ask(ctx, r, packageScript("pending", refresh), packageEnv(except, changeLockWait))
 	if err != nil {
 		return nil, fmt.Errorf("list the pending packages: %w", err)
 	}
@@ -107,13 +103,17 @@ func Pending(ctx context.Context, r Runner, except []string, refresh bool) ([]st
 }
 
 // Upgrade upgrades every package but the held ones, those of Kubernetes and the exceptions,
-// from the index as it is. It returns the manager's output.
-func Upgrade(ctx context.Context, r Runner, except []string) (string, error) {
-	return Execute(ctx, r, ssh.Command{Script: packageScript("upgrade"), Env: packageEnv(except, changeLockWait)})
+// after refreshing the index if asked to. It returns the manager's output.
+func Upgrade(ctx context.Context, r Runner, except []string, refresh bool) (string, error) {
+	env := packageEnv(except, changeLockWait)
+	return Execute(ctx, r, ssh.Command{Script: packageScript("upgrade", refresh), Env: env})
 }
 
-func packageScript(actions string) string {
-	return systemScript + packageLibrary + "packages " + actions + "\n"
+func packageScript(action string, refresh bool) string {
+	if refresh {
+		action = "refresh " + action
+	}
+	return systemScript + packageLibrary + "packages " + action + "\n"
 }
 
 func packageEnv(except []string, lockWait time.Duration) map[string]string {

@@ -1,0 +1,65 @@
+// Package local runs scripts on the admin node so that they outlive orchd.
+//
+// A receipt is a folder. Its file "lock" is locked for as long as the script's supervisor lives,
+// "pid" names the script's process group, and "status" appears when the script has ended.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"orchd/modules/ssh"
+)
+
+// A Shell runs scripts on this machine. Both of a script's streams arrive in Result.Stdout.
+type Shell struct {
+	// Receipts is the folder that keeps the receipts.
+	Receipts string
+}
+
+// Run runs the script in a session of its own, and kills it with its children if ctx ends.
+// If the command's Receipt exists, Run waits for that execution instead; ssh.ErrReceiptLost says that it left no status.
+func (s Shell) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
+	if err := ctx.Err(); err != nil {
+		return ssh.Result{}, err
+	}
+	if cmd.Receipt == "" {
+		dir, err := os.MkdirTemp("", "orchd-")
+		if err != nil {
+			return ssh.Result{}, err
+		}
+		defer os.RemoveAll(dir)
+		return receipt(dir).start(ctx, cmd)
+	}
+	r := receipt(filepath.Join(s.Receipts, cmd.Receipt))
+	if err := os.MkdirAll(string(r), 0o700); err != nil {
+		return ssh.Result{}, fmt.Errorf("make a receipt: %w", err)
+	}
+	switch _, err := os.Stat(r.path("lock")); {
+	case err == nil:
+		return r.collect(ctx)
+	case errors.Is(err, fs.ErrNotExist):
+		return r.start(ctx, cmd)
+	default:
+		return ssh.Result{}, fmt.Errorf("read a receipt: %w", err)
+	}
+}
+
+// Discard removes the receipts whose names begin with prefix.
+func (s Shell) Discard(prefix string) error {
+	entries, err := os.ReadDir(s.Receipts)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(s.Receipts, entry.Name())))
+		}
+	}
+	return err
+}

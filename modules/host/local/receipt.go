@@ -1,0 +1,85 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"orchd/modules/ssh"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	// killGrace is how long a script has to clean up between SIGTERM and SIGKILL.
+	killGrace = time.Second
+)
+
+// A receipt is the folder of one execution.
+type receipt string
+
+func (r receipt) path(name string) string { return filepath.Join(string(r), name) }
+
+// claim creates the lock, durably, and takes it. It stays taken while any copy of the descriptor is open.
+func (r receipt) claim() (*os.File, error) {
+	lock, err := os.OpenFile(r.path("lock"), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), lock.Sync()); err != nil {
+		return nil, errors.Join(err, lock.Close(), os.Remove(lock.Name()))
+	}
+	return lock, nil
+}
+
+// collect waits for an execution that an earlier process started.
+func (r receipt) collect(ctx context.Context) (ssh.Result, error) {
+	lock := flock.New(r.path("lock"))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		// Only while the lock is held is the process ID sure to be the script's.
+		if free, failed := lock.TryLock(); !free && failed == nil {
+			if pid, failed := r.number("pid"); failed == nil && pid > 1 {
+				killGroup(pid)
+			}
+		}
+		return ssh.Result{}, fmt.Errorf("wait for the script: %w", err)
+	}
+	status, err := r.status()
+	return ssh.Result{Status: status, Stdout: "[the output went to the orchd that started the script]\n"}, err
+}
+
+func (r receipt) status() (int, error) {
+	status, err := r.number("status")
+	if err != nil {
+		return 0, fmt.Errorf("%w: the script was killed, or this machine went down, before it left a status", ssh.ErrReceiptLost)
+	}
+	return status, nil
+}
+
+func (r receipt) number(name string) (int, error) {
+	text, err := os.ReadFile(r.path(name))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(string(text)))
+}
+
+// killGroup ends a process group. An error from kill means that the group is gone.
+func killGroup(leader int) {
+	deadline := time.Now().Add(killGrace)
+	for signal := syscall.SIGTERM; syscall.Kill(-leader, signal) == nil; signal = 0 {
+		if time.Now().After(deadline) {
+			_ = syscall.Kill(-leader, syscall.SIGKILL)
+			return
+		}
+		time.Sleep(pollInterval)
+	}
+}

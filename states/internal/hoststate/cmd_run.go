@@ -1,0 +1,24 @@
+package hoststate
+
+import (
+	"context"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+	"orchd/modules/ssh"
+)
+
+type cmdRun struct {
+	Command `yaml:",inline"`
+
+	machines machines
+}
+
+func (c *cmdRun) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	return dueOnce(ctx, c.machines, call, c.intent())
+}
+
+func (c *cmdRun) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	cmd := ssh.Command{Script: c.script(), Env: c.Env, Stdin: c.Stdin}
+	return commandOutcome(host.Execute(ctx, receipted{c.machines, call}, cmd))
+}

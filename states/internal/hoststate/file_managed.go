@@ -1,0 +1,74 @@
+package hoststate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+)
+
+type fileManaged struct {
+	Path    string       `yaml:"path" arg:"required" doc:"The absolute path. Missing folders are created, and a link is followed."`
+	Content *string      `yaml:"content" doc:"The content."`
+	Source  *string      `yaml:"source" arg:"file" doc:"A file on the admin node that holds the content."`
+	Mode    *fs.FileMode `yaml:"mode" doc:"The mode, in octal. By default it stays, and is 0644 for a new file."`
+	Owner   string       `yaml:"owner" doc:"USER or USER:GROUP. By default it stays."`
+
+	machines machines
+}
+
+var ownerPattern = regexp.MustCompile(`^\w[\w.@$-]*(:\w[\w.@$-]*)?$`)
+
+func (f *fileManaged) Validate() error {
+	switch {
+	case f.Content != nil && f.Source != nil:
+		return errors.New("give content or source, not both")
+	case f.Content == nil && f.Source == nil:
+		return errors.New(`give content or source; content: "" makes an empty file`)
+	case f.Owner != "" && !ownerPattern.MatchString(f.Owner):
+		return fmt.Errorf("owner %q is neither USER nor USER:GROUP", f.Owner)
+	case strings.HasSuffix(f.Path, "/"):
+		return fmt.Errorf("path %q names a folder", f.Path)
+	}
+	return validatePath(f.Path)
+}
+
+func validatePath(name string) error {
+	if !path.IsAbs(name) || strings.ContainsRune(name, 0) {
+		return fmt.Errorf("path %q is not an absolute path", name)
+	}
+	return nil
+}
+
+func (f *fileManaged) file() host.File {
+	file := host.File{Path: f.Path, Content: *cmp.Or(f.Content, f.Source), Owner: f.Owner}
+	if f.Mode != nil {
+		file.Mode = fmt.Sprintf("%o", uint32(*f.Mode))
+	}
+	return file
+}
+
+func (f *fileManaged) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	differences, err := f.file().Differences(ctx, f.machines.connect(call.Host))
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if len(differences) == 0 {
+		return state.Verdict{Satisfied: true, Note: f.Path + " is up to date"}, nil
+	}
+	return state.Verdict{Note: fmt.Sprintf("would write %s (%s)", f.Path, strings.Join(differences, ", "))}, nil
+}
+
+func (f *fileManaged) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	if err := f.file().Write(ctx, f.machines.connect(call.Host)); err != nil {
+		return state.Outcome{}, err
+	}
+	return state.Outcome{Changed: true, Note: "wrote " + f.Path}, nil
+}

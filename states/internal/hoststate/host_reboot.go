@@ -1,0 +1,146 @@
+package hoststate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+	"orchd/modules/kube"
+	"orchd/states/site"
+)
+
+type hostReboot struct {
+	Timeout       time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
+	Halt          `yaml:",inline"`
+	Once          bool   `yaml:"once" doc:"Skip the reboot if an earlier, unfinished run rebooted the Node and the host asks for no other."`
+	RebootCommand string `yaml:"reboot_command" doc:"For once: the command that replaces the distribution's reboot-needed signal."`
+}
+
+func (r *hostReboot) Validate() error { return validateTimeout(r.Timeout) }
+
+func (r *hostReboot) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	bootID, err := liveBootID(ctx, r.machines.connect(call.Host))
+	if err != nil {
+		return state.Verdict{}, finalIfUntrusted(err)
+	}
+	if r.Once {
+		switch run, err := r.rebootedBy(ctx, call, bootID); {
+		case err != nil:
+			return state.Verdict{}, err
+		case run != "":
+			return state.Verdict{Satisfied: true, Note: "already rebooted by run " + run}, nil
+		}
+	}
+	return state.Verdict{Note: "would reboot", Memo: state.Memo{memoBootID: bootID}}, nil
+}
+
+// rebootedBy names the earlier run whose reboot still serves, if there is one.
+func (r *hostReboot) rebootedBy(ctx context.Context, call *state.Call, bootID string) (string, error) {
+	nodes := r.cluster.nodes()
+	if nodes == nil || !call.Host.Node {
+		return "", nil
+	}
+	node, err := nodes.Node(ctx, call.Host.Name)
+	if err != nil && !errors.Is(err, kube.ErrNotFound) {
+		return "", err
+	}
+	hold := node.Hold
+	if hold == nil || hold.BootID == "" || hold.BootID == bootID {
+		return "", nil
+	}
+	run := hold.Run
+	if run == call.Run.ID {
+		run = hold.DisruptedBy
+	}
+	report, err := host.Inspect(ctx, r.machines.connect(call.Host), host.InspectOptions{RebootCommand: r.RebootCommand})
+	if err != nil || report.RebootNeeded || report.RebootUnknown != "" {
+		return "", err
+	}
+	return run, nil
+}
+
+func (r *hostReboot) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	conn, before := r.machines.connect(call.Host), call.Memo[memoBootID]
+	now, err := r.presentBoot(ctx, call, conn)
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	if now != before {
+		return r.awaitReturn(ctx, call, conn, call.Host.Node)
+	}
+	isNode, done, err := r.clear(ctx, call)
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	defer done()
+	if isNode {
+		if err := r.cluster.nodes().RecordReboot(ctx, call.Host.Name, call.Run.ID, before); err != nil {
+			return state.Outcome{}, refused(fmt.Errorf("record the reboot on the Node: %w", err))
+		}
+	}
+	if call.Host.Self {
+		call.Warn("orchd runs on %s and ends with this reboot; after the boot, `orchd resume` finishes the run", call.Host.Name)
+	}
+	if err := host.Reboot(ctx, conn, before); err != nil && !errors.Is(err, host.ErrOtherBoot) {
+		return state.Outcome{}, orderFailed(err)
+	}
+	return r.awaitReturn(ctx, call, conn, isNode)
+}
+
+// presentBoot reads the boot ID. After an earlier attempt a silent host may be in mid-reboot, and is waited for.
+func (r *hostReboot) presentBoot(ctx context.Context, call *state.Call, conn connection) (string, error) {
+	bootID, err := liveBootID(ctx, conn)
+	if err == nil {
+		return bootID, nil
+	}
+	if !call.Repeat {
+		return "", refused(finalIfUntrusted(err))
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	return awaitBoot(ctx, call, conn, "")
+}
+
+// awaitReturn waits for the host, then its Node, then its etcd member.
+func (r *hostReboot) awaitReturn(ctx context.Context, call *state.Call, conn connection, isNode bool) (state.Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	bootID, err := awaitBoot(ctx, call, conn, call.Memo[memoBootID])
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	outcome := state.Outcome{Changed: true, Note: "rebooted"}
+	// The kernel is only worth a warning, so failing to read it fails nothing.
+	if running, newer, err := host.Kernels(ctx, conn); err == nil && newer != "" {
+		call.Warn("%s came back on kernel %s although %s is installed; look at its boot loader", call.Host.Name, running, newer)
+	}
+	if nodes := r.cluster.nodes(); isNode && nodes != nil {
+		if err := nodes.AwaitBoot(ctx, call.Host.Name, bootID, func(what string) { call.Waiting("%s", what) }); err != nil {
+			return outcome, fmt.Errorf("the host is back, but its Node is not: %w", err)
+		}
+	}
+	if err := r.cluster.AwaitMember(ctx, call, call.Host); err != nil {
+		return outcome, fmt.Errorf("the host is back, but its etcd member is not: %w", err)
+	}
+	return outcome, nil
+}
+
+var errSameBoot = errors.New("the host has not gone down yet")
+
+// awaitBoot waits until the host answers in another boot than before. A refused login is waited
+// out too, since sshd turns users away while the system starts or stops.
+func awaitBoot(ctx context.Context, call *state.Call, conn connection, before string) (bootID string, err error) {
+	err = site.Poll(ctx, call, func() (err error) {
+		if bootID, err = redial(ctx, conn); err == nil && bootID == before {
+			return errSameBoot
+		}
+		return err
+	})
+	if err != nil {
+		return "", fmt.Errorf("%s did not come back from its reboot: %w", call.Host.Name, err)
+	}
+	return bootID, nil
+}

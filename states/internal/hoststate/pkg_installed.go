@@ -1,0 +1,103 @@
+package hoststate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+)
+
+type pkgInstalled struct {
+	Names    []string          `yaml:"names" arg:"short" doc:"Packages that must be installed, at any version."`
+	Versions map[string]string `yaml:"versions" doc:"Packages that must be installed, each at its version, be it older. An empty version means any."`
+
+	machines machines
+}
+
+// packages lists each package once; a version wins over a bare name.
+func (p *pkgInstalled) packages() []host.Package {
+	names := slices.AppendSeq(slices.Clone(p.Names), maps.Keys(p.Versions))
+	slices.Sort(names)
+	var packages []host.Package
+	for _, name := range slices.Compact(names) {
+		packages = append(packages, host.Package{Name: name, Version: p.Versions[name]})
+	}
+	return packages
+}
+
+func (p *pkgInstalled) Validate() error {
+	if p.Names == nil && p.Versions == nil {
+		return errors.New("give names or versions")
+	}
+	for _, pkg := range p.packages() {
+		if pkg.IsKubernetes() {
+			return fmt.Errorf("%s changes only in a Kubernetes upgrade, never through pkg.installed", pkg.Name)
+		}
+		if err := pkg.Validate(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pkgInstalled) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if len(p.packages()) == 0 {
+		return state.Verdict{Satisfied: true, Note: "no packages are listed"}, nil
+	}
+	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if len(missing) == 0 {
+		return state.Verdict{Satisfied: true, Note: "already installed"}, nil
+	}
+	verdict, err := dueOnce(ctx, p.machines, call, "would install "+abridge(missing))
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	for _, pkg := range missing {
+		verdict.Memo[memoMissing+pkg.Name] = "true"
+	}
+	return verdict, nil
+}
+
+// memoMissing begins the memo's key for each package that Check missed. Naming any other to the manager would upgrade it.
+const memoMissing = "missing:"
+
+func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	wanted := slices.DeleteFunc(p.packages(), func(pkg host.Package) bool { return call.Memo[memoMissing+pkg.Name] == "" })
+	output, err := host.Install(ctx, repeatable{p.machines, call}, wanted)
+	outcome := state.Outcome{Output: output}
+	if err != nil {
+		return outcome, fmt.Errorf("install %s: %w", abridge(wanted), err)
+	}
+	outcome.Changed = true
+	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
+	if err != nil {
+		return outcome, err
+	}
+	if len(missing) > 0 {
+		return outcome, fmt.Errorf("the package manager succeeded, but %s is not installed; "+
+			"is it held, or only a name that another package provides?", abridge(missing))
+	}
+	outcome.Note = "installed " + abridge(wanted)
+	return outcome, nil
+}
+
+// abridge names the first few packages and counts the rest.
+func abridge[P string | host.Package](packages []P) string {
+	const most = 5
+	var names []string
+	for _, pkg := range packages[:min(len(packages), most)] {
+		names = append(names, fmt.Sprint(pkg))
+	}
+	if len(packages) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(packages)-most)
+	}
+	return strings.Join(names, ", ")
+}

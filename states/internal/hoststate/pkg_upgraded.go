@@ -1,0 +1,48 @@
+package hoststate
+
+import (
+	"context"
+	"fmt"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+)
+
+type pkgUpgraded struct {
+	Except []string `yaml:"except" doc:"More packages to leave as they are."`
+
+	machines machines
+}
+
+func (p *pkgUpgraded) Validate() error {
+	for _, name := range p.Except {
+		if err := (host.Package{Name: name}).Validate(); err != nil {
+			return fmt.Errorf("except: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	pending, err := host.Pending(ctx, p.machines.connect(call.Host), p.Except, true)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if len(pending) == 0 {
+		return state.Verdict{Satisfied: true, Note: "no package is pending"}, nil
+	}
+	return dueOnce(ctx, p.machines, call, "would upgrade "+abridge(pending))
+}
+
+func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	// Check has just refreshed the index, unless this is a later attempt.
+	output, err := host.Upgrade(ctx, repeatable{p.machines, call}, p.Except, call.Repeat)
+	if err != nil {
+		return state.Outcome{Output: output}, fmt.Errorf("upgrade the packages: %w", err)
+	}
+	pending, err := host.Pending(ctx, p.machines.connect(call.Host), p.Except, false)
+	if len(pending) > 0 {
+		call.Warn("the package manager left %s pending, so the next run will try again; hold what cannot be upgraded", abridge(pending))
+	}
+	return state.Outcome{Changed: true, Note: "upgraded the packages", Output: output}, err
+}

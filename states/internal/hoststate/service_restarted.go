@@ -1,0 +1,29 @@
+package hoststate
+
+import (
+	"context"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+)
+
+type serviceRestarted struct {
+	Service `yaml:",inline"`
+
+	machines machines
+}
+
+func (s *serviceRestarted) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if _, err := s.existing(ctx, s.machines.connect(call.Host)); err != nil {
+		return state.Verdict{}, err
+	}
+	return dueOnce(ctx, s.machines, call, "would restart "+s.Name)
+}
+
+func (s *serviceRestarted) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	output, err := host.ChangeUnit(ctx, repeatable{s.machines, call}, s.Name, "restart")
+	if err != nil {
+		return state.Outcome{Output: output}, err
+	}
+	return state.Outcome{Changed: true, Note: "restarted " + s.Name, Output: output}, nil
+}
