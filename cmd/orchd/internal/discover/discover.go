@@ -1,0 +1,116 @@
+// Package discover finds out what the hosts are and how they stand. It changes nothing.
+package discover
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+	"orchd/modules/kube"
+	"orchd/states/site"
+)
+
+// Options say what to look for.
+type Options struct {
+	// Configured are the hosts in the config: name, address, labels, zone, and the declared roles in Roles.
+	Configured []state.Host
+	// RebootCommand replaces the distribution's reboot-needed signal.
+	RebootCommand string
+	// Packages makes pending packages a reason for an update.
+	Packages bool
+}
+
+// A finding is all that is known of one host.
+type finding struct {
+	host     *state.Host
+	declared []string
+	node     *kube.Node   // nil unless the host is a Node
+	report   *host.Report // nil if the host could not be inspected
+	failure  error        // why it could not
+}
+
+// Hosts returns the Nodes and the configured hosts, sorted by name and complete but for Group,
+// and tells the site of them. It fails if the Nodes cannot be listed, but not for a host or etcd.
+func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, error) {
+	var nodes []kube.Node
+	client, noCluster := s.Kube()
+	if noCluster == nil {
+		var err error
+		if nodes, err = client.Nodes(ctx); err != nil {
+			return nil, err
+		}
+	}
+	findings := merge(options.Configured, nodes)
+	inspectAll(ctx, findings, inspector(s, options))
+	local := host.LocalBootID()
+	for _, f := range findings {
+		f.noteCondition(local)
+		f.noteReasons()
+	}
+	if noCluster == nil {
+		assignRoles(ctx, s, findings)
+	} else {
+		for _, f := range findings {
+			f.host.Roles = f.declared
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	hosts := hostsOf(findings)
+	s.SetHosts(hosts)
+	return hosts, nil
+}
+
+// Offline returns the configured hosts as they are declared, sorted by name. It contacts nothing.
+func Offline(configured []state.Host) []*state.Host {
+	findings := merge(configured, nil)
+	for _, f := range findings {
+		f.host.Roles = f.declared
+	}
+	return hostsOf(findings)
+}
+
+// merge lays the config over the Nodes. It leaves the roles empty.
+func merge(configured []state.Host, nodes []kube.Node) []*finding {
+	byName := make(map[string]*finding, len(nodes)+len(configured))
+	for i, node := range nodes {
+		byName[node.Name] = &finding{node: &nodes[i], host: &state.Host{
+			Name: node.Name, Address: node.Address, Zone: node.Zone, Labels: node.Labels, Node: true, Created: node.Created,
+		}}
+	}
+	for _, c := range configured {
+		f := byName[c.Name]
+		if f == nil {
+			f = &finding{host: &state.Host{Name: c.Name}}
+			byName[c.Name] = f
+		}
+		f.declared = slices.Clone(c.Roles)
+		f.host.Address = cmp.Or(c.Address, f.host.Address)
+		f.host.Zone = cmp.Or(c.Zone, f.host.Zone)
+		f.host.Labels = overlay(f.host.Labels, c.Labels)
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *finding) int { return cmp.Compare(a.host.Name, b.host.Name) })
+}
+
+// overlay modifies neither map.
+func overlay(base, over map[string]string) map[string]string {
+	if len(over) == 0 {
+		return base
+	}
+	both := make(map[string]string, len(base)+len(over))
+	maps.Copy(both, base)
+	maps.Copy(both, over)
+	return both
+}
+
+func hostsOf(findings []*finding) []*state.Host {
+	hosts := make([]*state.Host, len(findings))
+	for i, f := range findings {
+		hosts[i] = f.host
+	}
+	return hosts
+}

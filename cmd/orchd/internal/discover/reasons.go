@@ -1,0 +1,63 @@
+package discover
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// shownPackages is how many pending packages a reason names.
+const shownPackages = 5
+
+// A sign is one way to tell that a host needs an update. It returns the reason if it does,
+// or else why it cannot tell, or neither.
+type sign func(*finding) (reason, unknown string)
+
+var signs = []sign{rebootSignal, pendingPackages, leftUnfinished}
+
+// noteReasons fills in whether the host needs an update. One reason settles it, whatever else is unknown.
+func (f *finding) noteReasons() {
+	var firstUnknown string
+	for _, look := range signs {
+		reason, unknown := look(f)
+		if reason != "" {
+			f.host.Reasons = append(f.host.Reasons, reason)
+		}
+		firstUnknown = cmp.Or(firstUnknown, unknown)
+	}
+	if f.host.NeedsUpdate = len(f.host.Reasons) > 0; !f.host.NeedsUpdate {
+		f.host.UpdateUnknown = firstUnknown
+	}
+}
+
+func rebootSignal(f *finding) (reason, unknown string) {
+	switch {
+	case f.report == nil:
+		return "", f.failure.Error()
+	case f.report.RebootNeeded:
+		return "reboot needed: " + f.report.RebootReason, ""
+	}
+	return "", f.report.RebootUnknown
+}
+
+func pendingPackages(f *finding) (reason, unknown string) {
+	if f.report == nil {
+		return "", ""
+	}
+	pending := f.report.Pending
+	if len(pending) == 0 {
+		return "", f.report.PendingUnknown
+	}
+	reason = "pending packages: " + strings.Join(pending[:min(len(pending), shownPackages)], ", ")
+	if more := len(pending) - shownPackages; more > 0 {
+		reason += fmt.Sprintf(" and %d more", more)
+	}
+	return reason, ""
+}
+
+func leftUnfinished(f *finding) (reason, unknown string) {
+	if !f.host.Unfinished {
+		return "", ""
+	}
+	return "left unfinished by run " + f.node.Hold.Run, ""
+}

@@ -1,0 +1,47 @@
+package etcdstate
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/states/site"
+)
+
+// holdLimit ends the wait for members that another policy holds back, perhaps until the leader is done.
+const holdLimit = time.Minute
+
+type leaderLast struct{ site *site.Site }
+
+func (p *leaderLast) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
+	all := state.Ruling{Start: queue.Candidates}
+	members := withRole(queue.Candidates, state.RoleEtcd)
+	if !slices.ContainsFunc(members, func(h *state.Host) bool { return othersGoFirst(queue, h) }) {
+		return all, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	membership, err := confirmedMembership(ctx, p.site, queue.Reporter)
+	if err != nil {
+		return state.Ruling{}, err
+	}
+	for _, h := range members {
+		if member, err := membership.Match(h); err == nil && member.ID == membership.Leader && othersGoFirst(queue, h) {
+			return state.Ruling{
+				Start: slices.DeleteFunc(slices.Clone(queue.Candidates), func(c *state.Host) bool { return c.Name == h.Name }),
+				Wait:  h.Name + " leads etcd, so it goes last",
+			}, nil
+		}
+	}
+	return all, nil
+}
+
+// othersGoFirst reports whether there is a member for leader to wait for. orchd's own host is
+// none until it starts: it goes last of all, so the two would wait for each other.
+func othersGoFirst(queue *state.Queue, leader *state.Host) bool {
+	before := func(h *state.Host) bool { return h.Name != leader.Name && h.HasRole(state.RoleEtcd) && !h.Self }
+	return len(withRole(queue.InFlight, state.RoleEtcd)) > 0 ||
+		slices.ContainsFunc(queue.Candidates, before) ||
+		queue.Stalled < holdLimit && slices.ContainsFunc(queue.Waiting, before)
+}

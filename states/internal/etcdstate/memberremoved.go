@@ -1,0 +1,108 @@
+package etcdstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/states/site"
+)
+
+const memberKey = "member"
+
+type memberRemoved struct {
+	Timeout time.Duration `yaml:"timeout" doc:"How long to wait until etcd can spare the member."`
+
+	site *site.Site
+}
+
+func (m *memberRemoved) Validate() error { return validateTimeout(m.Timeout) }
+
+func (m *memberRemoved) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if err := m.site.RequireEtcd(); err != nil {
+		return state.Verdict{}, err
+	}
+	if !m.site.MayBeMember(call.Host) {
+		return satisfied(notMember)
+	}
+	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
+	defer cancel()
+	var verdict state.Verdict
+	if err := site.Poll(ctx, call, func() (err error) { verdict, err = m.look(ctx, call.Host); return err }); err != nil {
+		return state.Verdict{}, fmt.Errorf("cannot remove the etcd member of %s: %w", call.Host.Name, err)
+	}
+	return verdict, nil
+}
+
+func (m *memberRemoved) look(ctx context.Context, h *state.Host) (state.Verdict, error) {
+	membership, err := m.site.Membership(ctx)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if membership.Unconfirmed != nil {
+		return state.Verdict{}, fmt.Errorf("%w; %s", membership.Unconfirmed, wayOut(shelfOf(m.site, membership.ClusterID)))
+	}
+	member, err := membership.Of(h)
+	if errors.Is(err, etcd.ErrNotMember) {
+		return satisfied(notMember)
+	}
+	if err == nil {
+		_, err = membership.Cluster.CheckRemoval(ctx, membership.Roster, member.ID)
+	}
+	if err != nil {
+		return state.Verdict{}, forGood(err)
+	}
+	return state.Verdict{Note: fmt.Sprintf("remove member %s", member), Memo: state.Memo{memberKey: member.ID.String()}}, nil
+}
+
+// Apply goes by the ID alone, so that a repeat cannot remove a new member at the same address.
+func (m *memberRemoved) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	id, err := etcd.ParseID(call.Memo[memberKey])
+	if err != nil {
+		return state.Outcome{}, state.Permanent(err)
+	}
+	done, err := m.site.TakeTurn(ctx, call)
+	if err != nil {
+		return state.Outcome{}, fmt.Errorf("%w: %w", state.ErrRefused, err)
+	}
+	defer done()
+	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
+	defer cancel()
+
+	asked := false
+	err = site.Poll(ctx, call, func() error {
+		cluster, err := m.site.Etcd(ctx)
+		if err == nil {
+			err = cluster.Remove(ctx, id, func(cause error) { call.Waiting("etcd to settle: %v", cause) })
+		}
+		asked = asked || errors.Is(err, etcd.ErrUnverified)
+		return forGood(err)
+	})
+	switch {
+	case err == nil:
+		return state.Outcome{Changed: true, Note: fmt.Sprintf("removed member %s", id)}, nil
+	case asked:
+		return state.Outcome{}, fmt.Errorf("etcd member %s may or may not be removed; `orchd resume` looks again: %w", id, err)
+	}
+	return state.Outcome{}, fmt.Errorf("%w to remove etcd member %s: %w", state.ErrRefused, id, err)
+}
+
+// forGood marks the refusal that waiting does not mend.
+func forGood(err error) error {
+	if errors.Is(err, etcd.ErrLastMember) {
+		return state.Permanent(err)
+	}
+	return err
+}
+
+// wayOut says what is left to do once the quorum is lost.
+func wayOut(snapshots shelf) string {
+	const advice = "no member can be removed without one: bring members back, or restore etcd from "
+	if saved, err := snapshots.list(); err == nil && len(saved) > 0 {
+		return advice + "the newest snapshot, " + saved[len(saved)-1]
+	}
+	return advice + "a snapshot (there is none of this cluster in " + snapshots.dir + ")"
+}

@@ -1,0 +1,60 @@
+package etcdstate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"orchd/engine/state"
+	"orchd/states/site"
+)
+
+type redundant struct {
+	state.Probe
+
+	AllowDowntime bool `yaml:"allow_downtime" doc:"Accept that etcd with two members stops while either reboots."`
+
+	site *site.Site
+}
+
+func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	rebooted := call.Run.Uses["host.reboot"]
+	if planes := withRole(call.Run.Hosts, state.RoleControlPlane); len(planes) == 1 && len(withRole(rebooted, state.RoleControlPlane)) > 0 {
+		call.Warn("%s is the only control plane: the Kubernetes API will pause while it reboots", planes[0].Name)
+	}
+	if len(withRole(rebooted, state.RoleEtcd)) == 0 {
+		return satisfied("no etcd member reboots")
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	membership, err := confirmedMembership(ctx, r.site, call)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	voters := len(membership.Voters())
+	warning, err := site.Downtime(voters, r.AllowDowntime)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if warning != "" {
+		call.Warn("%s", warning)
+		return satisfied("the API will pause")
+	}
+	return satisfied(fmt.Sprintf("%d voters can spare one", voters))
+}
+
+func withRole(hosts []*state.Host, role string) []*state.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.HasRole(role) })
+}
+
+// confirmedMembership waits, for as long as ctx allows, for a member list that a quorum confirms.
+func confirmedMembership(ctx context.Context, s *site.Site, reporter state.Reporter) (*site.Membership, error) {
+	var membership *site.Membership
+	err := site.Poll(ctx, reporter, func() (err error) {
+		if membership, err = s.Membership(ctx); err != nil {
+			return err
+		}
+		return membership.Unconfirmed
+	})
+	return membership, err
+}

@@ -1,0 +1,82 @@
+package etcdstate
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"orchd/modules/etcd"
+	"orchd/states/site"
+)
+
+const (
+	plainSuffix  = ".db"
+	pinnedSuffix = ".pinned.db"
+)
+
+// A shelf is the snapshots of one cluster, named etcd-CLUSTER-TIME-RUN.db.
+// Several clusters may share a state folder, and must not rotate each other's away.
+type shelf struct{ dir, prefix string }
+
+func shelfOf(s *site.Site, cluster etcd.ID) shelf {
+	return shelf{filepath.Join(s.StateDir(), "snapshots"), "etcd-" + cluster.String() + "-"}
+}
+
+func (s shelf) path(taken time.Time, run string, pinned bool) string {
+	name := s.prefix + taken.UTC().Format("20060102T150405.000Z") + "-" + run
+	if pinned {
+		return filepath.Join(s.dir, name+pinnedSuffix)
+	}
+	return filepath.Join(s.dir, name+plainSuffix)
+}
+
+// list returns the snapshots' paths, oldest first.
+func (s shelf) list() ([]string, error) {
+	paths, err := s.named(s.prefix)
+	return slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, plainSuffix) }), err
+}
+
+func (s shelf) named(prefix string) ([]string, error) {
+	entries, err := os.ReadDir(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			paths = append(paths, filepath.Join(s.dir, entry.Name()))
+		}
+	}
+	return paths, err
+}
+
+// find returns the snapshot of a run, or "". A pinned one also serves where none is asked for.
+func (s shelf) find(run string, pinned bool) (string, error) {
+	paths, err := s.list()
+	for _, path := range paths {
+		if strings.HasSuffix(path, "Z-"+run+pinnedSuffix) || !pinned && strings.HasSuffix(path, "Z-"+run+plainSuffix) {
+			return path, nil
+		}
+	}
+	return "", err
+}
+
+// rotate leaves keep snapshots beside the pinned ones, and removes what killed runs left half written.
+// fresh stays even if the clock has been set back.
+func (s shelf) rotate(keep int, fresh string) error {
+	paths, listErr := s.list()
+	partial, partialErr := s.named("." + s.prefix)
+	errs := []error{listErr, partialErr}
+	if !strings.HasSuffix(fresh, pinnedSuffix) {
+		keep--
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == fresh || strings.HasSuffix(path, pinnedSuffix) })
+	for _, path := range slices.Concat(partial, paths[:max(0, len(paths)-keep)]) {
+		errs = append(errs, os.Remove(path))
+	}
+	return errors.Join(errs...)
+}

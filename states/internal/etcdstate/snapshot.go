@@ -1,0 +1,98 @@
+package etcdstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/states/site"
+)
+
+type snapshot struct {
+	Keep    int           `yaml:"keep" doc:"How many of this cluster's snapshots to keep, pinned ones aside."`
+	Pin     bool          `yaml:"pin" doc:"Never rotate this snapshot away."`
+	Timeout time.Duration `yaml:"timeout" doc:"How long the download may take."`
+
+	site   *site.Site
+	saving *sync.Mutex // shared by all steps, so that those that run at once save one snapshot
+}
+
+func (s *snapshot) Validate() error {
+	if s.Keep < 1 {
+		return fmt.Errorf("keep must be at least 1, not %d", s.Keep)
+	}
+	return validateTimeout(s.Timeout)
+}
+
+func (s *snapshot) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	snapshots, path, err := s.look(ctx, call)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if path != "" {
+		return satisfied("already saved " + path)
+	}
+	return state.Verdict{Note: "save a snapshot in " + snapshots.dir}, nil
+}
+
+// look returns the cluster's shelf, and this run's snapshot if there is one.
+func (s *snapshot) look(ctx context.Context, call *state.Call) (shelf, string, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(s.Timeout, patience))
+	defer cancel()
+	membership, err := confirmedMembership(ctx, s.site, call)
+	if err != nil {
+		return shelf{}, "", err
+	}
+	snapshots := shelfOf(s.site, membership.ClusterID)
+	path, err := snapshots.find(call.Run.ID, s.Pin)
+	return snapshots, path, err
+}
+
+func (s *snapshot) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	snapshots, path, err := s.look(ctx, call)
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	if path != "" {
+		return state.Outcome{Changed: call.Repeat, Note: "already saved " + path}, nil
+	}
+	if err := os.MkdirAll(snapshots.dir, 0o700); err != nil {
+		return state.Outcome{}, err
+	}
+	path = snapshots.path(time.Now(), call.Run.ID, s.Pin)
+	size, err := s.save(ctx, call, path)
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	if err := snapshots.rotate(s.Keep, path); err != nil {
+		call.Warn("old etcd snapshots were not removed: %v", err)
+	}
+	return state.Outcome{Changed: true, Note: fmt.Sprintf("saved %s (%.1f MiB)", path, float64(size)/(1<<20))}, nil
+}
+
+// save starts over after a blip, but not for ever: a download is a load on etcd.
+func (s *snapshot) save(ctx context.Context, call *state.Call, path string) (size int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	retries, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	err = site.Poll(retries, call, func() error {
+		membership, err := s.site.Membership(ctx)
+		if err != nil {
+			return err
+		}
+		size, err = membership.Cluster.SaveSnapshot(ctx, membership.Roster, path)
+		if _, onDisk := errors.AsType[*fs.PathError](err); onDisk {
+			return state.Permanent(err)
+		}
+		return err
+	})
+	return size, err
+}
