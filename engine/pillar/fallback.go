@@ -1,0 +1,60 @@
+package pillar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/document"
+)
+
+// addAPI adds the API's reply or, whatever is wrong with that, the last good one.
+func (s *Snapshot) addAPI(ctx context.Context, api *API, cacheDir string) error {
+	store := cache{dir: cacheDir, url: api.URL}
+	data, err := api.fetch(ctx)
+	if ctx.Err() != nil {
+		return fmt.Errorf("load the pillar: %w", ctx.Err())
+	}
+	if err == nil && len(data.Entries) == 0 {
+		err = errors.New("the reply is an empty object")
+	}
+	if err != nil {
+		return s.addCached(api, store, err)
+	}
+	if err := store.write(data, time.Now()); err != nil {
+		s.warn("the pillar cache could not be written, so it will not help when the config API is down: %v", err)
+	}
+	s.add(data, "config API "+api.name())
+	return nil
+}
+
+func (s *Snapshot) addCached(api *API, store cache, cause error) error {
+	data, age, err := usableCopy(store, api.MaxStale)
+	if err != nil {
+		return fmt.Errorf("%w: the config API %s failed (%s), and %w", ErrUnavailable, api.name(), cause.Error(), err)
+	}
+	s.warn("the config API %s failed (%v); using the cached pillar, which is %s old", api.name(), cause, age)
+	s.add(data, fmt.Sprintf("cache of config API %s, %s old", api.name(), age))
+	return nil
+}
+
+func usableCopy(store cache, maxStale time.Duration) (*document.Node, time.Duration, error) {
+	const clockSlack = time.Minute
+	data, fetched, err := store.read()
+	if err != nil {
+		return nil, 0, err
+	}
+	age := time.Since(fetched)
+	switch {
+	case maxStale > 0 && age > maxStale:
+		return nil, 0, fmt.Errorf("the cache is %s old, beyond max_stale (%s)", age.Round(time.Second), maxStale)
+	case maxStale > 0 && age < -clockSlack:
+		return nil, 0, errors.New("the cache is dated in the future, so max_stale cannot be checked")
+	}
+	return data, max(age, 0).Round(time.Second), nil
+}
+
+func (s *Snapshot) warn(format string, args ...any) {
+	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+}
