@@ -1,0 +1,133 @@
+// Package engine drives a run: it feeds the scheduler, keeps the journal and does the work
+// that the scheduler asks for. It knows states only through package state.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"orchd/engine/internal/sched"
+	"orchd/engine/journal"
+	"orchd/engine/plan"
+	"orchd/engine/state"
+)
+
+// A Driver carries out a plan. Its function fields may be nil.
+type Driver struct {
+	Plan  *plan.Plan
+	Run   *state.Run
+	Shell state.Shell
+	// Journal is the path of the run's journal.
+	Journal string
+	// Warnings were raised before the run began, and belong in its record.
+	Warnings []string
+	// Interrupt is closed to stop the run at a safe point.
+	Interrupt <-chan struct{}
+
+	// Mask hides secrets in all that is recorded.
+	Mask func(string) string
+	// Observe sees each record once it is written. It must not block.
+	Observe func(journal.Record)
+	// Fence is asked before each disruptive change, and returns nil only if the run still has the cluster to itself.
+	Fence func(context.Context, state.Reporter) error
+	// Finish is called when the work is over, before the result is recorded.
+	Finish func(context.Context, journal.Result, state.Reporter)
+}
+
+// A Choice is the operator's answer to a step whose outcome is unknown.
+type Choice = sched.Choice
+
+// The choices.
+const (
+	Undecided = sched.Undecided
+	Retry     = sched.Retry
+	Skip      = sched.Skip
+)
+
+// ErrUndecided says that Resume needs a Choice.
+var ErrUndecided = sched.ErrUndecided
+
+// Start runs the plan from its beginning. An error means that the run could not be kept on record;
+// it is then left as a crash would leave it.
+func (d *Driver) Start(ctx context.Context, args []string) (journal.Result, error) {
+	return d.drive(ctx, func(l *loop) error {
+		if len(d.Plan.Refusals) > 0 {
+			l.refusal = strings.Join(d.Plan.Refusals, "\n")
+			l.notes = append(l.notes, journal.Record{Event: journal.RunStarted, Name: d.Plan.Name, Args: args})
+			return nil
+		}
+		l.machine.Start(args)
+		return nil
+	})
+}
+
+// Resume continues the run in the journal.
+func (d *Driver) Resume(ctx context.Context, choice Choice) (journal.Result, error) {
+	return d.drive(ctx, func(l *loop) error { return l.machine.Resume(choice) })
+}
+
+// Abort ends the run in the journal: hosts that were in flight are released and cleaned up.
+func (d *Driver) Abort(ctx context.Context) (journal.Result, error) {
+	return d.drive(ctx, func(l *loop) error {
+		l.machine.Abort()
+		return nil
+	})
+}
+
+func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Result, error) {
+	writer, records, err := journal.Open(d.Journal)
+	if err != nil {
+		return "", err
+	}
+	defer writer.Close()
+	machine, err := sched.Restore(d.Plan, records)
+	if err != nil {
+		return "", fmt.Errorf("journal %s: %w", d.Journal, err)
+	}
+	l := newLoop(d, machine, writer)
+	if err := begin(l); err != nil {
+		return "", err
+	}
+	return l.run(ctx)
+}
+
+// NewRun returns what the steps of a plan may know about their run.
+func NewRun(id string, started time.Time, hosts []*state.Host, p *plan.Plan) *state.Run {
+	run := &state.Run{ID: id, Started: started, Hosts: hosts, Uses: map[string][]*state.Host{}}
+	tasks := map[*state.Host][]*plan.Task{}
+	type use struct {
+		name string
+		host *state.Host
+	}
+	seen := map[use]bool{}
+	add := func(name string, host *state.Host) {
+		list := run.Uses[name]
+		if host != nil && !seen[use{name, host}] {
+			seen[use{name, host}] = true
+			list = append(list, host)
+		}
+		run.Uses[name] = list
+	}
+	for s, task := range p.Tasks {
+		if !s.Precheck {
+			tasks[task.Host] = append(tasks[task.Host], task)
+		}
+		for _, policy := range s.Admit {
+			add(policy.Name, task.Host)
+		}
+		for step := range task.KindSteps {
+			add(step.Kind.Name, task.Host)
+		}
+	}
+	run.Steps = func(host *state.Host) (states []state.State) {
+		for _, task := range tasks[host] {
+			for step := range task.KindSteps {
+				states = append(states, step.State)
+			}
+		}
+		return states
+	}
+	return run
+}

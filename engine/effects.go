@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"orchd/engine/internal/sched"
+	"orchd/engine/journal"
+	"orchd/engine/state"
+)
+
+func (l *loop) launch(ctx context.Context, effect sched.Effect) {
+	switch e := effect.(type) {
+	case sched.Check:
+		l.work(ctx, e.Work, func(a attempt) sched.Event { return a.check() })
+	case sched.Apply:
+		l.work(ctx, e.Work, func(a attempt) sched.Event { return a.apply(e) })
+	case sched.Release:
+		l.work(ctx, e.Work, func(a attempt) sched.Event { return a.release() })
+	case sched.Cancel:
+		if cancel := l.working[e.ID]; cancel != nil {
+			cancel()
+		}
+	case sched.Admit:
+		queue := l.queue(e)
+		go func() { l.send(message{event: l.admit(ctx, e.State, queue)}) }()
+	case sched.Sleep:
+		go func() {
+			if sleep(ctx, e.For) == nil {
+				l.send(message{event: e.Then})
+			}
+		}()
+	}
+}
+
+func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Event) {
+	ctx, l.working[w.ID] = context.WithCancel(ctx)
+	delete(l.idleSince, w.ID.State)
+	a := attempt{Driver: l.Driver, Work: w, ctx: ctx, call: &state.Call{
+		Run:      l.Run,
+		Host:     w.Task.Host,
+		Key:      fmt.Sprintf("%s-%d-%d-%d-%d", l.Run.ID, w.ID.State, w.ID.Task, w.Where.Step, w.Where.Attempt),
+		Memo:     w.Memo,
+		Reporter: l.reporter(w.Where),
+	}}
+	if w.Task.Timeout > 0 && !w.Cleanup {
+		if l.deadlines[w.ID].IsZero() {
+			l.deadlines[w.ID] = time.Now().Add(w.Task.Timeout)
+		}
+		a.taskDeadline = l.deadlines[w.ID]
+	}
+	go func() { l.send(message{event: do(a), ended: &w.ID}) }()
+}
+
+func (l *loop) reporter(where journal.Record) state.Reporter {
+	return newReporter(where, func(r journal.Record) { l.send(message{note: r}) })
+}

@@ -1,0 +1,160 @@
+// Package sched decides what a run does next. It is a pure state machine: events go in, records
+// and effects come out, and it has no I/O, clock or goroutine.
+//
+// Whatever must survive a crash changes only in apply, which takes one record. The machine
+// applies each record as it emits it, so replaying a journal rebuilds the same state.
+package sched
+
+import (
+	"orchd/engine/journal"
+	"orchd/engine/plan"
+)
+
+// A Machine schedules one run of a plan.
+type Machine struct {
+	plan   *plan.Plan
+	states []*stateRun
+	byName map[string]*stateRun
+
+	// partial says that some host was left out, by a policy or by the plan.
+	partial bool
+	// touched says that work beyond the pre-checks has begun.
+	touched     bool
+	interrupted bool
+	aborting    bool
+
+	out Output
+}
+
+// New returns the machine of a run that has not begun.
+func New(p *plan.Plan) *Machine {
+	m := &Machine{plan: p, byName: map[string]*stateRun{}}
+	for i, s := range p.States {
+		run := newStateRun(i, s)
+		m.states = append(m.states, run)
+		m.byName[s.Name] = run
+	}
+	return m
+}
+
+// Start begins the run. args are recorded for people to read.
+func (m *Machine) Start(args []string) {
+	tasks := 0
+	for _, s := range m.states {
+		tasks += len(s.tasks)
+	}
+	m.emit(journal.Record{Event: journal.RunStarted, Name: m.plan.Name, Args: args, Tasks: tasks})
+	m.recordPlannedExclusions()
+	m.settle()
+}
+
+func (m *Machine) recordPlannedExclusions() {
+	for _, exclusion := range m.plan.LeftOut {
+		m.emit(journal.Record{Event: journal.HostLeftOut, Host: exclusion.Host, Note: exclusion.Reason})
+	}
+}
+
+// Handle takes one event. What follows from it is added to the pending output.
+func (m *Machine) Handle(event Event) {
+	switch e := event.(type) {
+	case Checked:
+		m.checked(m.task(e.ID), e)
+	case Applied:
+		m.applied(m.task(e.ID), e)
+	case Released:
+		m.released(m.task(e.ID), e)
+	case Ruled:
+		m.ruled(m.states[e.State], e)
+	case slotCooled:
+		m.states[e.state].cooling--
+	case askAgain:
+		m.states[e.state].admission.timerSet = false
+		m.states[e.state].admission.denied = false
+	case Interrupt:
+		m.interrupt()
+	}
+	m.settle()
+}
+
+// Take returns the pending output and clears it. Taking it after several events groups their writes.
+func (m *Machine) Take() Output {
+	out := m.out
+	m.out = Output{}
+	return out
+}
+
+// Result returns how the run ended, or "" while it has not.
+func (m *Machine) Result() journal.Result {
+	stopped := false
+	for _, s := range m.states {
+		if s.result == "" {
+			return ""
+		}
+		stopped = stopped || s.result == journal.Stopped
+	}
+	switch {
+	case m.aborting:
+		return journal.Aborted
+	case m.failing() && !m.touched:
+		return journal.Refused
+	case m.failing():
+		return journal.Failed
+	case stopped && m.interrupted:
+		return journal.Interrupted
+	case m.partial:
+		return journal.Partial
+	}
+	return journal.OK
+}
+
+// failing reports whether a state has failed for good, though its hosts may still be in flight.
+func (m *Machine) failing() bool {
+	for _, s := range m.states {
+		if !s.Optional && (s.result == journal.Failed || s.result == "" && s.pastFailureLimit()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Machine) interrupt() {
+	if m.interrupted || m.aborting {
+		return
+	}
+	m.emit(journal.Record{Event: journal.RunInterrupting})
+	for _, s := range m.states {
+		for _, t := range s.tasks {
+			if t.phase == active && t.verdict == "" && (s.Precheck || t.canBackOut()) {
+				m.stop(t)
+			}
+		}
+	}
+}
+
+// settle moves every state on until nothing more follows without a new event.
+func (m *Machine) settle() {
+	for {
+		before := len(m.out.Records)
+		for _, s := range m.states {
+			m.advanceState(s)
+		}
+		if len(m.out.Records) == before {
+			return
+		}
+	}
+}
+
+func (m *Machine) task(id TaskID) *task { return m.states[id.State].tasks[id.Task] }
+
+func (m *Machine) emit(record journal.Record) {
+	m.apply(record)
+	m.out.Records = append(m.out.Records, record)
+}
+
+func (m *Machine) do(effect Effect) {
+	switch effect.(type) {
+	case Apply, Release:
+		m.out.Durable = true
+	}
+	m.out.Effects = append(m.out.Effects, effect)
+}

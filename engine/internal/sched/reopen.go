@@ -1,0 +1,130 @@
+package sched
+
+import (
+	"slices"
+
+	"orchd/engine/journal"
+	"orchd/engine/state"
+)
+
+// reopen applies run.resumed: all that did not succeed is to be done after all.
+func (m *Machine) reopen() {
+	m.interrupted = false
+	for _, s := range m.states {
+		if s.Optional && s.result == journal.Failed {
+			continue
+		}
+		s.stale = s.result.Succeeded() && s.isHealthCheck()
+		if !s.result.Succeeded() {
+			s.reopen()
+		}
+	}
+}
+
+func (s *stateRun) reopen() {
+	s.result = ""
+	if !s.Optional {
+		s.failures, s.canaryDied = 0, false
+	}
+	for _, t := range slices.Backward(s.tasks) {
+		if t.steps == nil || t.phase == leftOut || s.Optional && t.verdict == journal.Failed {
+			continue
+		}
+		if t.phase == ended && t.verdict == "" {
+			continue
+		}
+		t.rewind()
+		switch {
+		case t.phase == ended && t.held:
+			t.phase, t.held = active, false
+			s.inFlight = append(s.inFlight, t)
+		case t.phase == ended:
+			t.phase = waiting
+			t.partition.waiting = slices.Insert(t.partition.waiting, 0, t)
+		}
+	}
+	s.catchingUp = len(s.inFlight) > 0
+	s.running = s.catchingUp
+}
+
+// rewind marks the steps that a resumed task must still do, or do again.
+func (t *task) rewind() {
+	cleanedUp := slices.ContainsFunc(t.cleanup(), func(step stepRun) bool { return step.attempt > 0 })
+	unfinished := slices.ContainsFunc(t.main(), func(step stepRun) bool { return step.result == "" || step.needsRepeat() })
+	if cleanedUp && unfinished {
+		t.rewindCleanup()
+	}
+	for i := range t.steps {
+		step := &t.steps[i]
+		step.tries, step.guardsAsked = 0, false
+		if step.needsRepeat() {
+			step.result, step.unknown = "", false
+			for j := range step.Covers {
+				t.steps[i+1+j].result = ""
+			}
+		}
+	}
+	for i := range t.main() {
+		if step := &t.steps[i]; t.mayHaveLapsed(step) {
+			step.startOver()
+		}
+		t.steps[i].release = ""
+	}
+	t.verdict = ""
+}
+
+func (s *stepRun) needsRepeat() bool {
+	return s.result == journal.Stopped || s.result == journal.Failed && !s.Optional
+}
+
+// rewindCleanup makes the clean-up run again at the task's real end. If the host was never
+// disrupted, the steps that led up to its preparation run again too: the clean-up has undone them.
+func (t *task) rewindCleanup() {
+	for i := range t.cleanup() {
+		t.cleanup()[i].startOver()
+	}
+	first := slices.IndexFunc(t.main(), func(step stepRun) bool { return step.is(state.Prepares) })
+	if first < 0 || t.after(&t.steps[first], func(later *stepRun) bool { return later.is(state.Disrupts) && later.begun }) {
+		return
+	}
+	for i := range first {
+		if step := &t.steps[i]; step.result.Succeeded() && !step.is(state.Halts) {
+			step.startOver()
+		}
+	}
+}
+
+// mayHaveLapsed reports whether a step must be checked again: it was taken back, or it is a preparation
+// that someone may have undone while the run was down, and there is disruption still to come.
+func (t *task) mayHaveLapsed(step *stepRun) bool {
+	if !step.is(state.Prepares) {
+		return step.release != "" && step.result.Succeeded()
+	}
+	if step.result == journal.Skipped {
+		return false
+	}
+	for _, later := range t.main()[step.index+1:] {
+		switch {
+		case later.is(state.Restores):
+			return step.release != "" && later.attempt == 0
+		case later.is(state.Disrupts) && later.result == "":
+			return true
+		}
+	}
+	return step.release != ""
+}
+
+// startOver makes the step run again from its Check.
+func (s *stepRun) startOver() { s.result, s.checked, s.open = "", false, false }
+
+// forget makes a health check that has passed run again.
+func (s *stateRun) forget() {
+	s.stale, s.result = false, ""
+	for _, t := range s.tasks {
+		for i := range t.steps {
+			t.steps[i].startOver()
+		}
+		t.phase = waiting
+		t.partition.waiting = append(t.partition.waiting, t)
+	}
+}
