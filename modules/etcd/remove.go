@@ -77,10 +77,16 @@ func (c *Cluster) removeOnce(ctx context.Context, id ID) error {
 			return err
 		}
 	}
-	if err := c.call(ctx, survivors[0], func(ctx context.Context, s *session) error { return s.remove(ctx, id) }); err != nil {
+	err = c.call(ctx, survivors[0], func(ctx context.Context, s *session) error {
+		if err := s.remove(ctx, id); err != nil {
+			return err
+		}
+		return s.checkGone(ctx, id)
+	})
+	if err != nil {
 		return fmt.Errorf("through member %s: %w", survivors[0], err)
 	}
-	return c.checkGone(ctx, id)
+	return nil
 }
 
 func (s *session) remove(ctx context.Context, id ID) error {
@@ -94,12 +100,12 @@ func (s *session) remove(ctx context.Context, id ID) error {
 	return fmt.Errorf("%w: %w", ErrUnverified, plainly(err))
 }
 
-func (c *Cluster) checkGone(ctx context.Context, id ID) error {
-	roster, err := c.confirmedRoster(ctx)
+func (s *session) checkGone(ctx context.Context, id ID) error {
+	answer, err := s.MemberList(ctx)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrUnverified, err)
+		return fmt.Errorf("%w: %w", ErrUnverified, plainly(err))
 	}
-	if member, listed := roster.Member(id); listed {
+	if member, listed := newRoster(answer).Member(id); listed {
 		return fmt.Errorf("%w: member %s is still listed", ErrUnverified, member)
 	}
 	return nil

@@ -76,14 +76,14 @@ func (c *Cluster) rosterAt(ctx context.Context, at endpoint, remembered *atomic.
 	}
 	defer s.close()
 
-	own, err := s.list(ctx, clientv3.WithSerializable())
+	remembered.Store(&s.remembers)
+	answer, err := s.MemberList(clientv3.WithRequireLeader(ctx))
 	if err != nil {
-		return Roster{}, err
+		return Roster{}, plainly(err)
 	}
-	remembered.Store(&own)
-	roster, err := s.list(clientv3.WithRequireLeader(ctx))
-	if err != nil {
-		return Roster{}, err
+	roster := newRoster(answer)
+	if _, listed := roster.Member(s.member); !listed {
+		return Roster{}, errRemoved
 	}
 	status, err := s.Status(ctx, "")
 	if err != nil {
@@ -98,17 +98,13 @@ func (c *Cluster) rosterAt(ctx context.Context, at endpoint, remembered *atomic.
 	return roster, nil
 }
 
-func (s *session) list(ctx context.Context, options ...clientv3.OpOption) (Roster, error) {
-	answer, err := s.MemberList(ctx, options...)
-	if err != nil {
-		return Roster{}, plainly(err)
-	}
+func newRoster(answer *clientv3.MemberListResponse) Roster {
 	roster := Roster{ClusterID: ID(answer.Header.ClusterId)}
 	for _, m := range answer.Members {
 		roster.Members = append(roster.Members, Member{ID(m.ID), m.Name, m.PeerURLs, m.ClientURLs, m.IsLearner})
 	}
 	slices.SortFunc(roster.Members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return roster, nil
+	return roster
 }
 
 // confirmedRoster is Roster for decisions that must not rest on an old list.

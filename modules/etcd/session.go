@@ -27,6 +27,8 @@ type session struct {
 
 	conn   *grpc.ClientConn
 	member ID
+	// remembers is the member's own list, which no quorum has confirmed.
+	remembers Roster
 }
 
 func (s *session) close() { _ = s.conn.Close() }
@@ -68,13 +70,17 @@ func (c *Cluster) open(ctx context.Context, at endpoint) (*session, error) {
 	return s, nil
 }
 
+// identify avoids Status, which makes a member panic between its removal and its end.
 func (c *Cluster) identify(ctx context.Context, s *session) error {
-	answer, err := s.Status(ctx, "")
+	answer, err := s.MemberList(ctx, clientv3.WithSerializable())
 	if err != nil {
 		return plainly(err)
 	}
-	s.member = ID(answer.Header.MemberId)
-	return c.recognize(ID(answer.Header.ClusterId))
+	s.member, s.remembers = ID(answer.Header.MemberId), newRoster(answer)
+	if _, listed := s.remembers.Member(s.member); !listed {
+		return errRemoved
+	}
+	return c.recognize(s.remembers.ClusterID)
 }
 
 // openMember connects to that very member, at any of its client URLs.
@@ -115,7 +121,10 @@ func (s *session) read(ctx context.Context) error {
 	return nil
 }
 
-var errSilent = errors.New("no answer in time")
+var (
+	errSilent  = errors.New("no answer in time")
+	errRemoved = errors.New("it has been removed from the cluster")
+)
 
 // plainly strips gRPC's wrapping from an error.
 func plainly(err error) error {

@@ -31,7 +31,7 @@ func inspector(s *site.Site, options Options) inspectFunc {
 	if options.Packages {
 		timeout = packagesTimeout
 	}
-	what := host.InspectOptions{RebootCommand: options.RebootCommand, Packages: options.Packages, Except: []string{"kubeadm", "kubectl", "kubelet"}}
+	what := host.InspectOptions{RebootCommand: options.RebootCommand, Packages: options.Packages}
 	return func(ctx context.Context, h *state.Host) (host.Report, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
