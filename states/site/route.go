@@ -31,12 +31,16 @@ func (s *Site) route(member etcd.Member) etcd.DialFunc {
 // An etcd that the config describes is first dialled from the admin node.
 func (s *Site) dialer(own *state.Host) etcd.DialFunc {
 	return func(ctx context.Context, address string) (net.Conn, error) {
+		ctx, giveUp := context.WithCancel(ctx)
+		defer giveUp()
 		var ways []etcd.DialFunc
-		if s.externalEtcd() {
+		switch {
+		case s.externalEtcd() && own != nil:
+			ways = append(ways, dialDirect, s.dialFrom(own))
+		case s.externalEtcd():
 			ways = append(ways, dialDirect)
-		}
-		if own != nil {
-			ways = append(ways, s.dialFrom(own))
+		case own != nil:
+			ways = append(ways, decisive(s.dialFrom(own), giveUp))
 		}
 		others := slices.DeleteFunc(s.gateways(), func(h *state.Host) bool { return own != nil && h.Name == own.Name })
 		for _, h := range others[:min(len(others), detours)] {
@@ -46,6 +50,19 @@ func (s *Site) dialer(own *state.Host) etcd.DialFunc {
 			func(ctx context.Context, dial etcd.DialFunc) (net.Conn, error) { return dial(ctx, address) },
 			func(late net.Conn) { _ = late.Close() })
 		return conn, firstCause(err)
+	}
+}
+
+// decisive gives up when SSH worked and the dial failed all the same. A detour would find nothing
+// either, and one through a dead host would hide the cause behind a timeout.
+func decisive(dial etcd.DialFunc, giveUp func()) etcd.DialFunc {
+	sshFailures := []error{ssh.ErrUnreachable, ssh.ErrLogin, ssh.ErrHostKey, ssh.ErrConnectionLost, ssh.ErrForwardingRefused}
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		conn, err := dial(ctx, address)
+		if err != nil && !slices.ContainsFunc(sshFailures, func(class error) bool { return errors.Is(err, class) }) {
+			giveUp()
+		}
+		return conn, err
 	}
 }
 
@@ -64,8 +81,9 @@ func (s *Site) dialFrom(h *state.Host) etcd.DialFunc {
 		if !errors.Is(err, ssh.ErrForwardingRefused) {
 			return conn, err
 		}
-		if conn, err = dialDirect(ctx, address); err != nil {
-			return nil, fmt.Errorf("sshd on %s forbids forwarding, and from here: %w", h.Name, err)
+		conn, directErr := dialDirect(ctx, address)
+		if directErr != nil {
+			return nil, fmt.Errorf("%w; and directly: %w", err, directErr)
 		}
 		return conn, nil
 	}
