@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Kernels returns the running kernel, and the newest installed one of its flavour if that is newer.
@@ -44,5 +45,5 @@ func parseKernel(release string) (version []int, flavour string) {
 		number, _ := strconv.Atoi(digits) // too large a number becomes the largest
 		version = append(version, number)
 	}
-	return version, parts[2]
+	return version, strings.TrimLeft(parts[2], "-.")
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 
 	"orchd/engine/state"
-	"orchd/modules/host"
 	"orchd/modules/kube"
-	"orchd/modules/ssh"
 )
 
 // Halt holds the arguments and the last checks that host.reboot and host.poweroff share.
@@ -69,16 +67,4 @@ func orderFailed(err error) error {
 		return refused(finalIfUntrusted(err))
 	}
 	return err
-}
-
-// isSilent reports whether a look failed because nothing answered.
-func isSilent(err error) bool {
-	return errors.Is(err, ssh.ErrUnreachable) || errors.Is(err, ssh.ErrConnectionLost) || errors.Is(err, context.DeadlineExceeded)
-}
-
-// redial reads the boot ID over a new connection: the old one may have died without a word.
-func redial(ctx context.Context, conn connection) (string, error) {
-	conn.Disconnect()
-	bootID, err := host.BootID(ctx, conn)
-	return bootID, finalIfUntrusted(err)
 }

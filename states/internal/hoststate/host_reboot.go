@@ -134,7 +134,7 @@ var errSameBoot = errors.New("the host has not gone down yet")
 // out too, since sshd turns users away while the system starts or stops.
 func awaitBoot(ctx context.Context, call *state.Call, conn connection, before string) (bootID string, err error) {
 	err = site.Poll(ctx, call, func() (err error) {
-		if bootID, err = redial(ctx, conn); err == nil && bootID == before {
+		if bootID, err = redialEagerly(ctx, conn); err == nil && bootID == before {
 			return errSameBoot
 		}
 		return err

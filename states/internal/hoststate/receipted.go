@@ -7,14 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/google/renameio/v2"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/ssh"
-	"orchd/states/site"
 )
 
 // The keys of a memo.
@@ -22,9 +20,6 @@ const (
 	memoBootID = "boot_id"
 	memoKey    = "key"
 )
-
-// reconnectTimeout is how long a host may stay away while a script of ours may be running on it.
-const reconnectTimeout = 5 * time.Minute
 
 // dueOnce is the verdict of a Check whose Apply runs through receipted.
 func dueOnce(ctx context.Context, m machines, call *state.Call, note string) (state.Verdict, error) {
@@ -56,17 +51,12 @@ func (r receipted) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error)
 	if cmd.BootID, cmd.MayHaveStarted, err = r.origin(ctx, conn); err != nil {
 		return ssh.Result{}, err
 	}
-	for {
-		result, err := conn.Run(ctx, cmd)
-		cmd.MayHaveStarted = cmd.MayHaveStarted || errors.Is(err, ssh.ErrConnectionLost)
-		if !cmd.MayHaveStarted || !isConnectionError(err) {
-			return result, err
-		}
+	result, err := conn.Run(ctx, cmd)
+	if errors.Is(err, ssh.ErrConnectionLost) {
 		// A plain failure would be retried under a new key, beside the script that may still run.
-		if err := r.reconnect(ctx, conn); err != nil {
-			return result, fmt.Errorf("%w: the script may have started, and the host is out of reach: %w", state.ErrOutcomeUnknown, err)
-		}
+		err = fmt.Errorf("%w: %w", state.ErrOutcomeUnknown, err)
 	}
+	return result, err
 }
 
 // origin returns the boot in which this attempt began, and whether that was before this call.
@@ -86,15 +76,6 @@ func (r receipted) origin(ctx context.Context, conn connection) (bootID string, 
 		return "", false, err
 	}
 	return bootID, false, renameio.WriteFile(note, []byte(bootID), 0o600)
-}
-
-func (r receipted) reconnect(ctx context.Context, conn connection) error {
-	ctx, cancel := context.WithTimeout(ctx, reconnectTimeout)
-	defer cancel()
-	return site.Poll(ctx, r.call, func() error {
-		_, err := host.BootID(ctx, conn)
-		return finalIfUntrusted(err)
-	})
 }
 
 // repeatable is receipted for a script that does no harm if it runs again, though not twice at once.
