@@ -42,7 +42,7 @@ func setText(target encoding.TextUnmarshaler, text string) (err error) {
 }
 
 func setInt(v reflect.Value, text string) error {
-	i, err := strconv.ParseInt(strings.TrimSpace(text), 10, v.Type().Bits())
+	i, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(text), ".0"), 10, v.Type().Bits())
 	if errors.Is(err, strconv.ErrRange) {
 		return fmt.Errorf("%s is out of range", text)
 	}

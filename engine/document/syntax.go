@@ -19,6 +19,8 @@ const (
 )
 
 var (
+	slashComment       = regexp.MustCompile(`\A\s*(//)`)
+	falseSeparator     = regexp.MustCompile(`^(-|[^\s:]+:)[` + invisible + `]`)
 	libraryPrefix      = regexp.MustCompile(`^yaml: (line \d+: )?`)
 	unquotedExpression = regexp.MustCompile(`(^|[:,\[-])\s*[^"'\s:,\[][^"':,\[]*\$\{\{|(^|[:,\[-])\s*\$\{\{`)
 )
@@ -36,8 +38,8 @@ func syntaxFault(name string, data []byte, decoder *yaml.Decoder, err error) dia
 	}
 	lines := strings.Split(string(data), "\n")
 	pos, start := mark(name, decoder, "parser", "problem_mark"), mark(name, decoder, "parser", "context_mark")
-	if strings.HasPrefix(problem, "could not find expected ':'") || pos.Line >= len(lines) && pos.Column == 1 && start.Line > 1 ||
-		strings.HasPrefix(problem, "found unexpected end") || pos.Line > len(lines) {
+	atEnd := pos.Line > len(lines) || pos.Line == len(lines) && lines[pos.Line-1] == ""
+	if atEnd || strings.HasPrefix(problem, "could not find expected ':'") || strings.HasPrefix(problem, "found unexpected end") {
 		pos = start // The library gave up far from what was left unfinished.
 	}
 	var line string
@@ -48,6 +50,9 @@ func syntaxFault(name string, data []byte, decoder *yaml.Decoder, err error) dia
 	if tab := strings.IndexByte(indent, '\t'); tab >= 0 && (strings.Contains(problem, "tab ") || strings.Contains(problem, "cannot start")) {
 		pos.Column = tab + 1
 		return fault(pos, "indent with spaces", "a tab is used for indentation")
+	}
+	if comment := slashComment.FindSubmatchIndex(data); comment != nil && strings.HasPrefix(problem, "mapping values") {
+		return fault(newCursor(name, data).seek(comment[2]), `start it with "#"`, `"//" starts no comment in YAML or JSON`)
 	}
 	return fault(pos, syntaxHint(problem, line, start), "invalid YAML: %s", problem)
 }
@@ -60,6 +65,10 @@ func syntaxHint(problem, line string, start diag.Pos) string {
 		return `inside double quotes a backslash is written \\; or use single quotes`
 	case unquotedExpression.MatchString(line):
 		return quoteExpression
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
+	case strings.HasPrefix(strings.TrimSpace(line), "//"):
+		return `a comment starts with "#"`
 	case strings.Contains(line, "{%"):
 		return `Jinja is not supported; an expression is written "${{ ... }}"`
 	case strings.HasPrefix(problem, "mapping values are not allowed"):

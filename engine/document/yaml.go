@@ -84,7 +84,7 @@ func (c *converter) convert(y *yaml.Node, depth int) tree {
 	if c.overrun {
 		return t
 	}
-	c.checkProperties(y)
+	c.checkMisreading(y)
 	switch y.Kind {
 	case yaml.AliasNode:
 		return c.alias(y, depth, t)
@@ -125,14 +125,16 @@ func scalarType(y *yaml.Node) Type {
 
 var knownTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!map", "!!seq", "!!merge"}
 
-// checkProperties refuses text that YAML would swallow as a tag or an anchor. The text may be a
-// password, so it is not quoted.
-func (c *converter) checkProperties(y *yaml.Node) {
+// checkMisreading refuses text that YAML would silently take for something else. The text may be
+// a password, so it is not quoted.
+func (c *converter) checkMisreading(y *yaml.Node) {
 	switch {
 	case y.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, y.Tag), c.bangs[c.pos(y)]:
 		c.faults.AddHint(c.pos(y), `if the "!" is part of the value, put the value in quotes`, "YAML tags are not supported")
 	case y.Anchor != "" && y.Tag == "!!null" && y.Value == "":
 		c.faults.AddHint(c.pos(y), `if the "&" is part of the value, put the value in quotes`, "this anchor has no value")
+	case y.Style == 0 && falseSeparator.MatchString(y.Value):
+		c.faults.AddHint(c.pos(y), retypeSpaces, "a no-break or zero-width space follows the colon or the dash")
 	}
 }
 

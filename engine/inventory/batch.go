@@ -15,7 +15,7 @@ type Batch struct {
 // ParseBatch reads "3" or "25%".
 func ParseBatch(text string) (Batch, error) {
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	size, err := strconv.Atoi(strings.TrimSpace(number))
+	size, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(number), ".0"))
 	switch {
 	case err != nil:
 		return Batch{}, fmt.Errorf("%q is not a batch; write a whole count or percentage, as in 3 or 25%%", text)

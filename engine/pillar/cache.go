@@ -17,6 +17,8 @@ import (
 
 const cacheVersion = 1
 
+var errNotCached = errors.New("no reply from this URL is cached")
+
 // A cache keeps the last good reply from one URL. Each URL has its own file, so that configs
 // which share a state folder do not evict each other.
 type cache struct{ dir, url string }
@@ -55,7 +57,7 @@ func (c cache) write(data *document.Node, fetched time.Time) error {
 func (c cache) read() (*document.Node, time.Time, error) {
 	content, err := os.ReadFile(c.path())
 	if c.dir == "" || errors.Is(err, fs.ErrNotExist) {
-		return nil, time.Time{}, errors.New("no reply from this URL is cached")
+		return nil, time.Time{}, errNotCached
 	}
 	if err != nil {
 		return nil, time.Time{}, fmt.Errorf("the cache cannot be read: %w", err)
@@ -72,4 +74,10 @@ func (c cache) read() (*document.Node, time.Time, error) {
 		err = fmt.Errorf("the cache %s is from another URL", c.path())
 	}
 	return data, file.Fetched, err
+}
+
+// isEmpty reports whether the cache is known to hold no data.
+func (c cache) isEmpty() bool {
+	data, _, err := c.read()
+	return errors.Is(err, errNotCached) || err == nil && len(data.Entries) == 0
 }

@@ -16,7 +16,7 @@ func (s *Snapshot) addAPI(ctx context.Context, api *API, cacheDir string) error 
 	if ctx.Err() != nil {
 		return fmt.Errorf("load the pillar: %w", ctx.Err())
 	}
-	if err == nil && len(data.Entries) == 0 {
+	if err == nil && len(data.Entries) == 0 && !store.isEmpty() {
 		err = errors.New("the reply is an empty object")
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ package pillar
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"orchd/engine/diag"
 	"orchd/engine/document"
@@ -35,6 +36,9 @@ func Load(ctx context.Context, opts Options) (*Snapshot, error) {
 		layer, problems := document.Load(file)
 		faults.Append(problems)
 		faults.Append(checkLayer(layer))
+		if layer.IsNull() {
+			s.warn("the pillar file %s is empty", file)
+		}
 		s.add(layer, file)
 	}
 	faults.Append(checkLayer(opts.Values))
@@ -48,6 +52,9 @@ func Load(ctx context.Context, opts Options) (*Snapshot, error) {
 	}
 	if len(opts.Values.Keys()) > 0 {
 		s.add(opts.Values, "values in the config")
+	}
+	if opts.API != nil && len(s.Data.Entries) == 0 {
+		return nil, fmt.Errorf("%w: the config API %s gave an empty object, and there is no other data", ErrUnavailable, opts.API.name())
 	}
 	return s, nil
 }
