@@ -1,0 +1,107 @@
+package compile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"orchd/engine/diag"
+	"orchd/engine/document"
+	"orchd/engine/internal/expr"
+)
+
+// Params holds the parameters that were given, as they were typed. A run stores it.
+type Params map[string]string
+
+// Needs is what a run must know before it discovers the hosts.
+type Needs struct {
+	// Packages asks discovery for each host's pending packages.
+	Packages bool
+	// PillarOptional says that a missing pillar does not hold the run up.
+	PillarOptional bool
+	// Takeover says that an unfinished run that is no longer live does not hold it up either.
+	Takeover bool
+}
+
+type discovery struct {
+	Packages bool `yaml:"packages"`
+}
+
+// Bind checks arguments of the form name=value. Only whether a host exists is left to Compile.
+func (o *Orchestration) Bind(args []string) (Params, error) {
+	var faults diag.List
+	params := Params{}
+	for _, arg := range args {
+		name, value, ok := strings.Cut(arg, "=")
+		if _, repeated := params[name]; !ok {
+			faults.Add(diag.Pos{}, "argument %q is not of the form name=value", arg)
+		} else if repeated {
+			faults.Add(diag.Pos{}, "parameter %q is given twice", name)
+		} else {
+			params[name] = value
+		}
+	}
+	values, found := o.values(params)
+	faults.Append(found)
+	_, found = o.needs(values)
+	faults.Append(found)
+	if o.maxDown != nil {
+		if _, onlyParams := o.maxDown.Params(); onlyParams {
+			_, found = evaluateMaxDown(o.maxDown, paramScope(values))
+			faults.Append(found)
+		}
+	}
+	if err := faults.Err(); err != nil {
+		return nil, err
+	}
+	return params, nil
+}
+
+// Needs answers for parameters that Bind has accepted.
+func (o *Orchestration) Needs(params Params) Needs {
+	values, _ := o.values(params)
+	needs, _ := o.needs(values)
+	return needs
+}
+
+func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
+	var wanted discovery
+	node, faults := o.discover.Node(paramScope(values))
+	faults.Append(document.Decode(node, &wanted))
+	return Needs{Packages: wanted.Packages, PillarOptional: o.emergency, Takeover: o.emergency}, faults
+}
+
+func paramScope(values expr.Record) *expr.Scope {
+	return expr.NewScope(expr.World{}).WithParams(values)
+}
+
+// values gives every parameter its typed value.
+func (o *Orchestration) values(params Params) (expr.Record, diag.List) {
+	var faults diag.List
+	if len(o.states) == 0 {
+		faults.AddHint(diag.Pos{File: o.main}, "include its steps from a state of another file", "the file has no states to run")
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if names := o.paramNames(); !slices.Contains(names, name) {
+			faults.AddHint(diag.Pos{}, suggestOrList(name, names, "parameters"), "%s has no parameter %q", o.Name(), name)
+		}
+	}
+	values := expr.Record{}
+	for _, declared := range o.params {
+		var value expr.Value
+		text, given := params[declared.Name]
+		if given {
+			value = expr.Of(text)
+		}
+		var err error
+		if values[declared.Name], err = declared.accept(value); err == nil {
+			continue
+		}
+		hint := ""
+		if !given {
+			hint = "add " + declared.Name + "=" + strings.ToUpper(declared.Type)
+		}
+		faults.AddHint(diag.Pos{}, hint, "%v", err)
+	}
+	return values, faults
+}

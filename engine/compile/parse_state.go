@@ -1,0 +1,125 @@
+package compile
+
+import (
+	"slices"
+	"time"
+
+	"orchd/engine/diag"
+	"orchd/engine/document"
+	"orchd/engine/internal/expr"
+	"orchd/engine/inventory"
+	"orchd/engine/state"
+)
+
+var (
+	requisiteKeys = []string{"require", "onchanges", "onfail", "after"}
+	// targetedKeys mean nothing without a target.
+	targetedKeys = []string{
+		"batch", "canary", "max_failures", "interval", "allow_empty", "allow_down", "partition", "admit", "leave_out", "cleanup",
+	}
+	stateKeys = slices.Concat([]string{"target", "precheck", "when", "optional"}, requisiteKeys, targetedKeys)
+)
+
+// A stateSpec is a state as written. Its templates are nil where it does not set them.
+type stateSpec struct {
+	name       string
+	precheck   bool
+	requisites []requisite
+
+	target, when, leaveOut, partition *expr.Template
+	// settings fills a stateSettings, and window a windowSettings.
+	settings, window *form
+	admit            []policySpec
+	body             *stepSpec
+	cleanup          []*stepSpec
+}
+
+type stateSettings struct {
+	Optional    bool          `yaml:"optional"`
+	MaxFailures count         `yaml:"max_failures"`
+	Interval    time.Duration `yaml:"interval"`
+	AllowEmpty  bool          `yaml:"allow_empty"`
+	AllowDown   bool          `yaml:"allow_down"`
+}
+
+type windowSettings struct {
+	Batch  *inventory.Batch `yaml:"batch"`
+	Canary canary           `yaml:"canary"`
+}
+
+type policySpec struct {
+	kind *state.PolicyKind
+	args *form
+}
+
+func (p *parser) state(entry document.Entry) *stateSpec {
+	s, node := &stateSpec{name: entry.Key}, entry.Value
+	if node.Type != document.Map {
+		p.faults.Add(entry.Pos, "state %q must be a map with a kind or steps, not %s", s.name, node.Describe())
+		return s
+	}
+	p.setting(node, "precheck", &s.precheck)
+	s.requisites = p.requisites(node)
+
+	at := site{names: p.names}
+	if target := node.Get("target"); target != nil {
+		s.target = p.target(target)
+	}
+	// A mistyped target is one fault, not one for each key that needs it.
+	if at.names.Host = s.target != nil || hasNearMiss(node, "target"); !at.names.Host {
+		for _, needless := range pick(node, targetedKeys...).Entries {
+			p.faults.AddHint(needless.Pos, hintTarget, "%s needs a target", needless.Key)
+		}
+	}
+	s.when = p.condition(node.Get("when"), at.names)
+	s.leaveOut = p.bare(node.Get("leave_out"), at.names)
+	s.partition = p.bare(node.Get("partition"), at.names)
+	s.settings = p.form(pick(node, keysOf(stateSettings{})...), p.names, new(stateSettings))
+	s.window = p.form(pick(node, keysOf(windowSettings{})...), at.names, new(windowSettings))
+	for _, item := range listed(node.Get("admit")) {
+		s.admit = append(s.admit, p.policy(item))
+	}
+	s.body = p.step(node, at, true)
+	s.cleanup = p.steps(node.Get("cleanup"), at)
+	return s
+}
+
+const hintTarget = "add one to the state, such as target: G@roles:worker"
+
+func hasNearMiss(node *document.Node, key string) bool {
+	return slices.ContainsFunc(node.Keys(), func(given string) bool { return diag.Suggest(given, []string{key}) != "" })
+}
+
+func (p *parser) target(node *document.Node) *expr.Template {
+	template := p.note(p.expressions.Parse(node, p.names))
+	switch skeleton := template.Skeleton; {
+	case skeleton.IsScalar():
+		if _, err := inventory.ParseTarget(skeleton.Text); err != nil {
+			p.faults.Add(node.Pos, "target: %v", err)
+		}
+	case skeleton.IsNull() || skeleton.Type == document.Map:
+		p.faults.Add(node.Pos, "target must be a matcher or a list of hosts, not %s", node.Describe())
+	}
+	return template
+}
+
+// policy parses `name` or `{name: arguments}`.
+func (p *parser) policy(node *document.Node) policySpec {
+	entry := document.Entry{Key: node.Text, Pos: node.Pos, Value: &document.Node{Type: document.Null, Pos: node.Pos}}
+	if len(node.Entries) == 1 {
+		entry = node.Entries[0]
+	} else if !node.IsScalar() {
+		p.faults.Add(node.Pos, "each item of admit must be one policy: its name, or {name: arguments}")
+		return policySpec{}
+	}
+	var names []string
+	for i := range p.catalog.Policies {
+		kind := &p.catalog.Policies[i]
+		if kind.Name == entry.Key {
+			return policySpec{kind, p.arguments(entry, p.names, kind.New())}
+		}
+		names = append(names, kind.Name)
+	}
+	p.faults.AddHint(entry.Pos, suggestOrList(entry.Key, names, "policies"), "unknown policy %q", entry.Key)
+	return policySpec{}
+}
