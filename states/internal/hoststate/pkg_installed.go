@@ -14,7 +14,7 @@ import (
 
 type pkgInstalled struct {
 	Names    []string          `yaml:"names" arg:"short" doc:"Packages that must be installed, at any version."`
-	Versions map[string]string `yaml:"versions" doc:"Packages that must be installed, each at its version, be it older. An empty version means any."`
+	Versions map[string]string `yaml:"versions" doc:"Packages that must be installed, each at its version, be it older. apt needs the whole version, as in 4.3-2; an empty one means any."`
 
 	machines machines
 }
