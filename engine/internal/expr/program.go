@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/ext"
 
 	"orchd/engine/diag"
@@ -61,7 +60,10 @@ func newProgram(source string, pos diag.Pos) (*program, diag.List) {
 	return &program{compiled, references}, nil
 }
 
-var undeclared = regexp.MustCompile(`^undeclared reference to '([^']*)'`)
+var (
+	undeclared = regexp.MustCompile(`^undeclared reference to '([^']*)'`)
+	mixedArms  = regexp.MustCompile(`'_\?_:_' applied to '\((bool|dyn),`)
+)
 
 func typeFaults(env *cel.Env, issues *cel.Issues, source string, pos diag.Pos) diag.List {
 	var faults diag.List
@@ -69,7 +71,7 @@ func typeFaults(env *cel.Env, issues *cel.Issues, source string, pos diag.Pos) d
 		switch match := undeclared.FindStringSubmatch(issue.Message); {
 		case match != nil:
 			faults.AddHint(pos, diag.Suggest(match[1], declaredNames(env)), "unknown name %q in %s", match[1], excerpt(source))
-		case strings.Contains(issue.Message, operators.Conditional+"' applied to '(bool,"):
+		case mixedArms.MatchString(issue.Message):
 			// The arms of a condition may differ in type, as in `small ? 1 : "25%"`.
 		default:
 			faults.Add(pos, "in %s: %s", excerpt(source), issue.Message)
