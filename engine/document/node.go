@@ -97,7 +97,7 @@ func plainType(text string) Type {
 	if text == "true" || text == "false" {
 		return Bool
 	}
-	if text == "" || !strings.Contains("-0123456789", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "-0123456789") {
 		return String
 	}
 	if i, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(i, 10) == text {

@@ -109,7 +109,7 @@ func TestWhateverGoesWrongTheCacheIsServed(t *testing.T) {
 	}
 	for cause, c := range map[string]fault{
 		"status 500":        {handler: reply(500, "hunter2")},
-		"status 302":        {handler: http.RedirectHandler("/login", 302).ServeHTTP},
+		"status 302":        {handler: http.RedirectHandler("/login", http.StatusFound).ServeHTTP},
 		"is HTML":           {handler: reply(200, "<html>hunter2")},
 		"cut off":           {handler: reply(200, `{"a": "hunter2`)},
 		"not valid JSON":    {handler: reply(200, `hunter2`)},
