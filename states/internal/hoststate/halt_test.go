@@ -227,7 +227,7 @@ func TestRebootOnce(t *testing.T) {
 }
 
 func TestPoweroff(t *testing.T) {
-	haltTest(t, "a deleted Node needs no drain", func(t *testing.T, r *rig) {
+	haltTest(t, "a deleted Node needs no drain", func(_ *testing.T, r *rig) {
 		r.fail["drained"] = kube.ErrNotFound
 		r.looks = []look{{err: ssh.ErrLogin}, {err: ssh.ErrUnreachable}}
 		r.converge(r.poweroff())
