@@ -3,6 +3,7 @@ package discover
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -82,7 +83,7 @@ func (f *finding) noteCondition(localBootID string) {
 	h := f.host
 	h.Up = !unreachable(f.failure)
 	if loginFailed(f.failure) {
-		h.LoginError = f.failure.Error()
+		h.LoginError = f.cause()
 	}
 	var bootID string
 	if f.node != nil {
@@ -98,8 +99,13 @@ func (f *finding) noteCondition(localBootID string) {
 	case f.node != nil && f.node.Quarantined:
 		h.Down = "quarantined"
 	case !h.Up:
-		h.Down = f.failure.Error()
+		h.Down = f.cause()
 	case f.node != nil && !f.node.Ready:
 		h.Down = "its Node is not Ready"
 	}
+}
+
+// cause is the failure as it reads beside the host's name.
+func (f *finding) cause() string {
+	return strings.TrimPrefix(strings.TrimPrefix(f.failure.Error(), "inspect the host: "), f.host.Name+": ")
 }

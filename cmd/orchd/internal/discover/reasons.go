@@ -33,7 +33,7 @@ func (f *finding) noteReasons() {
 func rebootSignal(f *finding) (reason, unknown string) {
 	switch {
 	case f.report == nil:
-		return "", f.failure.Error()
+		return "", f.cause()
 	case f.report.RebootNeeded:
 		return "reboot needed: " + f.report.RebootReason, ""
 	}
