@@ -23,21 +23,21 @@ func newKind[T state.State](f *sitetest.Fixture) (kind T) {
 }
 
 // run checks, and applies if need be. It returns the last note.
-func run(t *testing.T, s state.State, call *state.Call) (note string, changed bool) {
+func run(t *testing.T, s state.State, call *state.Call) string {
 	t.Helper()
 	verdict, err := s.Check(t.Context(), call)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if verdict.Satisfied {
-		return verdict.Note, false
+		return verdict.Note
 	}
 	call.Memo = verdict.Memo
 	outcome, err := s.Apply(t.Context(), call)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return outcome.Note, outcome.Changed
+	return outcome.Note
 }
 
 // givingUp returns a call, and a context that ends once the call waits for cause.
@@ -63,7 +63,7 @@ func checkFails(t *testing.T, f *sitetest.Fixture, s state.State, h *state.Host,
 func wantNote(t *testing.T, f *sitetest.Fixture, s state.State, h *state.Host, want string) (warnings string) {
 	t.Helper()
 	call, reports := f.Call(h)
-	if note, _ := run(t, s, call); !strings.Contains(note, want) {
+	if note := run(t, s, call); !strings.Contains(note, want) {
 		t.Fatalf("the note is %q, want %q", note, want)
 	}
 	return reports.Warnings()
@@ -159,7 +159,7 @@ func TestASoleControlPlane(t *testing.T) {
 
 	dir, s := filepath.Join(f.Site.StateDir(), "snapshots"), newKind[*snapshot](f)
 	s.Keep, s.Pin = 2, true
-	first, _ := run(t, s, &state.Call{Run: f.Run, Reporter: &sitetest.Reports{}})
+	first := run(t, s, &state.Call{Run: f.Run, Reporter: &sitetest.Reports{}})
 	pinned := filepath.Base(strings.Fields(first)[1])
 	for _, name := range []string{"." + pinned + "123", "etcd-othercluster-20200101T000000.000Z-old.db"} {
 		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
