@@ -75,7 +75,7 @@ func (v Value) Text() (string, bool) {
 	case types.Double:
 		return formatFloat(float64(val)), true
 	case types.Duration:
-		return val.Duration.String(), true
+		return val.String(), true
 	case types.Timestamp:
 		return val.UTC().Format(time.RFC3339Nano), true
 	}
