@@ -45,7 +45,7 @@ func (a attempt) check() sched.Event {
 }
 
 func (a attempt) apply(e sched.Apply) sched.Event {
-	a.call.Repeat, a.call.Resumed = e.Repeat, e.Resumed
+	a.call.Repeat = e.Repeat
 	event := sched.Applied{ID: a.ID}
 	event.Err = a.bounded(a.fence, func(ctx context.Context) (err error) {
 		// Since the last attempt the work may have been done, by that attempt or by hand.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
+	"time"
 )
 
 // version is the format of a line. Every earlier one must stay readable.
@@ -80,4 +82,10 @@ func Parse(data []byte) (records []Record, size int, err error) {
 		records = append(records, record)
 		size += len(text) + 1
 	}
+}
+
+// Extend returns the content of a sound journal with one more record.
+func Extend(data []byte, now time.Time, record Record) ([]byte, error) {
+	record.Seq, record.Time = bytes.Count(data, []byte{'\n'})+1, now.UTC()
+	return encode(slices.Clip(data), &record)
 }

@@ -10,8 +10,12 @@ import (
 )
 
 // addAPI adds the API's reply or, whatever is wrong with that, the last good one.
-func (s *Snapshot) addAPI(ctx context.Context, api *API, cacheDir string) error {
-	store := cache{dir: cacheDir, url: api.URL}
+func (s *Snapshot) addAPI(ctx context.Context, opts Options) error {
+	api := opts.API
+	store := cache{dir: opts.CacheDir, url: api.URL}
+	if opts.Offline {
+		return s.addCached(api, store, "was not asked")
+	}
 	data, err := api.fetch(ctx)
 	if ctx.Err() != nil {
 		return fmt.Errorf("load the pillar: %w", ctx.Err())
@@ -20,7 +24,7 @@ func (s *Snapshot) addAPI(ctx context.Context, api *API, cacheDir string) error 
 		err = errors.New("the reply is an empty object")
 	}
 	if err != nil {
-		return s.addCached(api, store, err)
+		return s.addCached(api, store, fmt.Sprintf("failed (%v)", err))
 	}
 	if err := store.write(data, time.Now()); err != nil {
 		s.warn("the pillar cache could not be written, so it will not help when the config API is down: %v", err)
@@ -29,12 +33,12 @@ func (s *Snapshot) addAPI(ctx context.Context, api *API, cacheDir string) error 
 	return nil
 }
 
-func (s *Snapshot) addCached(api *API, store cache, cause error) error {
+func (s *Snapshot) addCached(api *API, store cache, cause string) error {
 	data, age, err := usableCopy(store, api.MaxStale)
 	if err != nil {
-		return fmt.Errorf("%w: the config API %s failed (%s), and %w", ErrUnavailable, api.name(), cause.Error(), err)
+		return fmt.Errorf("%w: the config API %s %s, and %w", ErrUnavailable, api.name(), cause, err)
 	}
-	s.warn("the config API %s failed (%v); using the cached pillar, which is %s old", api.name(), cause, age)
+	s.warn("the config API %s %s; using the cached pillar, which is %s old", api.name(), cause, age)
 	s.add(data, fmt.Sprintf("cache of config API %s, %s old", api.name(), age))
 	return nil
 }

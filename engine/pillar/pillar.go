@@ -22,6 +22,8 @@ type Options struct {
 	Secrets []string
 	// CacheDir is where the last good reply of the API is kept. If empty, none is.
 	CacheDir string
+	// Offline takes the API's layer from the cache, without asking the API.
+	Offline bool
 }
 
 // Load merges the layers. Its error is a diag.List for bad input, or wraps ErrUnavailable or
@@ -46,7 +48,7 @@ func Load(ctx context.Context, opts Options) (*Snapshot, error) {
 		return nil, err
 	}
 	if opts.API != nil {
-		if err := s.addAPI(ctx, opts.API, opts.CacheDir); err != nil {
+		if err := s.addAPI(ctx, opts); err != nil {
 			return nil, err
 		}
 	}

@@ -13,8 +13,6 @@ type Call struct {
 	Memo Memo
 	// Repeat says that an earlier Apply may have made part or all of the change.
 	Repeat bool
-	// Resumed says that this very attempt, under this Key, was under way when orchd was killed.
-	Resumed bool
 	Reporter
 }
 

@@ -21,6 +21,8 @@ type Options struct {
 	Kube     *kube.Client
 	Etcd     ExternalEtcd
 	StateDir string
+	// RebootCommand replaces the distribution's reboot-needed signal.
+	RebootCommand string
 }
 
 // ExternalEtcd is an etcd that the config describes. The files are on the admin node.
@@ -79,6 +81,9 @@ func (s *Site) Kube() (*kube.Client, error) {
 	}
 	return s.options.Kube, nil
 }
+
+// RebootCommand is the configured replacement for the distribution's reboot-needed signal, if any.
+func (s *Site) RebootCommand() string { return s.options.RebootCommand }
 
 // StateDir is the folder on the admin node where orchd keeps its files.
 func (s *Site) StateDir() string { return s.options.StateDir }

@@ -12,6 +12,7 @@ import (
 type cluster interface {
 	ClearToHalt(ctx context.Context, call *state.Call, allowDowntime bool) (done func(), err error)
 	AwaitMember(ctx context.Context, call *state.Call, h *state.Host) error
+	RebootCommand() string
 	// nodes returns nil where there is no Kubernetes.
 	nodes() nodes
 }

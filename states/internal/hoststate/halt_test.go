@@ -17,6 +17,7 @@ import (
 
 // A rig is a fixture in a cluster that notes what it is asked.
 type rig struct {
+	rebootCommand string
 	*fixture
 	events []string
 	fail   map[string]error
@@ -68,6 +69,8 @@ func (r *rig) event(name string) error {
 	r.events = append(r.events, name)
 	return r.fail[name]
 }
+
+func (r *rig) RebootCommand() string { return r.rebootCommand }
 
 func (r *rig) ClearToHalt(context.Context, *state.Call, bool) (func(), error) {
 	return func() { r.events = append(r.events, "done") }, r.event("quorum")
@@ -218,7 +221,7 @@ func TestRebootOnce(t *testing.T) {
 	} {
 		haltTest(t, name, func(t *testing.T, r *rig) {
 			reboot := r.reboot()
-			reboot.Once, reboot.RebootCommand, r.hold = true, c.signal, c.hold
+			reboot.Once, r.rebootCommand, r.hold = true, c.signal, c.hold
 			if verdict := r.check(reboot); verdict.Satisfied != c.satisfied {
 				t.Fatalf("got %+v", verdict)
 			}

@@ -13,10 +13,9 @@ import (
 )
 
 type hostReboot struct {
-	Timeout       time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
-	Halt          `yaml:",inline"`
-	Once          bool   `yaml:"once" doc:"Skip the reboot if an earlier, unfinished run rebooted the Node and the host asks for no other."`
-	RebootCommand string `yaml:"reboot_command" doc:"For once: the command that replaces the distribution's reboot-needed signal."`
+	Timeout time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
+	Halt    `yaml:",inline"`
+	Once    bool `yaml:"once" doc:"Skip the reboot if an earlier, unfinished run rebooted the Node and the host asks for no other."`
 }
 
 func (r *hostReboot) Validate() error { return validateTimeout(r.Timeout) }
@@ -55,7 +54,7 @@ func (r *hostReboot) rebootedBy(ctx context.Context, call *state.Call, bootID st
 	if run == call.Run.ID {
 		run = hold.DisruptedBy
 	}
-	report, err := host.Inspect(ctx, r.machines.connect(call.Host), host.InspectOptions{RebootCommand: r.RebootCommand})
+	report, err := host.Inspect(ctx, r.machines.connect(call.Host), host.InspectOptions{RebootCommand: r.cluster.RebootCommand()})
 	if err != nil || report.RebootNeeded || report.RebootUnknown != "" {
 		return "", err
 	}

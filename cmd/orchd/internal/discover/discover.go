@@ -17,8 +17,6 @@ import (
 type Options struct {
 	// Configured are the hosts in the config: name, address, labels, zone, and the declared roles in Roles.
 	Configured []state.Host
-	// RebootCommand replaces the distribution's reboot-needed signal.
-	RebootCommand string
 	// Packages makes pending packages a reason for an update.
 	Packages bool
 }

@@ -1,0 +1,101 @@
+// Package cli is orchd's command line: flags, wiring and exit codes.
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"orchd/engine/pillar"
+)
+
+// An app is one invocation of orchd.
+type app struct {
+	stdin          *os.File
+	stdout, stderr io.Writer
+	log            zerolog.Logger
+
+	configPath, kubeconfig, kubeContext string
+	output                              outputFormat
+	verbose                             bool
+
+	// masker is nil until the pillar is known.
+	masker *pillar.Masker
+	// In a snippet of one of secretFiles, the values under secretKeys are hidden.
+	secretKeys, secretFiles []string
+	anyFileMayHoldSecrets   bool
+
+	// runID is the run that this invocation works on, once there is one.
+	runID             string
+	finishedEventSent bool
+}
+
+// Main runs orchd and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: textOutput}
+	a.log = a.newLogger()
+	root := a.rootCommand()
+	root.SetArgs(args)
+	return a.exit(root.Execute())
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "orchd",
+		Short: "Update, upgrade, replace and remove the nodes of a Kubernetes cluster over SSH",
+		Example: `  orchd plan update             see what an update would do
+  orchd run update batch=25%    do it, a quarter of the workers at a time
+  orchd resume                  continue after a crash, Ctrl-C or a failure`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.log = a.newLogger() },
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configPath, "config", "", "the config `file` (default $ORCHD_CONFIG, ./orchd.yaml, /etc/orchd/orchd.yaml, or none)")
+	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "the kubeconfig `file`, as for kubectl")
+	flags.StringVar(&a.kubeContext, "context", "", "the kubeconfig's context")
+	flags.VarP(&a.output, "output", "o", "the format of results: text or json")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log more on standard error")
+	root.AddCommand(
+		a.runCommand(), a.planCommand(), a.validateCommand(),
+		a.resumeCommand(), a.abortCommand(), a.quarantineCommand(),
+		a.runsCommand(), a.showCommand(), a.pillarCommand(),
+	)
+	return root
+}
+
+func (a *app) newLogger() zerolog.Logger {
+	level := zerolog.InfoLevel
+	if a.verbose {
+		level = zerolog.DebugLevel
+	}
+	writer := a.stderr
+	if a.output == textOutput {
+		writer = zerolog.ConsoleWriter{Out: a.stderr, TimeFormat: time.TimeOnly, NoColor: !wantsColor(a.stderr)}
+	}
+	return zerolog.New(zerolog.SyncWriter(writer)).Level(level).With().Timestamp().Logger()
+}
+
+func (a *app) warn(message string) { a.log.Warn().Msg(a.masker.Mask(message)) }
+
+type outputFormat string
+
+const (
+	textOutput outputFormat = "text"
+	jsonOutput outputFormat = "json"
+)
+
+func (f *outputFormat) String() string { return string(*f) }
+func (f *outputFormat) Type() string   { return "format" }
+
+func (f *outputFormat) Set(text string) error {
+	if format := outputFormat(text); format != textOutput && format != jsonOutput {
+		return fmt.Errorf("it must be %s or %s", textOutput, jsonOutput)
+	}
+	*f = outputFormat(text)
+	return nil
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func wantsColor(w io.Writer) bool {
+	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// interactive reports whether somebody is there to read a question and answer it.
+func (a *app) interactive() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
+
+// ask puts a yes-or-no question. Anything but yes is no.
+func (a *app) ask(ctx context.Context, question string) bool {
+	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		fmt.Fprintln(a.stderr)
+		return false
+	}
+}
+
+// secretPrompt returns the way to ask for a passphrase or a password, or nil off a terminal.
+func (a *app) secretPrompt(ctx context.Context) func(string) (string, error) {
+	if !a.interactive() {
+		return nil
+	}
+	return func(question string) (string, error) {
+		fd := int(a.stdin.Fd())
+		// An interrupt must not leave the terminal without its echo.
+		if modes, err := term.GetState(fd); err == nil {
+			defer context.AfterFunc(ctx, func() { _ = term.Restore(fd, modes) })()
+		}
+		fmt.Fprint(a.stderr, strings.TrimSpace(question), " ")
+		defer fmt.Fprintln(a.stderr)
+		secret, err := term.ReadPassword(fd)
+		return string(secret), err
+	}
+}

@@ -1,0 +1,108 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"orchd/engine"
+)
+
+// WritePlan prints an outline for a person.
+func WritePlan(w io.Writer, o *Outline) {
+	fmt.Fprintln(w, withNote("Plan for "+o.Name, o.Description))
+	writePrechecks(w, o)
+	for _, s := range o.States {
+		if s.hasWork() && !s.Precheck {
+			writeState(w, s)
+		}
+	}
+	fmt.Fprintln(w)
+	for _, exclusion := range o.LeftOut {
+		fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
+	}
+	for _, warning := range o.Warnings {
+		fmt.Fprintf(w, "Warning: %s\n", clean(warning))
+	}
+	if len(o.Refusals) > 0 {
+		fmt.Fprintf(w, "A run would be refused:\n%s\n", indent(strings.Join(o.Refusals, "\n"), "  "))
+	} else if o.Idle() {
+		fmt.Fprintln(w, "Nothing to do.")
+	}
+}
+
+func writePrechecks(w io.Writer, o *Outline) {
+	var checks []string
+	for _, s := range o.States {
+		if s.hasWork() && s.Precheck {
+			checks = append(checks, withNote(s.Name, s.Result))
+		}
+	}
+	if len(checks) > 0 {
+		fmt.Fprintf(w, "\nPre-checks\n%s\n", indent(strings.Join(checks, "\n"), "  "))
+	}
+}
+
+func writeState(w io.Writer, s OutlineState) {
+	var remarks []string
+	if len(s.OnChanges) > 0 {
+		remarks = append(remarks, "if something changes in "+strings.Join(s.OnChanges, " or "))
+	}
+	if len(s.OnFail) > 0 {
+		remarks = append(remarks, "if "+strings.Join(s.OnFail, " or ")+" fails")
+	}
+	if len(s.Admit) > 0 {
+		remarks = append(remarks, "admitted by "+strings.Join(s.Admit, ", "))
+	}
+	if s.Undetermined {
+		remarks = append(remarks, "hosts undetermined")
+	}
+	fmt.Fprintf(w, "\n%s\n", withNote(s.Name, strings.Join(remarks, "; ")))
+	for _, partition := range s.Partitions {
+		if pace := partition.pace(); pace != "" {
+			fmt.Fprintf(w, "  %s\n", pace)
+		}
+		for _, work := range partition.Work {
+			fmt.Fprintf(w, "  on %s\n", cmp.Or(some(work.Hosts), "the admin node"))
+			for _, step := range work.Steps {
+				fmt.Fprintf(w, "    %s\n", step.describe())
+			}
+		}
+	}
+}
+
+func (p OutlinePartition) hosts() int {
+	hosts := 0
+	for _, work := range p.Work {
+		hosts += len(work.Hosts)
+	}
+	return hosts
+}
+
+func (p OutlinePartition) pace() string {
+	if p.hosts() < 2 && p.Name == "" {
+		return ""
+	}
+	pace := fmt.Sprintf("%s, %d at a time", count(p.hosts(), "host"), min(p.Batch, p.hosts()))
+	if p.Canary > 0 && p.Batch > 1 && p.hosts() > 1 {
+		pace += fmt.Sprintf(", the first %d alone", p.Canary)
+	}
+	if p.Name != "" {
+		pace = p.Name + ": " + pace
+	}
+	return pace
+}
+
+func (s OutlineStep) describe() string {
+	text := s.Name
+	switch {
+	case s.Cleanup:
+		text += " (clean-up)"
+	case s.Prospect == engine.Satisfied:
+		text += " (nothing to change)"
+	case s.Prospect == engine.Undetermined:
+		text += " (undetermined)"
+	}
+	return withNote(text, firstLine(s.Note))
+}

@@ -1,0 +1,24 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+
+	"k8s.io/client-go/util/cert"
+)
+
+// ClusterID tells clusters apart without contacting them. It is taken from the CA's key, so it is the
+// same whichever server or user a kubeconfig names; without a CA it is the server's URL.
+func (c *Client) ClusterID() string {
+	bundle := c.config.CAData
+	if len(bundle) == 0 {
+		bundle, _ = os.ReadFile(c.config.CAFile) // Connect has already read it, if there is one
+	}
+	certificates, err := cert.ParseCertsPEM(bundle)
+	if err != nil {
+		return c.config.Host
+	}
+	sum := sha256.Sum256(certificates[0].RawSubjectPublicKeyInfo)
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,159 @@
+description: Reboot the nodes that need it, control planes first and one at a time
+
+params:
+  batch: {type: batch, description: "Workers at a time, as a count or a percent; by default the group's, else 1"}
+  force: {type: bool, default: false, description: "Update every node, whether it needs it or not"}
+  packages: {type: bool, default: false, description: "Upgrade OS packages, and update the nodes that have some pending"}
+  max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
+  drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
+  reboot_timeout: {type: duration, default: 20m, description: How long a reboot may take}
+  validate_timeout: {type: duration, default: 10m, description: How long a rebooted node may take to work again}
+  interval: {type: duration, default: 0s, description: The pause before the next node starts}
+  allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either reboots}
+  delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
+  delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
+
+discover:
+  packages: ${{ params.packages }}
+max_down: ${{ params.max_down }}
+
+let:
+  # The hosts that the cluster cannot do without.
+  core: ${{ hosts.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
+  core_down: "${{ vars.core.filter(h, h.down != '').map(h, h.name + ': ' + h.down) }}"
+  control_planes_due: ${{ vars.core.filter(h, 'control-plane' in h.roles && (params.force || h.needs_update)) }}
+  # Where orchd runs on a control plane that is due, the last of them comes after the workers.
+  migrate_last: ${{ vars.control_planes_due.exists(h, h.self) }}
+
+x-cluster: &cluster G@roles:control-plane or G@roles:etcd or G@roles:worker
+x-core: &core G@roles:control-plane or G@roles:etcd
+
+x-roll: &roll
+  leave_out: >-
+    ${{ params.force || host.needs_update || host.update_unknown == '' ? ''
+        : 'cannot tell whether it needs an update (force=true updates it anyway): ' + host.update_unknown }}
+  interval: ${{ params.interval }}
+  steps:
+    - hook: pre-drain
+    - kube.cordon:
+    - kube.drain:
+        timeout: ${{ params.drain_timeout }}
+        delete_emptydir: ${{ params.delete_emptydir }}
+        delete_unmanaged: ${{ params.delete_unmanaged }}
+    - pkg.upgraded:
+      when: params.packages
+    - hook: pre-reboot
+    - host.reboot:
+        timeout: ${{ params.reboot_timeout }}
+        allow_downtime: ${{ params.allow_downtime }}
+        once: true
+    - hook: post-reboot
+    - kube.validate:
+        timeout: ${{ params.validate_timeout }}
+    - kube.uncordon:
+    - hook: post-uncordon
+  cleanup:
+    - hook: cleanup
+
+x-by-group: &by-group
+  partition: ${{ host.group }}
+  batch: >-
+    ${{ 'control-plane' in host.roles || 'etcd' in host.roles ? 1
+        : params.batch != null ? params.batch : groups[host.group].batch }}
+
+x-migrate: &migrate
+  target: G@roles:control-plane
+  batch: 3
+  admit: [kube.control_planes_updated]
+  hook: post-start-services
+
+states:
+  logins:
+    precheck: true
+    target: *cluster
+    ssh.ready:
+
+  control-planes-up:
+    precheck: true
+    assert:
+      that: ${{ size(vars.core_down) == 0 }}
+      message: "mend or remove the control planes and etcd hosts that are down: ${{ vars.core_down.join('; ') }}"
+
+  etcd-health:
+    precheck: true
+    etcd.healthy:
+
+  etcd-redundancy:
+    precheck: true
+    etcd.redundant:
+      allow_downtime: ${{ params.allow_downtime }}
+
+  api-health:
+    precheck: true
+    kube.healthz: {timeout: 20s, request_timeout: 10s}
+    retry: {attempts: 3, interval: 2s}
+
+  permissions:
+    precheck: true
+    kube.permitted:
+
+  earlier-runs:
+    precheck: true
+    kube.none_stranded:
+
+  drains:
+    precheck: true
+    kube.drainable:
+
+  # One snapshot serves all; the target is there so that a run on workers alone takes none.
+  snapshot:
+    target: *core
+    when: params.force || host.needs_update
+    batch: 1
+    etcd.snapshot:
+
+  pre-orchestration:
+    require: [snapshot]
+    target: *cluster
+    when: params.force || host.needs_update
+    batch: 3
+    hook: update-pre-orchestration
+
+  # Nodes that an earlier run left cordoned are already out of service, so they go first.
+  unfinished:
+    <<: [*roll, *by-group]
+    require: [pre-orchestration]
+    target: *cluster
+    when: host.unfinished && !host.self
+
+  control-planes:
+    <<: *roll
+    require: [unfinished]
+    target: *core
+    when: (params.force || host.needs_update) && !host.unfinished && !host.self
+    batch: 1
+    admit: [etcd.leader_last]
+
+  post-start-services:
+    <<: *migrate
+    require: [control-planes]
+    when: size(vars.control_planes_due) > 0 && !vars.migrate_last
+
+  workers:
+    <<: [*roll, *by-group]
+    require: [post-start-services]
+    target: G@roles:worker and not G@roles:etcd
+    allow_empty: true
+    when: (params.force || host.needs_update) && !host.unfinished && !host.self
+
+  # This reboot ends orchd too; `orchd resume` then finishes the run.
+  own-host:
+    <<: *roll
+    require: [workers]
+    target: *cluster
+    when: (params.force || host.needs_update) && host.self
+
+  post-start-services-last:
+    <<: *migrate
+    require: [own-host]
+    when: vars.migrate_last

@@ -1,0 +1,28 @@
+// Package states gathers the kinds of state and the admission policies that orchd has.
+// Each family has a package below this one, with one kind a file.
+package states
+
+import (
+	"context"
+	"slices"
+
+	"orchd/engine/state"
+	"orchd/states/internal/etcdstate"
+	"orchd/states/internal/hoststate"
+	"orchd/states/internal/kubestate"
+	"orchd/states/site"
+)
+
+// Catalog returns them all, to work on s. With a nil s they can be compiled but not run.
+func Catalog(s *site.Site) *state.Catalog {
+	return &state.Catalog{
+		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s)),
+		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s)),
+		Shell:    hoststate.Shell(s),
+	}
+}
+
+// DiscardReceipts removes what the scripts of a run left behind, once it can no longer be resumed.
+func DiscardReceipts(ctx context.Context, s *site.Site, run *state.Run) error {
+	return hoststate.DiscardReceipts(ctx, s, run)
+}
