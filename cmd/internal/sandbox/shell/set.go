@@ -104,10 +104,10 @@ func (s *shell) read(args []string) error {
 	if err != nil || len(names) == 0 {
 		return Failf(2, "usage: read [-r] NAME...")
 	}
-	line, err := ReadLine(s.Stdin())
+	line, err := readLine(s.Stdin())
 	for !flags.Has("r") && err == nil && strings.HasSuffix(line, "\\\n") {
 		var more string
-		more, err = ReadLine(s.Stdin())
+		more, err = readLine(s.Stdin())
 		line = strings.TrimSuffix(line, "\\\n") + more
 	}
 	values := expand.ReadFields(s.expansion(), strings.TrimSuffix(line, "\n"), len(names), flags.Has("r"))

@@ -92,32 +92,11 @@ func (s *shell) source(script io.Reader) {
 		case err != nil:
 			s.abort(Failf(2, "Syntax error: %v", err))
 		case !parser.Incomplete():
+			lines.restore(stmts)
 			s.stmts(stmts)
 		}
 		lines.ended = lines.ended || s.stopped()
 	}
-}
-
-// A lineReader keeps the parser from reading ahead, and ends the last line.
-type lineReader struct {
-	from    io.Reader
-	pending string
-	ended   bool
-}
-
-func (l *lineReader) Read(buf []byte) (int, error) {
-	if l.pending == "" {
-		if l.ended {
-			return 0, io.EOF
-		}
-		line, err := ReadLine(l.from)
-		if l.pending = line; err != nil {
-			l.pending, l.ended = line+"\n", true
-		}
-	}
-	n := copy(buf, l.pending)
-	l.pending = l.pending[n:]
-	return n, nil
 }
 
 func (s *shell) stopped() bool { return s.flow != proceed || s.ctx.Err() != nil }

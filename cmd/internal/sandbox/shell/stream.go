@@ -148,8 +148,8 @@ func (p *pipe) write(ctx context.Context, data []byte) (n int, err error) {
 	return n, err
 }
 
-// ReadLine reads up to and including a newline, and no further, so that the next reader misses nothing.
-func ReadLine(r io.Reader) (string, error) {
+// readLine reads up to and including a newline, and no further, so that the next reader misses nothing.
+func readLine(r io.Reader) (string, error) {
 	var line []byte
 	var next [1]byte
 	for next[0] != '\n' {
