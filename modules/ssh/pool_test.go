@@ -1,0 +1,144 @@
+package ssh
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+func connectError(t *testing.T, h *Host) error {
+	t.Helper()
+	_, err := h.Run(t.Context(), Command{})
+	return err
+}
+
+func runOnMany(t testing.TB, p *Pool, hosts int) {
+	t.Helper()
+	var calls []<-chan outcome
+	for i := range hosts {
+		calls = append(calls, background(t.Context(), p.Host(Target{Name: fmt.Sprint("node", i)}), Command{Script: "echo hi"}))
+	}
+	for _, call := range calls {
+		if got := <-call; got.err != nil || got.Stdout != "hi\n" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestHostKeys(t *testing.T) {
+	s := startServer(t)
+	shown, other := s.hostKey.PublicKey(), must(ssh.NewPublicKey(newKey().Public()))
+	write(t, s.path("known_hosts"), "")
+	s.configure(t, "StrictHostKeyChecking no")
+	var warnings []string
+	h := s.pool(t, Options{Warn: func(m string) { warnings = append(warnings, m) }}).Host(Target{Name: "node"})
+	wantError(t, connectError(t, h), ErrHostKey, ssh.FingerprintSHA256(shown), s.path("known_hosts"))
+
+	write(t, s.path("known_hosts"), knownhosts.Line([]string{s.address()}, other))
+	wantError(t, connectError(t, h), ErrHostKey, ssh.FingerprintSHA256(shown), ssh.FingerprintSHA256(other))
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "StrictHostKeyChecking") {
+		t.Errorf("warnings: %q", warnings)
+	}
+
+	s.configure(t, "StrictHostKeyChecking accept-new\nHashKnownHosts yes")
+	wantError(t, connectError(t, s.host(t)), ErrHostKey, "changed")
+	write(t, s.path("known_hosts"), "no final newline")
+	run(t, s.host(t), Command{})
+	s.configure(t, "")
+	run(t, s.host(t), Command{})
+
+	write(t, s.path("known_hosts"), knownhosts.Line([]string{s.address()}, shown)+"\n@revoked "+knownhosts.Line([]string{"*"}, shown))
+	wantError(t, connectError(t, s.host(t)), ErrHostKey, "revoked")
+}
+
+func TestMissingKey(t *testing.T) {
+	s := startServer(t)
+	write(t, s.path("key"), "not a key")
+	wantError(t, connectError(t, s.host(t)), ErrLogin, "node", s.path("key"))
+}
+
+func TestSudoPassword(t *testing.T) {
+	s := startServer(t)
+	write(t, s.path("password"), "it's right\n")
+	wantError(t, connectError(t, s.host(t)), ErrLogin, "password is required", "NOPASSWD")
+
+	fromFile := func(file string) *Host {
+		return s.pool(t, Options{Login: Login{SudoPasswordFile: file}}).Host(Target{Name: "node"})
+	}
+	run(t, fromFile(s.path("password")), Command{})
+	wantError(t, connectError(t, fromFile(write(t, s.path("wrong"), "wrong"))), ErrLogin, "refused the password")
+
+	asked := 0
+	runOnMany(t, s.pool(t, Options{Prompt: func(string) (string, error) { asked++; return "it's right", nil }}), 3)
+	if asked != 1 {
+		t.Errorf("asked %d times", asked)
+	}
+}
+
+func TestDial(t *testing.T) {
+	s := startServer(t)
+	h := s.host(t)
+	conn := must(h.Dial(t.Context(), s.address()))
+	defer conn.Close()
+	greeting := make([]byte, 4)
+	if _, err := io.ReadFull(conn, greeting); err != nil || string(greeting) != "SSH-" {
+		t.Errorf("read %q, %v", greeting, err)
+	}
+	_ = conn.SetDeadline(time.Now())
+	_, err := io.ReadAll(conn)
+	wantError(t, err, os.ErrDeadlineExceeded)
+	_, err = h.Dial(t.Context(), "forbidden.invalid:1")
+	wantError(t, err, ErrForwardingRefused)
+}
+
+func TestOneBastionServesMoreHostsThanThePoolHolds(t *testing.T) {
+	s := startServer(t)
+	s.configure(t, "Host node*\nProxyJump bastion")
+	p := s.pool(t, Options{})
+	p.room = 4
+	runOnMany(t, p, 3)
+	if logins := s.logins.Load(); logins != 4 {
+		t.Errorf("%d logins for three hosts and a bastion", logins)
+	}
+	runOnMany(t, p, 12)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.open) > 5 {
+		t.Errorf("%d connections are open", len(p.open))
+	}
+}
+
+func TestJumpLoop(t *testing.T) {
+	s := startServer(t)
+	s.configure(t, "ProxyJump bastion")
+	wantError(t, connectError(t, s.host(t)), ErrLogin, "loop")
+}
+
+func TestSilentPeers(t *testing.T) {
+	s := startServer(t)
+	h := s.host(t)
+	h.pool.keepalive = 250 * time.Millisecond
+	run(t, h, Command{})
+	s.frozen.Store(true)
+	wantError(t, connectError(t, h), ErrConnectionLost, "no answer")
+
+	s.configure(t, "ConnectTimeout 1")
+	wantError(t, connectError(t, s.host(t)), ErrUnreachable, "did not answer")
+}
+
+func TestCancelledDial(t *testing.T) {
+	s := startServer(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	s.configure(t, fmt.Sprint("Port ", listen(t, func(net.Conn) { cancel() })))
+	_, err := s.host(t).BootID(ctx)
+	wantError(t, err, ErrUnreachable)
+	wantError(t, err, context.Canceled)
+}

@@ -1,0 +1,1 @@
+echo "pid $$" >>"${0%.sh}.log" && [ ! -e "${0%.sh}.stop" ] || exit 143;
