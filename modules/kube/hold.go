@@ -92,15 +92,16 @@ func (c *Client) RecordReboot(ctx context.Context, node, run, bootID string) err
 	if err != nil {
 		return err
 	}
-	containers := criticalContainers(pods)
-	c.beforeReboot.Store(node, &Hold{BootID: bootID, Containers: containers})
 	return c.editNode(ctx, node, func(current Node, patch *nodePatch) error {
-		// A Node that reports a later boot is past this reboot, and so may its pods be.
-		if current.Hold == nil || current.Hold.BootID == bootID && current.BootID != bootID {
+		hold := adopt(current.Hold, run)
+		// A Node that reports another boot is past this reboot, and so may its pods be.
+		if hold.BootID = bootID; current.BootID == bootID {
+			hold.Containers = criticalContainers(pods)
+			c.beforeReboot.Store(node, &hold)
+		}
+		if current.Hold == nil {
 			return nil
 		}
-		hold := adopt(current.Hold, run)
-		hold.BootID, hold.Containers = bootID, containers
 		return patch.setHold(hold)
 	})
 }

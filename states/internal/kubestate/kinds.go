@@ -14,6 +14,8 @@ const (
 	rebootKind = "host.reboot"
 )
 
+var toValidate = append([]kube.Permission{{Verb: "get", Path: "/readyz"}}, kube.ToSurvey...)
+
 // A kind comes with the API calls that it makes, for kube.permitted.
 type kind struct {
 	state.Kind
@@ -62,7 +64,7 @@ func kinds(w world) []kind {
 			Doc: "Waits until the Node, its critical DaemonSet pods, its control plane and its etcd member work. " +
 				"Without a target it checks every host that was not down.",
 			New: func() state.State { return &validate{world: w, Timeout: 5 * time.Minute} },
-		}, kube.ToSurvey},
+		}, toValidate},
 		{state.Kind{
 			Name: "kube.healthz", Traits: state.Looks | state.Health,
 			Doc: "Waits for /healthz and /readyz on each API server, and then through the kubeconfig's server.",
@@ -79,7 +81,7 @@ func kinds(w world) []kind {
 			Name: "kube.none_stranded", Traits: state.Looks,
 			Doc: "Refuses while a Node that an earlier run left cordoned is down or fails validation.",
 			New: func() state.State { return &noneStranded{world: w, Timeout: 15 * time.Second} },
-		}, kube.ToSurvey},
+		}, toValidate},
 	}
 }
 

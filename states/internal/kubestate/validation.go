@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,7 @@ import (
 
 const (
 	parallelHosts = 32
+	shownProblems = 10
 	// lookTimeout keeps one silent host from using up the whole wait in a single look.
 	lookTimeout = 30 * time.Second
 	loopback    = "127.0.0.1"
@@ -54,6 +56,15 @@ func (v *validation) look(ctx context.Context) error {
 		}
 	}
 	v.pending = pending
+	return joinSome(problems)
+}
+
+// joinSome joins the first problems and counts the rest, which may be thousands.
+func joinSome(problems []error) error {
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	if more := len(problems) - shownProblems; more > 0 {
+		problems = append(problems[:shownProblems], fmt.Errorf("and %d more", more))
+	}
 	return errors.Join(problems...)
 }
 
