@@ -96,6 +96,13 @@ func TestLossOfQuorumIsSeen(t *testing.T) {
 	}
 }
 
+func TestHostThatIsDownBreaksNoBudget(t *testing.T) {
+	r := start(t, Options{ControlPlanes: 1, Workers: 3, Zones: 1, PodsPerNode: 2}, "down=worker2")
+	if report := r.box.Report(); report.Kubernetes.Nodes["worker2"].Ready || len(report.Violations) > 0 {
+		t.Errorf("worker2 is %+v\n%s", report.Kubernetes.Nodes["worker2"], report.Summary())
+	}
+}
+
 func TestRemovedMemberDoesNotCount(t *testing.T) {
 	r := start(t, Options{ControlPlanes: 1, EtcdHosts: 2, Zones: 1})
 	client, leaving := r.etcd("etcd1"), r.box.byName["etcd2"].member

@@ -19,9 +19,8 @@ var shrinkLog = sync.OnceFunc(func() { wal.SegmentSizeBytes = 1 << 20 })
 
 // A member is a real etcd server. Its host's lock guards start and stop.
 type member struct {
-	host     *host
-	running  atomic.Pointer[embed.Etcd]
-	stopping sync.WaitGroup
+	host    *host
+	running atomic.Pointer[embed.Etcd]
 }
 
 func (m *member) url(port service) url.URL {
@@ -52,7 +51,6 @@ func (m *member) config() *embed.Config {
 
 func (m *member) start() error {
 	shrinkLog()
-	m.awaitStopped()
 	server, err := embed.StartEtcd(m.config())
 	if err != nil {
 		return fmt.Errorf("start etcd: %w", err)
@@ -66,17 +64,19 @@ func (m *member) stop() {
 	if m == nil {
 		return
 	}
-	if server := m.running.Swap(nil); server != nil {
-		server.Server.HardStop()
-		m.stopping.Go(server.Close)
+	server := m.running.Swap(nil)
+	if server == nil {
+		return
 	}
-}
-
-// awaitStopped returns once the ports and the data are free.
-func (m *member) awaitStopped() {
-	if m != nil {
-		m.stopping.Wait()
+	server.Server.HardStop()
+	// That freed the data. Free the ports too, since Close lingers over open connections.
+	for _, listener := range server.Clients {
+		listener.Close()
 	}
+	for _, listener := range server.Peers {
+		listener.Close()
+	}
+	go server.Close()
 }
 
 // live returns the server, unless it was stopped or, once removed from the cluster, stopped itself.

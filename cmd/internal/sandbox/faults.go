@@ -42,7 +42,7 @@ type fault struct {
 }
 
 var faults = []fault{
-	{faultDown, "the host is off", anyHost, func(h *host) error { h.goDark(); return nil }},
+	{faultDown, "the host has long been off, and its Node is not ready", anyHost, (*host).loseLongAgo},
 	{faultNeverReturns, "it does not come back from its reboot", anyHost, nil},
 	{faultNewHostKey, "it comes back with another host key", anyHost, nil},
 	{faultSlowShutdown, "sshd answers for 2 s after the order to reboot", anyHost, nil},

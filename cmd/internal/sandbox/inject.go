@@ -68,6 +68,14 @@ func (h *host) inject(f fault) error {
 	return f.now(h)
 }
 
+func (h *host) loseLongAgo() (err error) {
+	if h.isNode() {
+		err = h.sandbox.kube.Inject("not-ready=" + h.name)
+	}
+	h.goDark()
+	return err
+}
+
 func (h *host) becomeSelf() error {
 	const file = "/proc/sys/kernel/random/boot_id"
 	id, err := os.ReadFile(file)

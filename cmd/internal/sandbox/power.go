@@ -83,7 +83,6 @@ func (h *host) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.cutPower()
-	h.member.awaitStopped()
 }
 
 // Shutdown is part of debian.Surroundings.
