@@ -130,7 +130,7 @@ func TestSilentPeers(t *testing.T) {
 	s.frozen.Store(true)
 	wantError(t, connectError(t, h), ErrConnectionLost, "no answer")
 
-	s.configure(t, "ConnectTimeout 1")
+	s.configure(t, fmt.Sprint("ConnectTimeout 1\nPort ", listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })))
 	wantError(t, connectError(t, s.host(t)), ErrUnreachable, "did not answer")
 }
 

@@ -21,8 +21,6 @@ orchd_hello() {
 		printf 'printf is not built into sh, so scripts would show in the process list'
 	elif ! orchd_find_dir; then
 		printf '%s cannot be made, or is not a writable folder of this user' "$orchd_dir"
-	else
-		orchd_watch >/dev/null &
 	fi
 	orchd_field
 	printf %s "$orchd_boot"
@@ -200,6 +198,14 @@ orchd_adopt() {
 	*" $1 "*) ;;
 	*" $3 "* | *" $5 "*) orchd_family="$orchd_family$1 " ;;
 	esac
+}
+
+# Only exec makes a shell let go of its streams, which would keep the session from ending.
+orchd_start_watch() {
+	{
+		exec </dev/null >/dev/null 2>&1
+		orchd_watch
+	} &
 }
 
 # orchd_watch keeps the output of this shell's job from filling the host, and removes the

@@ -74,7 +74,7 @@ func checkExactResults(t *testing.T, h *Host) {
 		{Command{Script: "cat", Stdin: "'; exit; '\\\n"}, Result{Stdout: "'; exit; '\\\n"}},
 		{Command{Script: "sha256sum", Stdin: string(binary)}, Result{Stdout: fmt.Sprintf("%x  -\n", sha256.Sum256(binary))}},
 		{Command{Script: "cat", Stdin: string(binary[:1e5]), OutputLimit: 1e5}, Result{Stdout: string(binary[:1e5])}},
-		{Command{Script: "cd /; export LEAK=1; set -e; exec >&-; cat"}, Result{}},
+		{Command{Script: "cd /; export LEAK=1; set -e; cat; exec >&-"}, Result{}},
 		{Command{Script: `echo "$LEAK$V$#"; set | grep -c '^orchd_'`}, Result{Status: 1, Stdout: "0\n0\n"}},
 		{Command{Script: "(sleep 1; echo late; exec sleep 20) & echo early; exit 3"}, Result{Status: 3, Stdout: "early\n"}},
 		{Command{Script: "echo a >&2; echo b >/dev/stderr; cat; echo d >/dev/stdout; exit 4", Stdin: "c"}, Result{Status: 4, Stdout: "cd\n", Stderr: "a\nb\n"}},

@@ -158,7 +158,8 @@ func (s *shell) greet(command string, stderr *promptWatcher) error {
 		return errors.New(fields[0])
 	}
 	s.bootID = fields[1]
-	return nil
+	_, err = io.WriteString(s.stdin, "orchd_start_watch\n")
+	return err
 }
 
 // explainEnd tells a shell that refused to start from one that was cut off.
