@@ -63,8 +63,8 @@ func TestControlPlaneReboots(t *testing.T) {
 		node, err := r.nodes().Get(t.Context(), "cp2", metav1.GetOptions{})
 		return err == nil && node.Status.NodeInfo.BootID+"\n" == bootID
 	})
-	own := func(name string) int { return r.api("https://"+r.box.byName[name].endpoint(apiPort), "/healthz") }
-	got := []int{r.component("cp2", 10257), r.component("cp2", 10259), own("cp2"), own("cp3"), r.api("", "/healthz")}
+	own := func(name string) int { return r.api("https://"+r.box.byName[name].endpoint(apiPort)) }
+	got := []int{r.component("cp2", 10257), r.component("cp2", 10259), own("cp2"), own("cp3"), r.api("")}
 	if want := []int{200, 0, 200, 0, 200}; !slices.Equal(got, want) {
 		t.Errorf("controller manager, scheduler, two API servers and the balancer answered %v, want %v", got, want)
 	}
@@ -81,7 +81,7 @@ func TestLossOfQuorumIsSeen(t *testing.T) {
 	r.eventually("the quorum is lost", func() bool {
 		return slices.Contains(r.box.Report().Violations, "etcd lost its quorum when cp1 went down")
 	})
-	if got := r.api("", "/healthz"); got != http.StatusInternalServerError {
+	if got := r.api(""); got != http.StatusInternalServerError {
 		t.Errorf("the API answered %d", got)
 	}
 	var kinds []string
@@ -112,7 +112,7 @@ func TestRemovedMemberDoesNotCount(t *testing.T) {
 		return r.box.byName["etcd1"].member.isSoleVoter()
 	})
 	r.run("etcd2", "kubeadm reset -f")
-	if report := r.box.Report(); len(report.Violations) > 0 || r.api("", "/healthz") != http.StatusOK {
+	if report := r.box.Report(); len(report.Violations) > 0 || r.api("") != http.StatusOK {
 		t.Errorf("got %s", report.Summary())
 	}
 }

@@ -90,13 +90,13 @@ func (r rig) reboot(name string) {
 	})
 }
 
-// api returns the status of a GET with the kubeconfig, or 0. An empty server means the kubeconfig's.
-func (r rig) api(server, path string) int {
+// api returns the status of a health check with the kubeconfig, or 0. An empty server means the kubeconfig's.
+func (r rig) api(server string) int {
 	config, err := clientcmd.BuildConfigFromFlags(server, r.box.KubeconfigPath())
 	r.must(err)
 	client, err := rest.HTTPClientFor(config)
 	r.must(err)
-	return statusOf(client, config.Host+path)
+	return statusOf(client, config.Host+"/healthz")
 }
 
 // component returns the status of a health check on a host's loopback, or 0.

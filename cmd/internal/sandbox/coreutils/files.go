@@ -159,7 +159,7 @@ func ls(p *shell.Process, flags shell.Flags, names []string) error {
 	if len(names) == 0 {
 		names = []string{"."}
 	}
-	return each(names, func(name string) error {
+	err := each(names, func(name string) error {
 		info, err := p.FS().Stat(p.Abs(name))
 		if err == nil && (!info.IsDir() || flags.Has("d")) {
 			p.Printf("%s\n", name)
@@ -173,6 +173,10 @@ func ls(p *shell.Process, flags shell.Flags, names []string) error {
 		}
 		return err
 	})
+	if err != nil {
+		return shell.Failf(2, "%v", err)
+	}
+	return nil
 }
 
 func readlink(p *shell.Process, flags shell.Flags, names []string) error {

@@ -64,7 +64,7 @@ var posixScripts = []struct {
 	{`echo a; (`, "", 2},
 	{`eval 'exit 3; echo a'; echo b`, "", 3},
 	{`printf '\000\377a' | base64 | base64 -d | wc -c; printf abc | sha256sum | head -c 8`, "3\nba7816bf", 0},
-	{`umask 077; mkdir -p d/e; echo 1 >d/e/f; cp -r d c; mv c/e/f c/g; stat -c '%a %s' c/g; echo c/*; rm -r c d; ls -d c`, "600 2\nc/e c/g\n", 1},
+	{`umask 077; mkdir -p d/e; echo 1 >d/e/f; cp -r d c; mv c/e/f c/g; stat -c '%a %s' c/g; echo c/*; rm -r c d; ls -d c`, "600 2\nc/e c/g\n", 2},
 	{`seq 5 | tail -n 3 | sort -r | tr '\n' ,; echo a:b | cut -d: -f2; echo x | tee t >/dev/null; ln -s t l; cat l`, "5,4,3,b\nx\n", 0},
 }
 

@@ -15,7 +15,7 @@ var optionNames = map[string]string{
 
 // setOptions takes the leading options, and returns the rest, with a "--" still in it.
 func (s *shell) setOptions(args []string, allowed string) ([]string, error) {
-	for len(args) > 0 && len(args[0]) > 1 && args[0] != "--" && strings.Contains("-+", args[0][:1]) {
+	for len(args) > 0 && len(args[0]) > 1 && args[0] != "--" && strings.ContainsAny(args[0][:1], "-+") {
 		option, letters := args[0], args[0][1:]
 		args = args[1:]
 		if others, named := strings.CutSuffix(letters, "o"); named && len(args) > 0 {
