@@ -41,10 +41,15 @@ printf '%s\n' 'Defaults !fqdn' 'Defaults:tty requiretty' 'ops,csh,tty ALL=NOPASS
 exec /usr/sbin/sshd -De -f "$PWD/sshd_config"
 `
 
-// startOpenSSH needs root, openssh-server, sudo, tcsh and busybox.
 func startOpenSSH(t *testing.T, settings string) *testServer {
 	t.Helper()
 	t.Parallel()
+	return launchOpenSSH(t, settings)
+}
+
+// launchOpenSSH needs root, openssh-server, sudo, tcsh and busybox.
+func launchOpenSSH(t testing.TB, settings string) *testServer {
+	t.Helper()
 	s := &testServer{dir: t.TempDir()}
 	free := must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
 	s.port = must(net.ResolveTCPAddr("tcp", free.Addr().String())).Port

@@ -122,13 +122,13 @@ func (s *testServer) path(name string) string { return filepath.Join(s.dir, name
 func (s *testServer) address() string         { return "127.0.0.1:" + strconv.Itoa(s.port) }
 
 // configure writes an SSH config in which the given lines win over working defaults.
-func (s *testServer) configure(t *testing.T, lines string) {
+func (s *testServer) configure(t testing.TB, lines string) {
 	t.Helper()
 	write(t, s.path("config"), lines+"\nHost *\nHostName 127.0.0.1\nUser ops\nIdentityAgent none\nGlobalKnownHostsFile none\nPort "+
 		strconv.Itoa(s.port)+"\nIdentityFile "+s.path("key")+"\nUserKnownHostsFile "+s.path("known_hosts")+"\n")
 }
 
-func (s *testServer) pool(t *testing.T, options Options) *Pool {
+func (s *testServer) pool(t testing.TB, options Options) *Pool {
 	t.Helper()
 	options.Login.ConfigFile = s.path("config")
 	p := NewPool(options)
