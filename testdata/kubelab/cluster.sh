@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# The cluster: kubeadm init and join, a load balancer, a workload, and a saved copy to reset to.
+
+create_cluster() {
+	local name names
+	names=$(seq -f cp%g "$1" && seq -f worker%g "$2" && seq -f spare%g "$3")
+	rm -rf "$LAB"/{hosts,host-keys,saved,saving,admin,power.log}
+	mkdir -p "$LAB/admin/etcd"
+	ssh-keygen -q -t ed25519 -N '' -f "$LAB/admin/id_ed25519"
+	for name in $names; do create_host "$name"; done
+	write_ssh_config
+	boot_all
+	for name in $names; do import_images "$name"; done
+	init_cluster
+	for name in $names; do join_cluster "$name"; done
+	on_admin kubectl apply -f "$HERE/workload.yaml" >/dev/null
+	await_cluster
+	on_admin kubectl rollout restart deployment/web >/dev/null # spread it over every worker
+	on_admin kubectl rollout status deployment/web >/dev/null
+	stop_all
+	cp -a "$LAB/hosts" "$LAB/saving"
+	mv "$LAB/saving" "$LAB/saved"
+	restore_cluster
+}
+
+restore_cluster() {
+	local started
+	rm -rf "$LAB"/{hosts,power.log}
+	cp -a "$LAB/saved" "$LAB/hosts"
+	started=$(date -u +%FT%T)
+	boot_all
+	await 240 kubelets_reported_since "$started"
+	await_cluster
+	rm -f "$LAB/dirty"
+	on_admin kubectl get nodes
+}
+
+boot_all() {
+	local name
+	start_network
+	start_balancer
+	for name in $(hosts); do boot_host "$name"; done
+}
+
+reimage_host() {
+	crash_host "$1"
+	rm -rf "$LAB/hosts/$1"/{upper,work,var}
+	create_host "$1"
+	boot_host "$1"
+	import_images "$1"
+}
+
+write_ssh_config() {
+	local name
+	for name in $(hosts); do printf 'Host %s\n  HostName %s\n' "$name" "$(host_address "$name")"; done >"$LAB/admin/ssh_config"
+	printf 'Host *\n  User ops\n  IdentityFile %s\n  UserKnownHostsFile %s\n' \
+		"$LAB/admin/id_ed25519" "$LAB/admin/known_hosts" >>"$LAB/admin/ssh_config"
+}
+
+start_balancer() {
+	local name
+	{
+		printf 'defaults\n mode tcp\n timeout connect 2s\n timeout client 1h\n timeout server 1h\n option redispatch 1\n'
+		printf 'listen api\n bind %s:6443\n option httpchk GET /readyz\n' $NET.1
+		for name in $(hosts | grep -v worker); do
+			printf ' server %s %s:6443 check check-ssl verify none inter 1s fall 2 rise 1 on-marked-down shutdown-sessions\n' \
+				"$name" "$(host_address "$name")"
+		done
+	} >"$LAB/haproxy.cfg"
+	ip netns exec $ADMIN haproxy -D -q -f "$LAB/haproxy.cfg" -p "$LAB/haproxy.pid"
+}
+
+import_images() {
+	local pattern='*'
+	[[ $1 = worker* ]] && pattern='common-*'
+	on_host "$1" sh -ec "for image in /srv/images/$pattern; do ctr -n k8s.io images import \$image; done" >/dev/null
+}
+
+init_cluster() {
+	sed "s/@VERSION@/$FROM_VERSION/; s/@ETCD@/$ETCD_VERSION/; s/@NET@/$NET/" "$HERE/kubeadm.yaml" |
+		on_host cp1 sh -c 'cat >/run/kubeadm.yaml'
+	on_host cp1 kubeadm init --config /run/kubeadm.yaml --upload-certs >"$LAB/kubeadm.log" 2>&1
+	on_host cp1 cat /etc/kubernetes/admin.conf >"$LAB/admin/kubeconfig"
+	cp "$LAB"/hosts/cp1/upper/etc/kubernetes/pki/etcd/{ca.crt,healthcheck-client.*} "$LAB/admin/etcd"
+}
+
+join_cluster() {
+	local role=()
+	case $1 in
+	cp1 | spare*) return ;;
+	cp*) role=(--control-plane --certificate-key "$(grep -A1 'Using certificate key' "$LAB/kubeadm.log" | tail -1)") ;;
+	esac
+	# shellcheck disable=SC2046 # the printed command is meant to be split
+	on_host "$1" $(on_host cp1 kubeadm token create --print-join-command) "${role[@]}" \
+		--ignore-preflight-errors=SystemVerification >>"$LAB/kubeadm.log" 2>&1
+}
+
+kubelets_reported_since() {
+	on_admin kubectl --request-timeout 3s get nodes -o json |
+		jq -e --arg t "$1" '.items | length > 0 and all(.status.conditions[] | select(.type == "Ready") | .lastHeartbeatTime >= $t)'
+}
+
+await_cluster() {
+	await 240 on_admin kubectl wait --for condition=Ready nodes --all --timeout 5s
+	await 240 on_admin kubectl wait --for condition=Ready pods --all -A --timeout 5s
+	await 240 on_admin kubectl wait --for jsonpath='{.status.disruptionsAllowed}'=1 pdb/web --timeout 5s
+}
