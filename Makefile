@@ -1,0 +1,34 @@
+PREFIX ?= /usr/local
+KUBELAB := testdata/kubelab/kubelab
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# One package at a time: the lab needs all the CPU that a small machine has.
+E2E := go test -tags e2e -count 1 -p 1
+E2E_PACKAGES := ./modules/ssh/... ./cmd/orchd/e2e/...
+
+.PHONY: build demo test lint lab e2e e2e-short install
+
+build:
+	go build -o bin/ ./cmd/orchd ./cmd/orchd-sandbox
+
+demo: build
+	bin/orchd-sandbox -- bin/orchd run orch/update.yaml --yes
+
+test:
+	go test $(RACE) ./...
+
+lint:
+	go vet -tags e2e ./...
+	golangci-lint run
+
+lab:
+	$(KUBELAB) ensure
+
+e2e: lab
+	$(E2E) -timeout 90m $(E2E_PACKAGES)
+
+e2e-short: lab
+	$(E2E) -timeout 15m -short $(E2E_PACKAGES)
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/orchd bin/orchd-sandbox "$(DESTDIR)$(PREFIX)/bin"

@@ -1,0 +1,143 @@
+//go:build e2e
+
+package lab
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const lookEvery = 400 * time.Millisecond
+
+// A Watcher looks at the cluster from outside, a few times a second.
+type Watcher struct {
+	lab     *Lab
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	// earlier is how many halts power.log had when the watch began.
+	earlier int
+
+	mu    sync.Mutex
+	judge judge
+}
+
+// Watch fails the test if, from now until its end, etcd has fewer than two members up, web has
+// fewer than two ready replicas, or a node goes down undrained or reboots twice.
+func (l *Lab) Watch() *Watcher {
+	l.t.Helper()
+	halts, err := l.halts()
+	l.must(err)
+	ctx, stop := context.WithCancel(context.Background())
+	w := &Watcher{lab: l, stop: stop, earlier: len(halts)}
+	w.running.Go(func() { repeat(ctx, w.lookAtEtcd) })
+	w.running.Go(func() { repeat(ctx, w.lookAtCluster) })
+	l.t.Cleanup(func() {
+		for _, complaint := range w.Stop() {
+			l.t.Errorf("watcher: %s", complaint)
+		}
+	})
+	return w
+}
+
+// Stop ends the watch and hands over its complaints, which then no longer fail the test.
+func (w *Watcher) Stop() []string {
+	w.stop()
+	w.running.Wait()
+	if unjudged := len(w.halts()) - w.judge.judged; unjudged > 0 && !w.judge.closed {
+		w.judge.complain("%d hosts went down, and the API has not answered since", unjudged)
+	}
+	complaints := w.judge.complaints
+	w.judge.complaints, w.judge.closed = nil, true
+	return complaints
+}
+
+// Reboots returns the hosts that have rebooted since the watch began, in order.
+func (w *Watcher) Reboots() (hosts []string) {
+	for _, h := range w.halts() {
+		if h.status == statusReboot {
+			hosts = append(hosts, h.host)
+		}
+	}
+	return hosts
+}
+
+// repeat looks once more after the end, so that nothing that came before it is missed.
+func repeat(ctx context.Context, look func()) {
+	for ended := false; !ended; {
+		look()
+		select {
+		case <-ctx.Done():
+			ended = true
+		case <-time.After(lookEvery):
+		}
+	}
+	look()
+}
+
+func (w *Watcher) halts() []halt {
+	halts, err := w.lab.halts()
+	if err != nil || len(halts) < w.earlier {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.judge.complain("power.log cannot be read, or was reset: %v", err)
+		return nil
+	}
+	return halts[w.earlier:]
+}
+
+func (w *Watcher) lookAtEtcd() {
+	up := listeningMembers()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.judge.etcd(up)
+}
+
+// lookAtCluster skips a look that the API does not answer, as when the balancer's server reboots.
+func (w *Watcher) lookAtCluster() {
+	halts := w.halts()
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	nodes, err := w.lab.API.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return
+	}
+	pods, err := w.lab.API.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.judge.cluster(sight{time.Now(), nodes.Items, pods.Items}, halts)
+}
+
+// A sight is one look at the Nodes, and at the pods of the default namespace.
+type sight struct {
+	at    time.Time
+	nodes []corev1.Node
+	pods  []corev1.Pod
+}
+
+// undrained says why a host must not go down, or nothing if it may.
+func (s sight) undrained(host string) string {
+	i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == host })
+	if i < 0 {
+		return ""
+	}
+	if !s.nodes[i].Spec.Unschedulable {
+		return "it was not cordoned"
+	}
+	for _, pod := range s.pods {
+		owner := metav1.GetControllerOf(&pod)
+		done := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		if pod.Spec.NodeName == host && !done && (owner == nil || owner.Kind != "DaemonSet") {
+			return fmt.Sprintf("it ran pod %s", pod.Name)
+		}
+	}
+	return ""
+}
