@@ -50,6 +50,9 @@ x-roll: &roll
     - hook: post-reboot
     - kube.validate:
         timeout: ${{ params.validate_timeout }}
+    # Its own API server answers by now. The balancer must too, before the next one goes.
+    - kube.healthz:
+      when: "'control-plane' in host.roles"
     - kube.uncordon:
     - hook: post-uncordon
   cleanup:

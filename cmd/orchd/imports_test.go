@@ -1,0 +1,42 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestImportsRunOneWay(t *testing.T) {
+	t.Parallel()
+	forbidden := map[string][]string{
+		"orchd/engine":    {"orchd/cmd", "orchd/states", "orchd/modules", "k8s.io", "go.etcd.io", "golang.org/x/crypto/ssh"},
+		"orchd/states":    {"orchd/cmd", "orchd/engine"},
+		"orchd/modules":   {"orchd/cmd", "orchd/engine", "orchd/states"},
+		"orchd/cmd/orchd": {"orchd/cmd/internal/sandbox", "orchd/cmd/orchd-sandbox", "mvdan.cc/sh", "go.etcd.io/etcd/server"},
+	}
+	within := func(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "orchd/...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	checked := map[string]bool{}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		for root, banned := range forbidden {
+			if !within(paths[0], root) {
+				continue
+			}
+			checked[root] = true
+			for _, dependency := range paths[1:] {
+				for _, ban := range banned {
+					if within(dependency, ban) && (root != "orchd/states" || dependency != "orchd/engine/state") {
+						t.Errorf("%s depends on %s", paths[0], dependency)
+					}
+				}
+			}
+		}
+	}
+	if len(checked) != len(forbidden) {
+		t.Errorf("only these were checked: %v", checked)
+	}
+}
