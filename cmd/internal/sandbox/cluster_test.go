@@ -63,7 +63,7 @@ func TestControlPlaneReboots(t *testing.T) {
 		node, err := r.nodes().Get(t.Context(), "cp2", metav1.GetOptions{})
 		return err == nil && node.Status.NodeInfo.BootID+"\n" == bootID
 	})
-	own := func(name string) int { return r.api("https://"+r.box.byName[name].endpoint(apiPort)) }
+	own := func(name string) int { return r.api("https://" + r.box.byName[name].endpoint(apiPort)) }
 	got := []int{r.component("cp2", 10257), r.component("cp2", 10259), own("cp2"), own("cp3"), r.api("")}
 	if want := []int{200, 0, 200, 0, 200}; !slices.Equal(got, want) {
 		t.Errorf("controller manager, scheduler, two API servers and the balancer answered %v, want %v", got, want)
