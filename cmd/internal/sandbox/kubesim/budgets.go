@@ -48,7 +48,13 @@ func (c *Cluster) syncBudget(k key) {
 		return
 	}
 	covers := coverage(budget)
-	pods := slices.DeleteFunc(c.pods.find(podTerm(budget)), func(pod *corev1.Pod) bool { return !covers(pod) })
+	var pods []*corev1.Pod
+	// This runs for every change of a pod, so it does without the sorting of find.
+	for k := range c.pods.index[podTerm(budget)] {
+		if pod := c.pods.get(k); covers(pod) {
+			pods = append(pods, pod)
+		}
+	}
 	// The API believes a pod's status. The report knows better when the pod's machine is off.
 	var healthy, serving int32
 	for _, pod := range pods {

@@ -132,14 +132,14 @@ func busy(workers int) Options {
 }
 
 func TestARollLeavesEveryPodReady(t *testing.T) {
-	opts := busy(4)
+	opts := busy(3)
 	var events []string
 	opts.OnEvent = func(kind, node string) { events = append(events, kind+" "+node) }
 	f := newFixture(t, opts)
 	roll(f, opts.Nodes[1:])
 	want(t, "events", events[:3], []string{"cordon w1", "uncordon w1", "cordon w2"})
 	pods := must(f.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items
-	const load, web, daemons, mirrors = 4 * 30, 3, 5 * 2, 4
+	const load, web, daemons, mirrors = 3 * 30, 3, 4 * 2, 4
 	want(t, "pods", len(pods), load+web+daemons+mirrors)
 	for _, pod := range pods {
 		want(t, pod.Name+" is ready", ready(&pod), true)

@@ -108,7 +108,10 @@ func (c *Cluster) podLandsAfterDrain(m *machine) {
 // the node drained, so the drain itself succeeds and only a second look can tell.
 func (c *Cluster) podsListed(node string) {
 	m := c.machines[node]
-	if m == nil || len(m.afterDrain) == 0 || !m.node.Spec.Unschedulable || len(c.evictable(m)) > 0 {
+	if m == nil || len(m.afterDrain) == 0 {
+		return
+	}
+	if !m.node.Spec.Unschedulable || len(c.evictable(m)) > 0 || len(m.node.Status.VolumesAttached) > 0 {
 		return
 	}
 	for _, strike := range m.afterDrain {
