@@ -20,6 +20,7 @@ type attempt struct {
 	*Driver
 	sched.Work
 	ctx          context.Context
+	pauseEnded   <-chan struct{}
 	call         *state.Call
 	taskDeadline time.Time
 }
@@ -107,7 +108,14 @@ func (a attempt) pause(ctx context.Context) error {
 	if !a.Retry {
 		return nil
 	}
-	return sleep(ctx, a.Step.Retry.Interval+rand.N(a.Step.Retry.Splay+1))
+	select {
+	case <-time.After(a.Step.Retry.Interval + rand.N(a.Step.Retry.Splay+1)):
+		return nil
+	case <-a.pauseEnded:
+		return context.Canceled
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func within(parent context.Context, timeout time.Duration, do func(context.Context) error) error {

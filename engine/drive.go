@@ -34,6 +34,8 @@ type Driver struct {
 	Fence func(context.Context, state.Reporter) error
 	// Finish is called when the work is over, before the result is recorded.
 	Finish func(context.Context, journal.Result, state.Reporter)
+	// Discard is called once the result is on disk, unless a resume may still need the receipt of some script.
+	Discard func(context.Context)
 }
 
 // A Choice is the operator's answer to a step whose outcome is unknown.

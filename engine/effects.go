@@ -19,8 +19,10 @@ func (l *loop) launch(ctx context.Context, effect sched.Effect) {
 	case sched.Release:
 		l.work(ctx, e.Work, func(a attempt) sched.Event { return a.release() })
 	case sched.Cancel:
-		if cancel := l.working[e.ID]; cancel != nil {
-			cancel()
+		if cancel, working := l.working[e.ID]; working && e.PauseOnly {
+			cancel.pause()
+		} else if working {
+			cancel.all()
 		}
 	case sched.Admit:
 		queue := l.queue(e)
@@ -35,15 +37,11 @@ func (l *loop) launch(ctx context.Context, effect sched.Effect) {
 }
 
 func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Event) {
-	ctx, l.working[w.ID] = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	pause, cancelPause := context.WithCancel(ctx)
+	l.working[w.ID] = cancels{all: cancel, pause: cancelPause}
 	delete(l.idleSince, w.ID.State)
-	a := attempt{Driver: l.Driver, Work: w, ctx: ctx, call: &state.Call{
-		Run:      l.Run,
-		Host:     w.Task.Host,
-		Key:      fmt.Sprintf("%s-%d-%d-%d-%d", l.Run.ID, w.ID.State, w.ID.Task, w.Where.Step, w.Where.Attempt),
-		Memo:     w.Memo,
-		Reporter: l.reporter(w.Where),
-	}}
+	a := attempt{Driver: l.Driver, Work: w, ctx: ctx, pauseEnded: pause.Done(), call: l.call(w, l.reporter(w.Where))}
 	if w.Task.Timeout > 0 && !w.Cleanup {
 		if l.deadlines[w.ID].IsZero() {
 			l.deadlines[w.ID] = time.Now().Add(w.Task.Timeout)
@@ -51,6 +49,11 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 		a.taskDeadline = l.deadlines[w.ID]
 	}
 	go func() { l.send(message{event: do(a), ended: &w.ID}) }()
+}
+
+func (d *Driver) call(w sched.Work, reporter state.Reporter) *state.Call {
+	key := fmt.Sprintf("%s-%d-%d-%d-%d", d.Run.ID, w.ID.State, w.ID.Task, w.Where.Step, w.Where.Attempt)
+	return &state.Call{Run: d.Run, Host: w.Task.Host, Key: key, Memo: w.Memo, Reporter: reporter}
 }
 
 func (l *loop) reporter(where journal.Record) state.Reporter {

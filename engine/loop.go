@@ -23,12 +23,15 @@ type loop struct {
 	// notes are records that do not come from the machine.
 	notes []journal.Record
 	// working holds the means to cancel each task's effect that is under way.
-	working map[sched.TaskID]context.CancelFunc
+	working map[sched.TaskID]cancels
 	// deadlines holds the end of each task that has a timeout.
 	deadlines map[sched.TaskID]time.Time
 	// idleSince holds, by state, since when hosts have been waiting with none in flight.
 	idleSince map[int]time.Time
 }
+
+// cancels cut short a whole effect, or only the pause before it.
+type cancels struct{ all, pause context.CancelFunc }
 
 // A message holds an event for the machine, or else a record for people.
 type message struct {
@@ -42,7 +45,7 @@ func newLoop(d *Driver, machine *sched.Machine, writer *journal.Writer) *loop {
 	return &loop{
 		Driver: d, machine: machine, writer: writer,
 		inbox: make(chan message, 1024), done: make(chan struct{}),
-		working: map[sched.TaskID]context.CancelFunc{}, deadlines: map[sched.TaskID]time.Time{}, idleSince: map[int]time.Time{},
+		working: map[sched.TaskID]cancels{}, deadlines: map[sched.TaskID]time.Time{}, idleSince: map[int]time.Time{},
 	}
 }
 
@@ -90,7 +93,7 @@ func (l *loop) receive(m message) {
 
 func (l *loop) forget(m message) {
 	if m.ended != nil {
-		l.working[*m.ended]()
+		l.working[*m.ended].all()
 		delete(l.working, *m.ended)
 	}
 }
@@ -158,10 +161,6 @@ func (l *loop) awaitWork() {
 func (l *loop) finish(ctx context.Context, result journal.Result) (journal.Result, error) {
 	var records []journal.Record
 	if l.Finish != nil {
-		// Finish may discard receipts, which only a journal on disk can do without.
-		if err := l.writer.Sync(); err != nil {
-			return "", err
-		}
 		l.Finish(ctx, result, newReporter(journal.Record{}, func(r journal.Record) {
 			if r.Event == journal.Warning {
 				records = append(records, r)
@@ -169,7 +168,14 @@ func (l *loop) finish(ctx context.Context, result journal.Result) (journal.Resul
 		}))
 	}
 	records = append(records, journal.Record{Event: journal.RunFinished, Result: result, Error: l.refusal})
-	return result, l.write(records, true)
+	if err := l.write(records, true); err != nil {
+		return "", err
+	}
+	resumable := result == journal.Failed || result == journal.Interrupted
+	if l.Discard != nil && (!resumable || len(l.machine.Unsettled()) == 0) {
+		l.Discard(ctx)
+	}
+	return result, nil
 }
 
 func (l *loop) send(m message) {

@@ -37,6 +37,8 @@ type Inputs struct {
 	Limit   string          `json:"limit,omitempty"`
 	// Emergency says that the run could start while another was unfinished.
 	Emergency bool `json:"emergency,omitempty"`
+	// After is the last run, from any machine, that had changed the cluster when this one began.
+	After string `json:"after,omitempty"`
 	// PlanHash is that of the plan, which compiling the inputs again must yield.
 	PlanHash string `json:"plan_hash"`
 	Cluster  `json:"cluster"`

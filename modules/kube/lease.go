@@ -21,9 +21,14 @@ var ErrLockLost = errors.New("this run no longer holds the cluster")
 // A Lease is the cluster lock, held.
 type Lease struct {
 	client  *Client
+	run     string
 	token   string
 	stop    context.CancelFunc
 	stopped chan struct{}
+
+	// marking guards lastChange.
+	marking    sync.Mutex
+	lastChange string
 
 	mu sync.Mutex
 	// renewed is when the last successful renewal was sent, and failure is why none has followed.
@@ -60,6 +65,29 @@ func (l *Lease) Confirm(ctx context.Context, waiting func(string)) error {
 	}
 }
 
+// LastChange names the last run, from any machine, that began to change the cluster.
+func (l *Lease) LastChange() string {
+	l.marking.Lock()
+	defer l.marking.Unlock()
+	return l.lastChange
+}
+
+// MarkChange makes the holder's run the LastChange.
+func (l *Lease) MarkChange(ctx context.Context) error {
+	l.marking.Lock()
+	defer l.marking.Unlock()
+	if l.lastChange == l.run {
+		return nil
+	}
+	_, err := persist(ctx, l.client.timing.outage, func() (time.Time, error) {
+		return l.update(ctx, func(lease *coordinationv1.Lease) { lease.Annotations[lastChangeAnnotation] = l.run })
+	})
+	if err == nil {
+		l.lastChange = l.run
+	}
+	return err
+}
+
 // Release stops renewing, and frees the lock unless another has taken it.
 func (l *Lease) Release(ctx context.Context) error {
 	l.stop()
@@ -67,7 +95,8 @@ func (l *Lease) Release(ctx context.Context) error {
 	l.record(time.Time{}, ErrLockLost)
 	_, err := persist(ctx, l.client.timing.blip, func() (time.Time, error) {
 		return l.update(ctx, func(lease *coordinationv1.Lease) {
-			lease.Annotations, lease.Spec = nil, coordinationv1.LeaseSpec{}
+			lease.Annotations = map[string]string{lastChangeAnnotation: lease.Annotations[lastChangeAnnotation]}
+			lease.Spec = coordinationv1.LeaseSpec{}
 		})
 	})
 	if err != nil && !errors.Is(err, ErrLockLost) {

@@ -19,6 +19,8 @@ const (
 	runAnnotation           = "orchd.io/run"
 	orchestrationAnnotation = "orchd.io/orchestration"
 	machineAnnotation       = "orchd.io/machine"
+	// lastChangeAnnotation outlasts the lock, and names the last run that began to change the cluster.
+	lastChangeAnnotation = "orchd.io/last-change"
 	// tokenAnnotation tells apart the processes that share an Identity.
 	tokenAnnotation = "orchd.io/token" //nolint:gosec // a name, not a credential
 )
@@ -43,10 +45,10 @@ func (e *HeldError) Error() string {
 // Lock takes the cluster lock, and renews it until Release. If another holds it the error is a
 // *HeldError. A holder with the same Identity takes over at once.
 func (c *Client) Lock(ctx context.Context, holder Holder) (*Lease, error) {
-	lease := &Lease{client: c, token: rand.Text(), changed: make(chan struct{}), stopped: make(chan struct{})}
-	sent, err := persist(ctx, c.timing.blip, func() (time.Time, error) { return c.acquire(ctx, holder, lease.token) })
+	lease := &Lease{client: c, run: holder.Run, token: rand.Text(), changed: make(chan struct{}), stopped: make(chan struct{})}
+	sent, err := persist(ctx, c.timing.blip, func() (time.Time, error) { return c.acquire(ctx, holder, lease) })
 	if apierrors.IsConflict(err) { // watching used up the patience, and then a rival was quicker
-		sent, err = c.acquire(ctx, holder, lease.token)
+		sent, err = c.acquire(ctx, holder, lease)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot lock the cluster: %w", err)
@@ -61,12 +63,12 @@ func (c *Client) Lock(ctx context.Context, holder Holder) (*Lease, error) {
 }
 
 // acquire returns when it sent the write that took the lock.
-func (c *Client) acquire(ctx context.Context, holder Holder, token string) (time.Time, error) {
+func (c *Client) acquire(ctx context.Context, holder Holder, lease *Lease) (time.Time, error) {
 	current, err := c.leases.Get(ctx, leaseName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		fresh := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: leaseNamespace, Name: leaseName}}
 		sent := time.Now()
-		_, err = c.leases.Create(ctx, c.claim(fresh, holder, token), metav1.CreateOptions{})
+		_, err = c.leases.Create(ctx, c.claim(fresh, holder, lease.token), metav1.CreateOptions{})
 		return sent, err
 	}
 	if err != nil {
@@ -77,8 +79,9 @@ func (c *Client) acquire(ctx context.Context, holder Holder, token string) (time
 			return time.Time{}, err
 		}
 	}
+	lease.lastChange = current.Annotations[lastChangeAnnotation]
 	sent := time.Now()
-	_, err = c.leases.Update(ctx, c.claim(current, holder, token), metav1.UpdateOptions{})
+	_, err = c.leases.Update(ctx, c.claim(current, holder, lease.token), metav1.UpdateOptions{})
 	return sent, err
 }
 
@@ -115,6 +118,7 @@ func (c *Client) claim(lease *coordinationv1.Lease, holder Holder, token string)
 	lease.Annotations = map[string]string{
 		runAnnotation: holder.Run, orchestrationAnnotation: holder.Orchestration,
 		machineAnnotation: holder.Machine, tokenAnnotation: token,
+		lastChangeAnnotation: lease.Annotations[lastChangeAnnotation],
 	}
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: &holder.Identity, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())),

@@ -8,6 +8,7 @@ package sched
 import (
 	"orchd/engine/journal"
 	"orchd/engine/plan"
+	"orchd/engine/state"
 )
 
 // A Machine schedules one run of a plan.
@@ -125,7 +126,7 @@ func (m *Machine) interrupt() {
 	for _, s := range m.states {
 		for _, t := range s.tasks {
 			if t.phase == active && t.verdict == "" && (s.Precheck || t.canBackOut()) {
-				m.stop(t)
+				m.stop(t, t.busy.is(state.Looks|state.Prepares))
 			}
 		}
 	}

@@ -187,3 +187,43 @@ func TestRestoreRefusesAJournalOfAnotherPlan(t *testing.T) {
 		t.Error("restored")
 	}
 }
+
+func TestInterruptSparesARunningScriptButEndsItsRetries(t *testing.T) {
+	s := once("s", "script")
+	s.Partitions[0].Tasks[0].Steps[0].Retry.Attempts = 9
+	d := begin(t, s).fail("s/script").send(Interrupt{})
+	if !d.take("cancel").(Cancel).PauseOnly {
+		t.Error("the script would be killed")
+	}
+	d.answer("apply s/script", errBroken).ends(journal.Interrupted)
+}
+
+func TestHandlersFollowEachTry(t *testing.T) {
+	begin(t, once("work", "script"),
+		with(once("alert", "script"), func(s *plan.State) { s.OnFail = []int{0} }),
+		with(once("finally", "script"), func(s *plan.State) { s.After = []int{0} }),
+		with(rolling("bounce", "a", 1, "reboot"), func(s *plan.State) { s.After = []int{0} })).
+		fail("work/script").do("alert/script finally/script a/reboot").ends(journal.Failed).
+		resume(Undecided).answer("apply work/script", errBroken).do("alert/script finally/script").ends(journal.Failed).
+		resume(Undecided).answer("apply work/script", nil).do("finally/script").ends(journal.OK)
+}
+
+func TestOpenAttemptStaysUnsettledWhenAResumeFailsBeforeIt(t *testing.T) {
+	d := begin(t, rolling("roll", "a", 1, "cordon script uncordon")).do("a/cordon").answer("a/script", nil).
+		resume(Undecided).answer("a/cordon", errBroken).ends(journal.Failed)
+	if unsettled := d.machine.Unsettled(); len(unsettled) != 1 || unsettled[0].label() != "a/script" {
+		t.Errorf("got %v", unsettled)
+	}
+}
+
+func TestLayeredStatesDoNotBlowUp(t *testing.T) {
+	states := []*plan.State{once("s0", "probe"), once("s1", "probe")}
+	for i := 2; i < 100; i++ {
+		states = append(states, with(once(fmt.Sprint("s", i), "probe"), func(s *plan.State) { s.Require = []int{i - 1, i - 2} }))
+	}
+	d := begin(t, states...)
+	for _, s := range states {
+		d.do(s.Name + "/probe")
+	}
+	d.ends(journal.OK)
+}

@@ -52,7 +52,11 @@ type Apply struct {
 type Release struct{ Work }
 
 // Cancel asks to cut short the task's Check or Apply, which still answers.
-type Cancel struct{ ID TaskID }
+type Cancel struct {
+	ID TaskID
+	// PauseOnly spares an attempt that is past its retry interval.
+	PauseOnly bool
+}
 
 // Admit asks a state's policies which hosts may start. It is answered by Ruled.
 type Admit struct {

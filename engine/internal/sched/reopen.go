@@ -4,19 +4,26 @@ import (
 	"slices"
 
 	"orchd/engine/journal"
+	"orchd/engine/plan"
 	"orchd/engine/state"
 )
 
 // reopen applies run.resumed: all that did not succeed is to be done after all.
 func (m *Machine) reopen() {
 	m.interrupted = false
+	retried := map[*stateRun]bool{}
+	isRetried := func(s *stateRun) bool { return retried[s] }
 	for _, s := range m.states {
-		if s.Optional && s.result == journal.Failed {
-			continue
-		}
-		s.stale = s.result.Succeeded() && s.isHealthCheck()
-		if !s.result.Succeeded() {
+		s.stale, s.handler = s.result.Succeeded() && s.isHealthCheck(), false
+		switch {
+		case s.Optional && s.result == journal.Failed:
+		case !s.result.Succeeded():
+			retried[s] = !s.Precheck
 			s.reopen()
+		case m.anyOf(slices.Concat(s.Require, s.OnFail, s.After), isRetried) && !s.halts():
+			// It followed a failure, and is due again after whatever comes of the new try.
+			retried[s] = true
+			s.forget()
 		}
 	}
 }
@@ -117,14 +124,24 @@ func (t *task) mayHaveLapsed(step *stepRun) bool {
 // startOver makes the step run again from its Check.
 func (s *stepRun) startOver() { s.result, s.checked, s.open = "", false, false }
 
-// forget makes a health check that has passed run again.
+// forget makes a state that has succeeded run again.
 func (s *stateRun) forget() {
 	s.stale, s.result = false, ""
 	for _, t := range s.tasks {
-		for i := range t.steps {
-			t.steps[i].startOver()
+		if t.phase != ended {
+			continue
+		}
+		for i, step := range t.steps {
+			t.steps[i] = stepRun{Step: step.Step, index: i, attempt: step.attempt}
 		}
 		t.phase = waiting
 		t.partition.waiting = append(t.partition.waiting, t)
 	}
+}
+
+// halts reports whether running the state again could reboot a host twice.
+func (s *stateRun) halts() bool {
+	return slices.ContainsFunc(s.tasks, func(t *task) bool {
+		return slices.ContainsFunc(t.Steps, func(step *plan.Step) bool { return step.Traits().Has(state.Halts) })
+	})
 }

@@ -110,3 +110,18 @@ func (m *Machine) unknownSteps(yield func(*task, *stepRun) bool) {
 		}
 	}
 }
+
+// Unsettled returns the attempts whose end is not on record, so that their scripts may still be running.
+func (m *Machine) Unsettled() []Work {
+	var unsettled []Work
+	for _, s := range m.states {
+		for _, t := range s.tasks {
+			for i := range t.steps {
+				if step := &t.steps[i]; step.open || step.unknown {
+					unsettled = append(unsettled, Work{ID: t.id, Task: t.Task, Step: step.Step, Where: t.stepRecord("", step), Memo: step.memo})
+				}
+			}
+		}
+	}
+	return unsettled
+}

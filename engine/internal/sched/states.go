@@ -22,6 +22,9 @@ type stateRun struct {
 	passed bool
 	// stale says that a health check passed before the run was resumed, and must be repeated.
 	stale bool
+	// handler says that the state exists to follow a failure that has happened, and so runs
+	// even while the run is stopping.
+	handler bool
 	// catchingUp says that the state is finishing the hosts that were in flight when the run was resumed.
 	catchingUp bool
 
@@ -57,6 +60,7 @@ func newStateRun(index int, s *plan.State) *stateRun {
 }
 
 func (m *Machine) advanceState(s *stateRun) {
+	s.handler = m.handlesFailure(s)
 	if s.result == "" && !s.running {
 		m.open(s)
 	}
@@ -65,7 +69,7 @@ func (m *Machine) advanceState(s *stateRun) {
 	}
 	if s.Precheck && m.failing() {
 		for _, t := range slices.Clone(s.inFlight) {
-			m.stop(t)
+			m.stop(t, true)
 		}
 	}
 	if m.mayStartHosts(s) && !s.catchingUp {
@@ -132,15 +136,14 @@ func (m *Machine) mayStartHosts(s *stateRun) bool {
 	if m.interrupted || m.aborting || s.pastFailureLimit() {
 		return false
 	}
-	return !m.failing() || m.handlesFailure(s)
+	return !m.failing() || s.handler
 }
 
-// handlesFailure reports whether s exists to follow a failure that has happened, and so runs
-// even while the run is stopping.
+// handlesFailure reports whether s is a handler. Its requisites must have been asked first.
 func (m *Machine) handlesFailure(s *stateRun) bool {
 	return m.anyOf(s.OnFail, func(r *stateRun) bool { return r.result == journal.Failed }) ||
 		m.anyOf(s.After, func(r *stateRun) bool { return r.result != "" && !r.counts() }) ||
-		m.anyOf(s.Require, m.handlesFailure)
+		m.anyOf(s.Require, func(r *stateRun) bool { return r.handler })
 }
 
 func (m *Machine) anyOf(indexes []int, test func(*stateRun) bool) bool {

@@ -13,13 +13,14 @@ func (m *Machine) startTask(t *task) {
 }
 
 // stop makes a task give up its remaining steps. Its releases and clean-up still run.
-func (m *Machine) stop(t *task) {
+// The attempt that is under way is cut short only if atOnce, since that kills a script.
+func (m *Machine) stop(t *task, atOnce bool) {
 	if t.verdict != "" || firstUnended(t.main()) == nil {
 		return
 	}
 	m.emit(t.record(journal.HostStopping))
 	if t.busy != nil {
-		m.do(Cancel{t.id})
+		m.do(Cancel{ID: t.id, PauseOnly: !atOnce})
 	} else {
 		m.advanceTask(t)
 	}
@@ -28,7 +29,7 @@ func (m *Machine) stop(t *task) {
 // advanceTask gives an idle task its next effect: its steps, then on failure its releases, then its clean-up.
 func (m *Machine) advanceTask(t *task) {
 	if m.interrupted && t.verdict == "" && t.canBackOut() {
-		m.stop(t)
+		m.stop(t, false)
 		return
 	}
 	if t.verdict == "" {

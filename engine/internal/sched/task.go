@@ -115,13 +115,15 @@ func (t *task) anyStep(test func(*stepRun) bool) bool {
 	return t.after(&stepRun{index: -1}, test)
 }
 
-// canBackOut reports whether the host is being prepared for a disruption that has not begun.
+// canBackOut reports whether it is safer to stop here than to finish: the host is being prepared for
+// a disruption that has not begun, or its steps have changed nothing and are waiting or failing.
 func (t *task) canBackOut() bool {
 	next := firstUnended(t.main())
 	if next == nil || next.is(state.Restores) || t.anyStep(t.pinned) {
 		return false
 	}
-	return next.is(state.Prepares) || t.anyStep(t.standing)
+	idle := !t.changed && (next.is(state.Looks) || next.tries > 0)
+	return idle || next.is(state.Prepares) || t.anyStep(t.standing)
 }
 
 // nextRelease returns the latest step that should be taken back and has not been, or nil.

@@ -135,7 +135,7 @@ func (m *Machine) slotFreed(s *stateRun) {
 // healthIsFresh reports whether s may start a new host. In a resumed run that takes two things
 // first: the hosts that were in flight finish, and then the health checks pass again.
 func (m *Machine) healthIsFresh(s *stateRun) bool {
-	if s.Precheck || m.handlesFailure(s) {
+	if s.Precheck || s.handler {
 		return true
 	}
 	if slices.ContainsFunc(m.states, func(other *stateRun) bool { return other.catchingUp && len(other.inFlight) > 0 }) {

@@ -50,8 +50,8 @@ func Kinds(s *site.Site) []state.Kind {
 		New: func() state.State { return &cmdRun{machines: m} },
 	}, {
 		Name: "cmd.local", Doc: "Runs a command on the admin node, with ORCHD_RUN, ORCHD_HOST and ORCHD_ADDRESS set.",
-		Scope: state.Anywhere,
-		New:   func() state.State { return &cmdLocal{machines: m} },
+		Scope: state.Anywhere, Traits: state.Disrupts,
+		New: func() state.State { return &cmdLocal{machines: m} },
 	}, {
 		Name: "file.managed", Doc: "Gives a file its content, mode and owner, in one step.",
 		Scope: state.Targeted, Traits: changes,

@@ -2,12 +2,16 @@ package kubestate
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
 )
 
 type uncordon struct{ world world }
+
+const cordonKind = "kube.cordon"
 
 // outcomeKey is the memo's key for what the outcome will be, which the Node no longer shows afterwards.
 const outcomeKey = "outcome"
@@ -20,6 +24,8 @@ func (u *uncordon) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 			return satisfied(operators), nil
 		case node.Hold == nil:
 			return satisfied("not cordoned"), nil
+		case node.Hold.Run != call.Run.ID && slices.Contains(call.Run.Uses[cordonKind], call.Host):
+			return state.Verdict{}, state.Permanent(fmt.Errorf("run %s has taken %s over from this run", node.Hold.Run, node.Name))
 		case node.Cordoned && !node.Hold.Cordoned:
 			return state.Verdict{Note: operators, Memo: state.Memo{outcomeKey: operators}}, nil
 		}

@@ -49,7 +49,7 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	progress := e.follow(e.past.ID, e.plan, e.past.history)
 	result, err := how(&engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.past.Journal(), Warnings: e.warnings,
-		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: progress.add, Fence: e.lock.confirm, Finish: e.finish,
+		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: progress.add, Fence: e.lock.confirm, Finish: e.finish, Discard: e.discardReceipts,
 	}, context.WithoutCancel(ctx))
 	progress.close()
 	switch {
@@ -79,7 +79,9 @@ func (e *execution) finish(ctx context.Context, result journal.Result, reporter 
 	case journal.Failed, journal.Interrupted:
 		e.cordoned = e.heldNodes(ctx)
 	}
-	// Only a killed run needs its receipts: a step that has ended is on record, and its retry gets a new one.
+}
+
+func (e *execution) discardReceipts(ctx context.Context) {
 	if err := states.DiscardReceipts(ctx, e.site, e.run); err != nil {
 		e.warn(fmt.Sprintf("receipts stay on some hosts until they reboot: %v", err))
 	}

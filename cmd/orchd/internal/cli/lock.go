@@ -62,7 +62,17 @@ func (l clusterLock) confirm(ctx context.Context, reporter state.Reporter) error
 	if l.lease == nil {
 		return nil
 	}
-	return l.lease.Confirm(ctx, func(reason string) { reporter.Waiting("%s", reason) })
+	if err := l.lease.Confirm(ctx, func(reason string) { reporter.Waiting("%s", reason) }); err != nil {
+		return err
+	}
+	return l.lease.MarkChange(ctx)
+}
+
+func (l clusterLock) lastChange() string {
+	if l.lease == nil {
+		return ""
+	}
+	return l.lease.LastChange()
 }
 
 func (l clusterLock) release() {

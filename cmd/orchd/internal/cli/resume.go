@@ -46,7 +46,7 @@ func (a *app) resume(ctx context.Context, args []string, choice engine.Choice) e
 		}
 		for newest := range e.clusterRuns {
 			if newest.ID != e.past.ID {
-				return fmt.Errorf("run %s cannot be resumed, because run %s has started since; close it with `orchd abort %[1]s`", e.past.ID, newest.ID)
+				return e.past.supersededError(newest.ID)
 			}
 			break
 		}
@@ -58,6 +58,10 @@ func (a *app) resume(ctx context.Context, args []string, choice engine.Choice) e
 			return err
 		}
 		defer e.lock.release()
+		// A run from another machine may have done this one's work, and the plan would do it again.
+		if last := e.lock.lastChange(); last != "" && last != e.past.ID && last != inputs.After {
+			return e.past.supersededError(last)
+		}
 		return e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) {
 			// A run that was killed before its pre-checks began must still meet its refusals.
 			if len(e.past.history.States) == 0 {
@@ -66,6 +70,10 @@ func (a *app) resume(ctx context.Context, args []string, choice engine.Choice) e
 			return d.Resume(ctx, choice)
 		})
 	})
+}
+
+func (p pastRun) supersededError(newer string) error {
+	return fmt.Errorf("run %s cannot be resumed, because run %s has started since; close it with `orchd abort %[1]s`", p.ID, newer)
 }
 
 // reopen finds a run that can still be resumed or aborted, and calls do with the state folder locked

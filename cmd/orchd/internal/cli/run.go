@@ -88,7 +88,7 @@ func (a *app) run(ctx context.Context, args []string, options runOptions) error 
 	}
 	run, err := w.store.Create(id, &store.Inputs{
 		Started: started, Sources: r.orchestration.Sources(), Args: r.args, Hosts: hosts, Groups: r.selection.groups, Limit: r.limit,
-		Emergency: r.needs.Takeover, PlanHash: p.Hash, Cluster: w.cluster,
+		Emergency: r.needs.Takeover, After: lock.lastChange(), PlanHash: p.Hash, Cluster: w.cluster,
 	}, r.pillar)
 	if err != nil {
 		return withCode(exitRefused, err)
