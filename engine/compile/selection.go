@@ -9,6 +9,13 @@ import (
 	"orchd/engine/state"
 )
 
+// Select returns the hosts that --group and --limit select, for a command that compiles nothing.
+func Select(inputs Inputs) ([]*state.Host, error) {
+	c := newCompiler(nil, inputs)
+	c.selectHosts()
+	return slices.DeleteFunc(slices.Clone(c.Hosts), func(host *state.Host) bool { return c.passedOver[host] }), c.faults.Err()
+}
+
 // selectHosts applies --group and --limit.
 func (c *compiler) selectHosts() {
 	for _, name := range c.OnlyGroups {

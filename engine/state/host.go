@@ -48,6 +48,8 @@ type Host struct {
 	Reasons     []string `json:"reasons,omitempty"`
 	// UpdateUnknown is why nobody can tell whether the host needs an update.
 	UpdateUnknown string `json:"update_unknown,omitempty"`
+	// RolloutDue is the next rollout_after that is still to come.
+	RolloutDue time.Time `json:"rollout_due,omitzero"`
 }
 
 // HasRole reports whether the host has the role now.

@@ -13,18 +13,24 @@ import (
 	"orchd/engine/state"
 )
 
-const specField = "spec"
+const (
+	specField    = "spec"
+	digestsField = "spec_digests"
+)
+
+// A hostSpec is what the hosts of a group share.
+type hostSpec struct{ content, digests ref.Val }
 
 var (
 	// hostFields are the keys of a host object: the JSON names of state.Host, and its spec.
-	hostFields = append(jsonNames(reflect.TypeFor[state.Host]()), specField)
+	hostFields = append(jsonNames(reflect.TypeFor[state.Host]()), specField, digestsField)
 	// configuredFields are those that are known without discovery.
-	configuredFields = []string{"name", "address", "roles", "group", "zone", "labels", specField}
+	configuredFields = []string{"name", "address", "roles", "group", "zone", "labels", specField, digestsField}
 )
 
-func hostObject(host *state.Host, spec ref.Val, offline bool) ref.Val {
+func hostObject(host *state.Host, spec hostSpec, offline bool) ref.Val {
 	values := fieldValues(reflect.ValueOf(host).Elem())
-	values[specField] = spec
+	values[specField], values[digestsField] = spec.content, spec.digests
 	if offline {
 		for name := range values {
 			if !slices.Contains(configuredFields, name) {

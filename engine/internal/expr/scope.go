@@ -2,6 +2,7 @@ package expr
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -75,13 +76,11 @@ func NewScope(world World) *Scope {
 }
 
 // groupSpecs has the spec of each group, and under "" that of a host in none.
-func groupSpecs(world World) map[string]ref.Val {
-	base := world.Pillar.Get(specField)
-	specs := map[string]ref.Val{"": mapOrEmpty(base)}
-	for _, group := range world.Groups {
-		if group.Spec != nil && group.Spec.Type == document.Map {
-			specs[group.Name] = mapOrEmpty(document.Merge(base, group.Spec))
-		}
+func groupSpecs(world World) map[string]hostSpec {
+	specs := map[string]hostSpec{}
+	for _, group := range append([]inventory.Group{{}}, world.Groups...) {
+		spec := group.EffectiveSpec(world.Pillar)
+		specs[group.Name] = hostSpec{content: fromNode(spec), digests: fromGo(reflect.ValueOf(inventory.SpecDigests(spec)))}
 	}
 	return specs
 }
