@@ -29,6 +29,10 @@ e2e: lab
 e2e-short: lab
 	$(E2E) -timeout 15m -short $(E2E_PACKAGES)
 
+.PHONY: bench-choosing
+bench-choosing: build
+	go run ./cmd/internal/bench/choosing -orchd bin/orchd
+
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/orchd bin/orchd-sandbox "$(DESTDIR)$(PREFIX)/bin"

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"orchd/cmd/internal/sandbox/kubesim"
 )
 
 const maxHosts = 50_000
@@ -18,6 +20,10 @@ type Options struct {
 	Zones, PodsPerNode                        int
 	// RebootTime is how long a rebooting host is dark.
 	RebootTime time.Duration
+	// PodStart is how long a pod, or a kubelet after a boot, needs to be ready, and PodStop how long a pod needs to stop.
+	PodStart, PodStop time.Duration
+	// Apps are workloads beside those of PodsPerNode.
+	Apps []kubesim.App
 	// UpToDate holds names or globs of the hosts that need no reboot.
 	UpToDate []string
 	// HostsOnly leaves out Kubernetes and etcd.
@@ -30,7 +36,10 @@ type Options struct {
 
 // DefaultOptions describe three control planes and three workers that all need a reboot.
 func DefaultOptions() Options {
-	return Options{ControlPlanes: 3, Workers: 3, Zones: 3, PodsPerNode: 2, RebootTime: 200 * time.Millisecond}
+	return Options{
+		ControlPlanes: 3, Workers: 3, Zones: 3, PodsPerNode: 2,
+		RebootTime: 200 * time.Millisecond, PodStart: podDelay, PodStop: podDelay,
+	}
 }
 
 func (o Options) validate() error {

@@ -101,7 +101,10 @@ func (s *Sandbox) startKube() (err error) {
 	if s.options.HostsOnly {
 		return nil
 	}
-	options := kubesim.Options{PodsPerNode: s.options.PodsPerNode, PodStart: podDelay, PodStop: podDelay, OnEvent: s.nodeChanged}
+	options := kubesim.Options{
+		PodsPerNode: s.options.PodsPerNode, Apps: s.options.Apps,
+		PodStart: s.options.PodStart, PodStop: s.options.PodStop, OnEvent: s.nodeChanged,
+	}
 	for _, h := range s.hosts {
 		if !h.isNode() {
 			continue

@@ -17,6 +17,8 @@ type Options struct {
 	Nodes []NodeSpec
 	// PodsPerNode adds deployments under budgets, with this many pods for each node that takes workloads.
 	PodsPerNode int
+	// Apps are added besides.
+	Apps []App
 	// PodStart is how long a pod, or a kubelet after a boot, needs to become ready.
 	// PodStop is how long a pod needs to stop.
 	PodStart, PodStop time.Duration
@@ -100,6 +102,13 @@ func (o Options) validate() error {
 			return fmt.Errorf("node name %q is empty or used twice", node.Name)
 		}
 		seen[node.Name] = true
+	}
+	for _, app := range o.Apps {
+		for _, node := range app.Nodes {
+			if !seen[node] {
+				return fmt.Errorf("app %s: there is no node %q", app.Name, node)
+			}
+		}
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ func (c *Cluster) evict(r *request, pod *corev1.Pod) (runtime.Object, error) {
 	opts := valueOr(eviction.DeleteOptions, metav1.DeleteOptions{})
 	// As in a real server, the budget has its say before the preconditions do.
 	if err := c.disruptionAllowed(pod); err != nil {
-		c.record.refusedEvictions++
+		c.record.noteRefusal(pod.Spec.NodeName)
 		return nil, err
 	}
 	if err := c.pods.requireFor(pod, &opts); err != nil {
@@ -30,7 +30,7 @@ func (c *Cluster) evict(r *request, pod *corev1.Pod) (runtime.Object, error) {
 	}
 	if !r.dryRun() && len(opts.DryRun) == 0 {
 		if !terminating(pod) {
-			c.record.evictions++
+			c.record.noteEviction(pod.Spec.NodeName)
 		}
 		c.terminate(pod, opts.GracePeriodSeconds)
 	}

@@ -12,6 +12,8 @@ import (
 const (
 	// stopsIn is a duration that replaces Options.PodStop.
 	stopsIn = "sandbox.orchd.io/stops-in"
+	// startsIn is a duration that replaces Options.PodStart.
+	startsIn = "sandbox.orchd.io/starts-in"
 	// neverReady marks a pod that runs and fails its readiness probe.
 	neverReady = "sandbox.orchd.io/never-ready"
 )
@@ -83,7 +85,10 @@ func (c *Cluster) kubelet(pod *corev1.Pod, delay time.Duration, act func(*machin
 }
 
 func (c *Cluster) startPod(pod *corev1.Pod) {
-	delay := c.opts.PodStart
+	delay, err := time.ParseDuration(pod.Annotations[startsIn])
+	if err != nil {
+		delay = c.opts.PodStart
+	}
 	if c.planting {
 		delay = 0
 	}

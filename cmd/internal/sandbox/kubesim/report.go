@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -16,6 +17,8 @@ type Report struct {
 	// Evictions counts the pods that were evicted, and RefusedEvictions the tries that a budget stopped.
 	Evictions        int `json:"evictions"`
 	RefusedEvictions int `json:"refused_evictions"`
+	// BudgetWait adds up, over the nodes, the time from the first refused eviction to the last granted one.
+	BudgetWait time.Duration `json:"budget_wait_ns"`
 	// LowestReady is the fewest pods that ever served under each budget, by namespace/name.
 	// A pod on a machine that is down does not serve, whatever its status says.
 	LowestReady map[string]int `json:"lowest_ready"`
@@ -42,6 +45,7 @@ func (c *Cluster) Report() (report Report) {
 			Requests:         map[string]int{},
 			Evictions:        c.record.evictions,
 			RefusedEvictions: c.record.refusedEvictions,
+			BudgetWait:       c.record.budgetWait,
 			LowestReady:      map[string]int{},
 			Violations:       append([]string{}, c.record.violations...),
 		}
@@ -75,6 +79,9 @@ type record struct {
 	evictions, refusedEvictions int
 	serving                     map[key]servingPods
 	violations                  []string
+	budgetWait                  time.Duration
+	// waitingSince holds, for each node that was refused an eviction, up to when its wait is counted.
+	waitingSince map[string]time.Time
 	// excused is set while a fault takes pods down.
 	excused bool
 }
@@ -82,7 +89,22 @@ type record struct {
 type servingPods struct{ current, lowest int32 }
 
 func newRecord() record {
-	return record{requests: map[permission]int{}, serving: map[key]servingPods{}}
+	return record{requests: map[permission]int{}, serving: map[key]servingPods{}, waitingSince: map[string]time.Time{}}
+}
+
+func (r *record) noteRefusal(node string) {
+	r.refusedEvictions++
+	if r.waitingSince[node].IsZero() {
+		r.waitingSince[node] = time.Now()
+	}
+}
+
+func (r *record) noteEviction(node string) {
+	r.evictions++
+	if since, waited := r.waitingSince[node]; waited {
+		r.budgetWait += time.Since(since)
+		r.waitingSince[node] = time.Now()
+	}
 }
 
 func (r *record) violate(format string, args ...any) {

@@ -19,6 +19,8 @@ type scheduler struct {
 	crowdedOut, unwelcome map[key]bool
 	// pinned, if set, receives every pod.
 	pinned *machine
+	// seats receive the next pods, one each.
+	seats []*machine
 }
 
 func newScheduler() scheduler {
@@ -68,6 +70,10 @@ func (c *Cluster) schedule(k key) {
 func (s *scheduler) choose(pod *corev1.Pod) (best *machine, welcome bool) {
 	if s.pinned != nil {
 		return s.pinned, true
+	}
+	if len(s.seats) > 0 {
+		best, s.seats = s.seats[0], s.seats[1:]
+		return best, true
 	}
 	bestDislikes := 0
 	for _, p := range s.pools {

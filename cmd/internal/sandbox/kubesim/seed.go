@@ -52,6 +52,9 @@ func (c *Cluster) seed() {
 	}
 	c.addApp(newDeployment(metav1.NamespaceDefault, "web", 3), policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt32(2))})
 	c.addLoad(carriers * c.opts.PodsPerNode)
+	for _, app := range c.opts.Apps {
+		c.plantApp(app)
+	}
 }
 
 func (c *Cluster) addNamespace(name string) {

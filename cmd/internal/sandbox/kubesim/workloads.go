@@ -1,8 +1,10 @@
 package kubesim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -64,7 +66,7 @@ func (c *Cluster) syncReplicaSet(k key) {
 	}
 }
 
-// expendable returns a set's live pods in the order in which it gives them up: the unready, then the newest.
+// expendable returns a set's live pods in the order in which it gives them up: the unready, then the cheapest, then the newest.
 func (c *Cluster) expendable(set *appsv1.ReplicaSet) []*corev1.Pod {
 	var unready, others []*corev1.Pod
 	for _, pod := range slices.Backward(c.pods.find(ownedBy(set))) {
@@ -76,7 +78,14 @@ func (c *Cluster) expendable(set *appsv1.ReplicaSet) []*corev1.Pod {
 			unready = append(unready, pod)
 		}
 	}
+	slices.SortStableFunc(others, func(a, b *corev1.Pod) int { return cmp.Compare(deletionCost(a), deletionCost(b)) })
 	return append(unready, others...)
+}
+
+// deletionCost is 0 where the pod states none.
+func deletionCost(pod *corev1.Pod) int {
+	cost, _ := strconv.Atoi(pod.Annotations[corev1.PodDeletionCost])
+	return cost
 }
 
 // syncStatefulSet replaces a pod only once it is gone, since the new one has the same name.

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"math"
+	"time"
+
+	"orchd/cmd/internal/sandbox/kubesim"
+)
+
+// ceiling is how many nodes batch=auto may take at once, and the size of the baseline's batches.
+const ceiling = workers / 5
+
+// lowerBound is a time that no roll can beat which sends one node first, then takes one zone at
+// a time, and keeps to the ceiling and the budgets. docs/choosing-benchmark.md derives it.
+func lowerBound(apps []kubesim.App) time.Duration {
+	best := time.Duration(math.MaxInt64)
+	for canary := range workers {
+		total := nodeTime
+		for zone := range zones {
+			total += zoneBound(apps, zone, canary)
+		}
+		best = min(best, total)
+	}
+	return best
+}
+
+func zoneBound(apps []kubesim.App, zone, canary int) time.Duration {
+	members := map[string]bool{}
+	for i := range workers {
+		if zoneOf(i) == zone && i != canary {
+			members[workerName(i)] = true
+		}
+	}
+	bound := rounds(len(members), ceiling) * nodeTime
+	for _, app := range apps {
+		pods := 0
+		for _, node := range app.Nodes {
+			if members[node] {
+				pods++
+			}
+		}
+		if app.MaxUnavailable == 0 || pods == 0 {
+			continue
+		}
+		held := app.StartsIn
+		if app.Pinned {
+			held += nodeTime
+		}
+		bound = max(bound, (rounds(pods, app.MaxUnavailable)-1)*held+nodeTime)
+	}
+	return bound
+}
+
+func rounds(items, atOnce int) time.Duration { return time.Duration((items + atOnce - 1) / atOnce) }

@@ -1,0 +1,94 @@
+// Command choosing compares batch=auto with fixed batches in name order, on sandboxes of 200 workers.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "choosing:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	orchd := flag.String("orchd", "bin/orchd", "the binary to measure")
+	seeds := flag.Uint64("seeds", 3, "how many clusters to draw of each mix")
+	only := flag.String("mix", "", "measure only this mix")
+	ways := flag.String("batch", strings.Join([]string{auto, batches, serial}, ","), "the ways to roll")
+	parallel := flag.Int("parallel", 6, "how many rolls run at once, beside those of batch=1, which are nearly idle")
+	limit := flag.Duration("limit", 5*time.Minute, "stop a roll of batch=1 after this long, and extrapolate; 0 lets it finish")
+	flag.Parse()
+
+	var trials []*trial
+	for way := range strings.SplitSeq(*ways, ",") {
+		if !slices.Contains([]string{auto, batches, serial}, way) {
+			return fmt.Errorf("-batch takes %s, %s and %s, not %q", auto, batches, serial, way)
+		}
+		for _, m := range mixes {
+			for seed := range *seeds {
+				if *only == "" || *only == m.name {
+					trials = append(trials, &trial{mix: m, seed: seed + 1, way: way})
+				}
+			}
+		}
+	}
+	if len(trials) == 0 || *parallel < 1 {
+		return errors.New("nothing to measure: look at -mix, -seeds and -parallel")
+	}
+	if err := runAll(trials, *orchd, *parallel, *limit); err != nil {
+		return err
+	}
+	return report(trials)
+}
+
+func runAll(trials []*trial, orchd string, parallel int, limit time.Duration) error {
+	// Rolls that began together would all ask for the CPU in the same instants.
+	const stagger = 4 * time.Second
+	var group errgroup.Group
+	slots := make(chan struct{}, parallel)
+	for i, t := range trials {
+		group.Go(func() error {
+			time.Sleep(time.Duration(i) * stagger)
+			if t.way != serial {
+				slots <- struct{}{}
+				defer func() { <-slots }()
+			}
+			return t.run(orchd, limit)
+		})
+	}
+	return group.Wait()
+}
+
+func report(trials []*trial) error {
+	fmt.Println("| mix | seed | batch | total | lower bound | ratio | cordoned, waiting on a budget | evictions a pod | violations |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|")
+	var violations []string
+	for _, t := range trials {
+		fmt.Printf("| %s | %d | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), len(t.violations))
+		violations = append(violations, t.violations...)
+	}
+	if len(violations) > 0 {
+		return fmt.Errorf("the sandbox saw harm done: %s", strings.Join(violations, "; "))
+	}
+	return nil
+}
+
+func (t *trial) figures() string {
+	if t.finished < workers {
+		scale := workers / float64(t.finished)
+		return fmt.Sprintf("about %.0f s, from %d nodes | %.0f s | | %.0f s so far | ",
+			t.took.Seconds()*scale, t.finished, t.bound.Seconds(), t.waited.Seconds())
+	}
+	return fmt.Sprintf("%.1f s | %.0f s | %.2f | %.0f s | %.2f",
+		t.took.Seconds(), t.bound.Seconds(), float64(t.took)/float64(t.bound), t.waited.Seconds(), t.evictionsPerPod)
+}
