@@ -41,18 +41,23 @@ x-roll: &roll
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
     - pkg.upgraded:
+        except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
       when: params.packages
+    - include: apply-spec
     - hook: pre-reboot
     - host.reboot:
         timeout: ${{ params.reboot_timeout }}
         allow_downtime: ${{ params.allow_downtime }}
-        once: true
+        # An earlier run's reboot may have come before this spec.
+        once: ${{ size(host.spec) == 0 }}
     - hook: post-reboot
     - kube.validate:
         timeout: ${{ params.validate_timeout }}
     # Its own API server answers by now. The balancer must too, before the next one goes.
     - kube.healthz:
       when: "'control-plane' in host.roles"
+    - kube.record_update:
+        digests: ${{ host.spec_digests }}
     - kube.uncordon:
     - hook: post-uncordon
   cleanup:

@@ -22,6 +22,9 @@ type Group struct {
 	fallback bool
 }
 
+// IsDefault reports whether the group is control-plane, etcd or workers, without a target of its own.
+func (g Group) IsDefault() bool { return g.fallback }
+
 type groupSection struct {
 	Target       *document.Node `yaml:"target"`
 	Batch        *Batch         `yaml:"batch"`

@@ -57,6 +57,10 @@ func Kinds(s *site.Site) []state.Kind {
 		Scope: state.Targeted, Traits: changes,
 		New: func() state.State { return &fileManaged{machines: m} },
 	}, {
+		Name: "files.managed", Doc: "Does what file.managed does for each of a map of files.",
+		Scope: state.Targeted, Traits: changes,
+		New: func() state.State { return &filesManaged{machines: m} },
+	}, {
 		Name: "file.absent", Doc: "Removes a file or a link.",
 		Scope: state.Targeted, Traits: changes,
 		New: func() state.State { return &fileAbsent{machines: m} },

@@ -66,6 +66,11 @@ func kinds(w world) []kind {
 			New: func() state.State { return &validate{world: w, Timeout: 5 * time.Minute} },
 		}, toValidate},
 		{state.Kind{
+			Name: recordKind, Scope: state.Targeted,
+			Doc: "Records the time and the spec's revision on the Node, and clears an operator's request for an update.",
+			New: func() state.State { return &recordUpdate{world: w} },
+		}, kube.ToHold},
+		{state.Kind{
 			Name: "kube.healthz", Traits: state.Looks | state.Health,
 			Doc: "Waits for /healthz and /readyz on each API server, and then through the kubeconfig's server.",
 			New: func() state.State {

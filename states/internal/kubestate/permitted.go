@@ -59,5 +59,8 @@ func usersOfPermissions(run *state.Run) map[kube.Permission][]string {
 			users[permission] = append(users[permission], name)
 		}
 	}
+	for _, permission := range recordNeeds(run) {
+		users[permission] = append(users[permission], recordKind)
+	}
 	return users
 }

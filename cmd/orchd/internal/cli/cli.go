@@ -62,6 +62,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log more on standard error")
 	root.AddCommand(
 		a.runCommand(), a.planCommand(), a.validateCommand(),
+		a.statusCommand(), a.adoptCommand(),
 		a.resumeCommand(), a.abortCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pillarCommand(),
 	)

@@ -49,6 +49,7 @@ type request struct {
 	needs         compile.Needs
 	pillar        *pillar.Snapshot
 	groups        []inventory.Group
+	wanted        discover.Wanted
 }
 
 func needsOrchestration(_ *cobra.Command, args []string) error {
@@ -85,7 +86,18 @@ func (w *workspace) loadRequest(ctx context.Context, args []string, only selecti
 	if err != nil {
 		return nil, err
 	}
-	return r, r.parseGroups()
+	if r.needs.PillarOptional {
+		return r, r.parseGroups() // an emergency does not wait for a spec to be mended
+	}
+	return r, r.parsePillar(w.catalog)
+}
+
+// parsePillar reads the keys of the pillar that have a meaning.
+func (r *request) parsePillar(catalog *state.Catalog) error {
+	groupsErr := r.parseGroups()
+	var faults diag.List
+	r.wanted, faults = discover.ParseWanted(r.pillar.Data, r.groups, catalog)
+	return joinFaults(groupsErr, faults.Err())
 }
 
 func (r *request) parseGroups() error {
@@ -120,11 +132,11 @@ func (w *workspace) discover(ctx context.Context, r *request) ([]*state.Host, er
 	w.log.Debug().Msg("discovering the hosts")
 	hosts, err := discover.Hosts(ctx, w.site, discover.Options{
 		Configured: w.configuredHosts(), Packages: r.needs.Packages,
+		Groups: r.groups, Wanted: r.wanted, GroupsOnly: r.orchestration == nil && r.limit == "",
 	})
 	if err != nil {
 		return nil, withCode(exitRefused, err)
 	}
-	inventory.Arrange(hosts, r.groups)
 	w.log.Debug().Int("hosts", len(hosts)).Msg("discovered")
 	return hosts, ctx.Err()
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"orchd/engine/inventory"
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/kube"
@@ -19,6 +21,10 @@ type Options struct {
 	Configured []state.Host
 	// Packages makes pending packages a reason for an update.
 	Packages bool
+	Groups   []inventory.Group
+	Wanted   Wanted
+	// GroupsOnly says that the roles matter only as far as they decide the groups, so etcd is asked only if they could.
+	GroupsOnly bool
 }
 
 // A finding is all that is known of one host.
@@ -28,9 +34,12 @@ type finding struct {
 	node     *kube.Node   // nil unless the host is a Node
 	report   *host.Report // nil if the host could not be inspected
 	failure  error        // why it could not
+	goal     Goal
+	history  *history // nil where no cluster keeps one
+	now      time.Time
 }
 
-// Hosts returns the Nodes and the configured hosts, sorted by name and complete but for Group,
+// Hosts returns the Nodes and the configured hosts, as inventory.Arrange leaves them,
 // and tells the site of them. It fails if the Nodes cannot be listed, but not for a host or etcd.
 func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, error) {
 	var nodes []kube.Node
@@ -46,21 +55,37 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 	local := host.LocalBootID()
 	for _, f := range findings {
 		f.noteCondition(local)
-		f.noteReasons()
 	}
-	if noCluster == nil {
-		assignRoles(ctx, s, findings)
-	} else {
+	if noCluster != nil {
 		for _, f := range findings {
 			f.host.Roles = f.declared
 		}
+	} else if !options.GroupsOnly || !guessRoles(findings, options.Groups) {
+		assignRoles(ctx, s, findings)
 	}
+	hosts := hostsOf(findings)
+	inventory.Arrange(hosts, options.Groups)
+	judge(ctx, s, findings, options.Wanted)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	hosts := hostsOf(findings)
 	s.SetHosts(hosts)
 	return hosts, nil
+}
+
+// judge fills in which hosts need an update. They must be in their groups.
+func judge(ctx context.Context, s *site.Site, findings []*finding, wanted Wanted) {
+	now := time.Now()
+	for _, f := range findings {
+		f.goal, f.now = wanted[f.host.Group], now
+	}
+	excludePins(ctx, s, findings, len(wanted.commonPins()))
+	if client, err := s.Kube(); err == nil {
+		readHistories(ctx, client, findings)
+	}
+	for _, f := range findings {
+		f.noteReasons()
+	}
 }
 
 // Offline returns the configured hosts as they are declared, sorted by name. It contacts nothing.

@@ -32,7 +32,7 @@ func inspector(s *site.Site, options Options) inspectFunc {
 	if options.Packages {
 		timeout = packagesTimeout
 	}
-	what := host.InspectOptions{RebootCommand: s.RebootCommand(), Packages: options.Packages}
+	what := host.InspectOptions{RebootCommand: s.RebootCommand(), Packages: options.Packages, Except: options.Wanted.commonPins()}
 	return func(ctx context.Context, h *state.Host) (host.Report, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()

@@ -6,14 +6,11 @@ import (
 	"strings"
 )
 
-// shownPackages is how many pending packages a reason names.
-const shownPackages = 5
-
 // A sign is one way to tell that a host needs an update. It returns the reason if it does,
 // or else why it cannot tell, or neither.
 type sign func(*finding) (reason, unknown string)
 
-var signs = []sign{rebootSignal, pendingPackages, leftUnfinished}
+var signs = []sign{rebootSignal, pendingPackages, specChanged, rolloutCome, operatorAsked, leftUnfinished}
 
 // noteReasons fills in whether the host needs an update. One reason settles it, whatever else is unknown.
 func (f *finding) noteReasons() {
@@ -27,6 +24,9 @@ func (f *finding) noteReasons() {
 	}
 	if f.host.NeedsUpdate = len(f.host.Reasons) > 0; !f.host.NeedsUpdate {
 		f.host.UpdateUnknown = firstUnknown
+	}
+	if f.history != nil {
+		_, f.host.RolloutDue = f.goal.rolloutsAt(f.now)
 	}
 }
 
@@ -48,11 +48,17 @@ func pendingPackages(f *finding) (reason, unknown string) {
 	if len(pending) == 0 {
 		return "", f.report.PendingUnknown
 	}
-	reason = "pending packages: " + strings.Join(pending[:min(len(pending), shownPackages)], ", ")
-	if more := len(pending) - shownPackages; more > 0 {
-		reason += fmt.Sprintf(" and %d more", more)
+	return "pending packages: " + abridge(pending), ""
+}
+
+// abridge joins the first few names, and counts the rest.
+func abridge(names []string) string {
+	const shown = 5
+	text := strings.Join(names[:min(len(names), shown)], ", ")
+	if more := len(names) - shown; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
 	}
-	return reason, ""
+	return text
 }
 
 func leftUnfinished(f *finding) (reason, unknown string) {

@@ -3,9 +3,11 @@ package discover
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
+	"orchd/engine/inventory"
 	"orchd/engine/state"
 	"orchd/modules/etcd"
 	"orchd/states/site"
@@ -37,6 +39,29 @@ func assignRoles(ctx context.Context, s *site.Site, findings []*finding) {
 	if membership, err := twice(ctx, mayPass, func() (*site.Membership, error) { return s.Membership(ctx) }); err == nil {
 		correctStandings(ctx, s, membership, findings, standings)
 	}
+	noteRoles(findings, standings)
+}
+
+// guessRoles fills in the roles without etcd's word, and reports true, where that word could not move a host
+// to another group: etcd is on the control planes and nowhere else, and no group picks its hosts by it.
+func guessRoles(findings []*finding, groups []inventory.Group) bool {
+	standings := guessStandings(findings)
+	for i, f := range findings {
+		if standings[i] == unsure || f.controlPlane() != (standings[i] == member) {
+			return false
+		}
+	}
+	if slices.ContainsFunc(groups, func(g inventory.Group) bool { return !g.IsDefault() && mayTestEtcd.MatchString(g.Target.String()) }) {
+		return false
+	}
+	noteRoles(findings, standings)
+	return true
+}
+
+// mayTestEtcd matches a target that names etcd, or that has a pattern for roles.
+var mayTestEtcd = regexp.MustCompile(`etcd|P@roles|roles:\S*[*?\[]`)
+
+func noteRoles(findings []*finding, standings []standing) {
 	for i, f := range findings {
 		f.host.Roles = f.roles(standings[i])
 		if f.node == nil && standings[i] == outsider {
