@@ -1,0 +1,131 @@
+// Command bench runs orchd beside its peers, and prints a Markdown table of ratios and targets.
+// It needs Linux. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// A row is one kind of work.
+type row struct {
+	name    string
+	measure func(*bench, context.Context) error
+}
+
+var rows = []row{
+	{"commands", (*bench).commands},
+	{"roll", (*bench).roll},
+	{"plan", (*bench).plan},
+	{"status", (*bench).status},
+	{"update", (*bench).update},
+}
+
+// sizes say how much work each row does.
+type sizes struct {
+	hosts, steps int
+	// nodes is the smaller cluster. The larger has growth times as many.
+	nodes    int
+	labNodes []string
+}
+
+const growth = 10
+
+var (
+	fullSizes = sizes{50, 20, 500, []string{"cp1", "cp2", "cp3", "worker1", "worker2", "worker3"}}
+	toySizes  = sizes{3, 2, 20, []string{"cp2"}}
+)
+
+// A bench is one run of the program.
+type bench struct {
+	sizes
+	table
+	bin, kubelab string
+	// ansible is the path of ansible-playbook, or empty to leave it out.
+	ansible      string
+	ansibleOnLab bool
+	// dir is the present row's own folder.
+	dir string
+}
+
+func main() {
+	b := &bench{sizes: fullSizes, table: table{w: os.Stdout}}
+	flag.StringVar(&b.bin, "bin", "bin", "the `folder` that holds orchd and orchd-sandbox")
+	flag.StringVar(&b.kubelab, "kubelab", "testdata/kubelab/kubelab", "the lab's `script`")
+	flag.StringVar(&b.ansible, "ansible", "", "the `path` of ansible-playbook; without it Ansible is left out")
+	flag.BoolVar(&b.ansibleOnLab, "ansible-on-lab", false, "also roll the lab with Ansible")
+	toy := flag.Bool("toy", false, "do very little, to see that the benchmark works")
+	flag.Parse()
+	if *toy {
+		b.sizes = toySizes
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, flag.Args())
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// run measures the named rows, or all. A row that fails does not stop the others.
+func (b *bench) run(ctx context.Context, names []string) (err error) {
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	if b.bin, err = filepath.Abs(b.bin); err != nil {
+		return err
+	}
+	b.header()
+	for _, r := range chosen {
+		if failure := b.measureRow(ctx, r); failure != nil && ctx.Err() == nil {
+			b.note("not measured", strings.SplitN(failure.Error(), "\n", 2)[0])
+			err = errors.Join(err, fmt.Errorf("%s: %w", r.name, failure))
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func choose(names []string) (chosen []row, err error) {
+	var known []string
+	for _, r := range rows {
+		known = append(known, r.name)
+		if len(names) == 0 || slices.Contains(names, r.name) {
+			chosen = append(chosen, r)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no row %q; there are: %s", name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+func (b *bench) measureRow(ctx context.Context, r row) (err error) {
+	b.work = r.name
+	if b.dir, err = os.MkdirTemp("", "bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	return r.measure(b, ctx)
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// write puts files, by name, into the row's folder.
+func (b *bench) write(files map[string]string) (err error) {
+	for name, content := range files {
+		err = errors.Join(err, os.WriteFile(b.path(name), []byte(content), 0o600))
+	}
+	return err
+}

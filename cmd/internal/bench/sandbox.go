@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxGrowth     = 12
+	controlPlanes = 3
+	podsPerNode   = 30
+)
+
+// An account is the sandbox's report, and what orchd took.
+type account struct {
+	cost
+	Reboots, Cordoned, Violations []string
+	Kubernetes                    struct{ Requests map[string]int }
+	SSH                           struct {
+		Logins     int
+		RoundTrips int `json:"round_trips"`
+	}
+}
+
+func (a account) requests() (total int) {
+	for _, count := range a.Kubernetes.Requests {
+		total += count
+	}
+	return total
+}
+
+func (a account) String() string {
+	return fmt.Sprintf("%s, %d API requests, %d logins", a.cost, a.requests(), a.SSH.Logins)
+}
+
+// update rolls two simulated clusters, one ten times the other.
+func (b *bench) update(ctx context.Context) error {
+	b.work = fmt.Sprintf("update, %d pods a node, `batch=10%%`", podsPerNode)
+	var accounts []account
+	for _, nodes := range []int{b.nodes, growth * b.nodes} {
+		a, err := b.rehearse(ctx, nodes, nil, "run", "update", "batch=10%")
+		if err != nil {
+			return err
+		}
+		if len(a.Reboots) != nodes || len(a.Cordoned)+len(a.Violations) > 0 {
+			return fmt.Errorf("%d nodes had %d reboots, %d cordons left and the violations %q", nodes, len(a.Reboots), len(a.Cordoned), a.Violations)
+		}
+		b.note(fmt.Sprint(nodes, " nodes"), a.String())
+		accounts = append(accounts, a)
+	}
+	small, large := accounts[0], accounts[1]
+	b.atMost("growth of CPU time", ratio(large.cpu, small.cpu), maxGrowth, "×")
+	b.atMost("growth of memory", ratio(large.peakKiB, small.peakKiB), maxGrowth, "×")
+	b.atMost("growth of API requests", ratio(large.requests(), small.requests()), maxGrowth, "×")
+	b.atMost("memory of the larger", large.peakMiB(), 1024, "MiB")
+	return nil
+}
+
+// status looks at a cluster that needs nothing. A tenth of it shows which requests depend on its size.
+func (b *bench) status(ctx context.Context) error {
+	b.work = "`status`, nothing to do"
+	var accounts []account
+	for _, nodes := range []int{max(b.nodes/growth, controlPlanes+2), b.nodes} {
+		a, err := b.rehearse(ctx, nodes, []string{"--up-to-date", "*"}, "status")
+		if err != nil {
+			return err
+		}
+		b.note(fmt.Sprint(nodes, " nodes"), fmt.Sprintf("%s, %d SSH round trips", a, a.SSH.RoundTrips))
+		accounts = append(accounts, a)
+	}
+	small, large := accounts[0], accounts[1]
+	more := large.SSH.Logins - small.SSH.Logins
+	b.atMost("SSH round trips after login, for each further node", ratio(large.SSH.RoundTrips-small.SSH.RoundTrips, more), 1, "")
+	b.atMost("API requests for each further node", ratio(large.requests()-small.requests(), more), 0, "")
+	return nil
+}
+
+// rehearse runs orchd once on a new sandbox. orchd is not the sandbox's child, since Linux would
+// then count the sandbox's memory as its own.
+func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ...string) (a account, err error) {
+	box := exec.Command(filepath.Join(b.bin, "orchd-sandbox"), slices.Concat(flags, []string{
+		"--workers", strconv.Itoa(nodes - controlPlanes), "--pods-per-node", strconv.Itoa(podsPerNode), "--report", b.path("report.json"),
+		"--", "sh", "-c", `echo "$ORCHD_CONFIG" && cat`,
+	})...)
+	var complaints bytes.Buffer
+	box.Stderr = &complaints
+	keepOpen, inErr := box.StdinPipe()
+	stdout, outErr := box.StdoutPipe()
+	if err := errors.Join(inErr, outErr, box.Start()); err != nil {
+		return a, err
+	}
+	config, err := bufio.NewReader(stdout).ReadString('\n')
+	if err == nil {
+		a.cost, err = b.measure(ctx, []string{"ORCHD_CONFIG=" + strings.TrimSpace(config)}, b.orchd(args...)...)
+	}
+	if err := errors.Join(err, keepOpen.Close(), box.Wait()); err != nil {
+		return a, fmt.Errorf("%w\n%s", err, &complaints)
+	}
+	report, err := os.ReadFile(b.path("report.json"))
+	if err != nil {
+		return a, err
+	}
+	err = json.Unmarshal(report, &a)
+	return a, err
+}

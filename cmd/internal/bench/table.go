@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// A table prints each line as soon as it is known.
+type table struct {
+	w io.Writer
+	// work names the row that is being measured.
+	work string
+}
+
+func (t *table) header() {
+	fmt.Fprintf(t.w, "%d cores of %s, %s of memory, load %s, %s\n\n", runtime.NumCPU(),
+		procField("cpuinfo", `model name\s*: (.*)`), procField("meminfo", `MemTotal:\s*(.*)`), procField("loadavg", `(\S+)`), runtime.Version())
+	fmt.Fprint(t.w, "| work | what | measured | target | |\n|---|---|---|---|---|\n")
+}
+
+func procField(file, pattern string) string {
+	text, _ := os.ReadFile("/proc/" + file) // An unreadable file matches nothing.
+	if match := regexp.MustCompile(pattern).FindSubmatch(text); match != nil {
+		return string(match[1])
+	}
+	return "unknown"
+}
+
+func (t *table) line(what, measured, target, verdict string) {
+	fmt.Fprintf(t.w, "| %s |\n", strings.Join([]string{t.work, what, measured, target, verdict}, " | "))
+}
+
+// note prints a figure that has no target.
+func (t *table) note(what, measured string) { t.line(what, measured, "", "") }
+
+func (t *table) atMost(what string, measured, limit float64, unit string) {
+	t.judge(what, measured, "at most", limit, unit, measured <= limit)
+}
+
+func (t *table) atLeast(what string, measured, limit float64, unit string) {
+	t.judge(what, measured, "at least", limit, unit, measured >= limit)
+}
+
+func (t *table) judge(what string, measured float64, bound string, limit float64, unit string, met bool) {
+	verdict := "met"
+	if !met {
+		verdict = "**missed**"
+	}
+	t.line(what, figure(measured, unit), strings.TrimSpace(fmt.Sprintf("%s %g %s", bound, limit, unit)), verdict)
+}
+
+func figure(value float64, unit string) string {
+	format := "%.3g %s"
+	if value >= 100 {
+		format = "%.0f %s"
+	}
+	return strings.TrimSpace(fmt.Sprintf(format, value, unit))
+}
+
+func seconds(d time.Duration) string { return figure(d.Seconds(), "s") }
+
+func ratio[N ~int | ~int64](a, b N) float64 { return float64(a) / float64(b) }
