@@ -100,17 +100,27 @@ func (c *compiler) fill(f *form, at frame, into any) (sum digest, known bool) {
 		switch {
 		case value.Type == document.Unknown:
 		case field.Script && !slices.Contains(f.scripts, value):
-			faults.AddHint(value.Pos, hintEnv, "a script cannot come from an expression")
+			faults.AddHint(f.placeOf(value).Pos, hintEnv, "a script cannot come from an expression")
 		case field.Host:
 			faults.Append(c.checkHost(value.Text, value.Pos))
 		case field.File:
-			return c.content(field, value, &faults)
+			return c.content(field, f.placeOf(value), &faults)
 		}
 		return value
 	})
 	faults.Append(document.Decode(node, into))
 	c.report(faults, at.blame(f.Template))
-	return c.hasher.sum(), len(faults) == 0 && isKnown(node)
+	return c.hasher.sum(), len(faults) == 0 && node.IsKnown()
+}
+
+// placeOf moves a value that was written in the pillar to the form that took it from there.
+func (f *form) placeOf(value *document.Node) *document.Node {
+	if value.Pos.File == f.Skeleton.Pos.File {
+		return value
+	}
+	moved := *value
+	moved.Pos = f.Skeleton.Pos
+	return &moved
 }
 
 // settle is fill for the arguments of a kind or a policy.
@@ -144,10 +154,4 @@ func (c *compiler) content(field *document.Field, path *document.Node, faults *d
 	}
 	c.hasher.digest(content.sum)
 	return content.node
-}
-
-func isKnown(node *document.Node) bool {
-	return node.Type != document.Unknown &&
-		!slices.ContainsFunc(node.Items, func(item *document.Node) bool { return !isKnown(item) }) &&
-		!slices.ContainsFunc(node.Entries, func(entry document.Entry) bool { return !isKnown(entry.Value) })
 }

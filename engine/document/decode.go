@@ -14,6 +14,12 @@ type Unmarshaler interface {
 	UnmarshalNode(n *Node) diag.List
 }
 
+// A Vetter is a struct with a rule that spans its fields. Decode asks it once they are all
+// known and free of faults, and reports its error at the struct's own position.
+type Vetter interface {
+	Vet() error
+}
+
 // Decode fills what into points to from n, guided by the tags that Fields reads. Whatever n
 // leaves out, or gives as Null or Unknown, keeps its value. All faults are reported.
 func Decode(n *Node, into any) diag.List {
@@ -47,7 +53,13 @@ func (d *decoder) value(n *Node, v reflect.Value, f *Field) {
 		d.value(n, fresh.Elem(), f)
 		v.Set(fresh)
 	case reflect.Struct:
+		before := len(d.faults)
 		d.structure(n, v, f)
+		if vetter, ok := v.Addr().Interface().(Vetter); ok && len(d.faults) == before && n.IsKnown() {
+			if err := vetter.Vet(); err != nil {
+				d.faults.Add(n.Pos, "%s%v", f.prefix(), err)
+			}
+		}
 	case reflect.Slice:
 		d.list(n, v, f)
 	case reflect.Map:

@@ -3,6 +3,7 @@
 package document
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,6 +79,13 @@ func (n *Node) IsScalar() bool {
 
 // IsNull reports whether n is absent or Null.
 func (n *Node) IsNull() bool { return n == nil || n.Type == Null }
+
+// IsKnown reports whether there is no Unknown node in n.
+func (n *Node) IsKnown() bool {
+	return n.Type != Unknown &&
+		!slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.IsKnown() }) &&
+		!slices.ContainsFunc(n.Entries, func(entry Entry) bool { return !entry.Value.IsKnown() })
+}
 
 // Describe names the shape of n for a message, without giving its value away.
 func (n *Node) Describe() string {

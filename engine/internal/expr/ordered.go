@@ -9,6 +9,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
+
+	"orchd/engine/document"
 )
 
 // An orderedMap always iterates in the same order. CEL's own maps do not, and a resumed run
@@ -16,10 +18,12 @@ import (
 type orderedMap struct {
 	traits.Mapper
 	keys []string
+	// origin is set in a map of the pillar.
+	origin *document.Node
 }
 
 func newMap(keys []string, values map[string]ref.Val) *orderedMap {
-	return &orderedMap{types.NewMap(types.DefaultTypeAdapter, values), keys}
+	return &orderedMap{Mapper: types.NewMap(types.DefaultTypeAdapter, values), keys: keys}
 }
 
 func (m *orderedMap) Iterator() traits.Iterator {

@@ -67,7 +67,7 @@ func NewScope(world World) *Scope {
 		members[host.Group] = append(members[host.Group], all[i])
 	}
 	s.globals = map[string]ref.Val{
-		namePillar: mapOrEmpty(world.Pillar),
+		namePillar: pillarObject(world.Pillar),
 		nameHosts:  newList(all),
 		nameGroups: groupObjects(world.Groups, members),
 		nameHooks:  Of(world.Hooks).val,
@@ -107,11 +107,11 @@ func Batch(batch inventory.Batch) Value {
 	return Of(batch.String())
 }
 
-func mapOrEmpty(node *document.Node) ref.Val {
+func pillarObject(node *document.Node) ref.Val {
 	if node == nil || node.Type != document.Map {
 		return Record{}.object()
 	}
-	return fromNode(node)
+	return fromPillar(node)
 }
 
 // A Record holds the parameters or the variables of a file.

@@ -106,8 +106,10 @@ func (v Value) HostName() (string, bool) {
 
 func formatFloat(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 
-// fromNode keeps as text any number that would not print back as it was typed.
-func fromNode(node *document.Node) ref.Val {
+func fromNode(node *document.Node) ref.Val { return convert(node, fromNode) }
+
+// convert keeps as text any number that would not print back as it was typed.
+func convert(node *document.Node, child func(*document.Node) ref.Val) ref.Val {
 	if node == nil {
 		return types.NullValue
 	}
@@ -126,21 +128,24 @@ func fromNode(node *document.Node) ref.Val {
 	case document.List:
 		items := make([]ref.Val, len(node.Items))
 		for i, item := range node.Items {
-			items[i] = fromNode(item)
+			items[i] = child(item)
 		}
 		return newList(items)
 	case document.Map:
 		values := make(map[string]ref.Val, len(node.Entries))
 		for _, entry := range node.Entries {
-			values[entry.Key] = fromNode(entry.Value)
+			values[entry.Key] = child(entry.Value)
 		}
 		return newMap(node.Keys(), values)
 	}
 	return types.String(node.Text)
 }
 
-// toNode turns a value into a tree whose nodes all stand at pos.
+// toNode turns a value into a tree whose nodes all stand at pos, but for the maps of the pillar.
 func toNode(val ref.Val, pos diag.Pos) *document.Node {
+	if m, ok := unwrap(val).(*orderedMap); ok && m.origin != nil {
+		return m.origin
+	}
 	node := &document.Node{Type: document.String, Pos: pos}
 	switch val := unwrap(val).(type) {
 	case *types.Unknown:
