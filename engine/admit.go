@@ -11,24 +11,44 @@ import (
 	"orchd/engine/state"
 )
 
+// healthKeeps is how long policies may hold all hosts back before the health checks must be repeated.
+const healthKeeps = 10 * time.Minute
+
+// A stall is a time in which a state has hosts waiting and none in flight.
+// Only the state's one pending Admit touches it.
+type stall struct {
+	// began has no monotonic reading, so that a machine's sleep counts.
+	began time.Time
+	// askedSince holds, by policy, since when the earlier ones have let some host through.
+	askedSince []time.Time
+}
+
+func (s *stall) lasted(policy int) time.Duration {
+	if policy == len(s.askedSince) {
+		s.askedSince = append(s.askedSince, time.Now())
+	}
+	return time.Since(s.askedSince[policy])
+}
+
+func (l *loop) stall(e sched.Admit) *stall {
+	if l.stalls[e.State] == nil || len(e.InFlight) > 0 {
+		l.stalls[e.State] = &stall{began: time.Now().Round(0)}
+	}
+	return l.stalls[e.State]
+}
+
 func (l *loop) queue(e sched.Admit) state.Queue {
-	queue := state.Queue{
-		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, Free: e.Free,
+	return state.Queue{
+		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, Free: e.Free, LeftOut: e.LeftOut,
 		Reporter: l.reporter(journal.Record{State: l.Plan.States[e.State].Name}),
 	}
-	if len(e.InFlight) == 0 {
-		if l.idleSince[e.State].IsZero() {
-			l.idleSince[e.State] = time.Now()
-		}
-		queue.Stalled = time.Since(l.idleSince[e.State])
-	}
-	return queue
 }
 
 // admit asks the policies in turn, each choosing among the hosts that the one before let start.
-func (d *Driver) admit(ctx context.Context, index int, queue state.Queue) sched.Event {
+func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall *stall) sched.Event {
 	event := sched.Ruled{State: index}
-	for _, policy := range d.Plan.States[index].Admit {
+	for i, policy := range d.Plan.States[index].Admit {
+		queue.Stalled = stall.lasted(i)
 		var ruling state.Ruling
 		err := contain(func() (err error) {
 			ruling, err = policy.Admit(ctx, &queue)
@@ -43,9 +63,13 @@ func (d *Driver) admit(ctx context.Context, index int, queue state.Queue) sched.
 		event.Ruling.Start = ruling.Start
 		event.Ruling.LeaveOut = append(event.Ruling.LeaveOut, ruling.LeaveOut...)
 		if len(ruling.Start) == 0 {
-			break
+			stall.askedSince = stall.askedSince[:i+1]
+			return event
 		}
 		queue.Candidates, queue.Waiting = ruling.Start, excluding(queue.Waiting, ruling.LeaveOut)
+	}
+	if event.Belated = time.Since(stall.began) > healthKeeps; event.Belated {
+		stall.began = time.Now().Round(0)
 	}
 	return event
 }

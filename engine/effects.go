@@ -25,8 +25,8 @@ func (l *loop) launch(ctx context.Context, effect sched.Effect) {
 			cancel.all()
 		}
 	case sched.Admit:
-		queue := l.queue(e)
-		go func() { l.send(message{event: l.admit(ctx, e.State, queue)}) }()
+		queue, stall := l.queue(e), l.stall(e)
+		go func() { l.send(message{event: l.admit(ctx, e.State, queue, stall)}) }()
 	case sched.Sleep:
 		go func() {
 			if sleep(ctx, e.For) == nil {
@@ -40,7 +40,7 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 	ctx, cancel := context.WithCancel(ctx)
 	pause, cancelPause := context.WithCancel(ctx)
 	l.working[w.ID] = cancels{all: cancel, pause: cancelPause}
-	delete(l.idleSince, w.ID.State)
+	delete(l.stalls, w.ID.State)
 	a := attempt{Driver: l.Driver, Work: w, ctx: ctx, pauseEnded: pause.Done(), call: l.call(w, l.reporter(w.Where))}
 	if w.Task.Timeout > 0 && !w.Cleanup {
 		if l.deadlines[w.ID].IsZero() {

@@ -26,8 +26,8 @@ type loop struct {
 	working map[sched.TaskID]cancels
 	// deadlines holds the end of each task that has a timeout.
 	deadlines map[sched.TaskID]time.Time
-	// idleSince holds, by state, since when hosts have been waiting with none in flight.
-	idleSince map[int]time.Time
+	// stalls holds the states that have hosts waiting and none in flight.
+	stalls map[int]*stall
 }
 
 // cancels cut short a whole effect, or only the pause before it.
@@ -45,7 +45,7 @@ func newLoop(d *Driver, machine *sched.Machine, writer *journal.Writer) *loop {
 	return &loop{
 		Driver: d, machine: machine, writer: writer,
 		inbox: make(chan message, 1024), done: make(chan struct{}),
-		working: map[sched.TaskID]cancels{}, deadlines: map[sched.TaskID]time.Time{}, idleSince: map[int]time.Time{},
+		working: map[sched.TaskID]cancels{}, deadlines: map[sched.TaskID]time.Time{}, stalls: map[int]*stall{},
 	}
 }
 

@@ -53,8 +53,10 @@ const (
 	RunStarted      Event = "run.started"
 	RunResumed      Event = "run.resumed"
 	RunInterrupting Event = "run.interrupting"
-	RunAborting     Event = "run.aborting"
-	RunFinished     Event = "run.finished"
+	// RunRechecking says that the health checks are repeated, because hosts have waited for long.
+	RunRechecking Event = "run.rechecking"
+	RunAborting   Event = "run.aborting"
+	RunFinished   Event = "run.finished"
 
 	StateStarted  Event = "state.started"
 	StateWaiting  Event = "state.waiting"

@@ -20,6 +20,25 @@ type Policy interface {
 	Admit(ctx context.Context, queue *Queue) (Ruling, error)
 }
 
+// A Surveyor is a Policy that can tell `orchd plan` how its conditions stand for the hosts that it will rule on.
+type Surveyor interface {
+	Survey(ctx context.Context, hosts []*Host) []Standing
+}
+
+// A Standing is how one condition stands now.
+type Standing struct {
+	Subject string `json:"subject"`
+	Open    bool   `json:"open"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// A Postponer is a Policy that may know from the clock alone that it will keep hosts waiting.
+// Where that holds up a whole plan, orchd waits before the run begins, and then plans afresh.
+type Postponer interface {
+	// PostponedUntil returns the time until which all the hosts would wait, or else the zero time.
+	PostponedUntil(hosts []*Host) time.Time
+}
+
 // A Queue is one partition of a targeted state, at a moment when a slot is free.
 type Queue struct {
 	Run *Run
@@ -30,8 +49,11 @@ type Queue struct {
 	InFlight   []*Host
 	// Free is how many more hosts the batch allows.
 	Free int
-	// Stalled is how long no host has been in flight although some were waiting.
+	// Stalled is how long no host has been in flight although some were waiting. The time for
+	// which an earlier policy held them all back does not count.
 	Stalled time.Duration
+	// LeftOut names the hosts that policies have left out so far, in any state.
+	LeftOut []string
 	Reporter
 }
 

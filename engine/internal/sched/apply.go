@@ -14,6 +14,10 @@ func (m *Machine) apply(r journal.Record) {
 		m.reopen()
 	case journal.RunInterrupting:
 		m.interrupted = true
+	case journal.RunRechecking:
+		for _, check := range m.states {
+			check.stale = check.result.Succeeded() && check.isHealthCheck()
+		}
 	case journal.RunAborting:
 		m.aborting = true
 	case journal.HostLeftOut:
@@ -44,6 +48,7 @@ func (m *Machine) apply(r journal.Record) {
 }
 
 func (m *Machine) leaveOut(host string) {
+	m.excluded = append(m.excluded, host)
 	for _, s := range m.states {
 		if t := s.byHost[host]; t != nil && t.phase == waiting && !s.Precheck {
 			t.partition.waiting = without(t.partition.waiting, t)

@@ -19,6 +19,8 @@ type Machine struct {
 
 	// partial says that some host was left out, by a policy or by the plan.
 	partial bool
+	// excluded names the hosts that policies have left out.
+	excluded []string
 	// touched says that work beyond the pre-checks has begun.
 	touched     bool
 	interrupted bool

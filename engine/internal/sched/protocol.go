@@ -63,6 +63,7 @@ type Admit struct {
 	State             int
 	Waiting, InFlight []*state.Host
 	Free              int
+	LeftOut           []string
 }
 
 // Sleep asks for Then to be handled after a while.
@@ -107,7 +108,9 @@ type Released struct {
 type Ruled struct {
 	State  int
 	Ruling state.Ruling
-	Err    error
+	// Belated says that the hosts have waited so long that the health checks no longer count.
+	Belated bool
+	Err     error
 }
 
 // Interrupt is the operator's request to stop at a safe point.

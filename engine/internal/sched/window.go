@@ -78,7 +78,7 @@ func (m *Machine) fill(s *stateRun) {
 	}
 	if !s.admission.asking && !s.admission.denied {
 		s.admission.asking, s.admission.overtaken = true, false
-		m.do(Admit{State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), Free: s.free(p)})
+		m.do(Admit{State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), Free: s.free(p), LeftOut: slices.Clip(m.excluded)})
 	}
 }
 
@@ -97,6 +97,11 @@ func (m *Machine) ruled(s *stateRun, e Ruled) {
 		if t := s.byHost[exclusion.Host]; t != nil && t.phase == waiting {
 			m.emit(journal.Record{Event: journal.HostLeftOut, State: s.Name, Host: exclusion.Host, Note: exclusion.Reason})
 		}
+	}
+	// While another state has a host out of service, the checks would only report that host.
+	if e.Belated && !s.Precheck && len(m.inFlight()) == 0 {
+		m.emit(journal.Record{Event: journal.RunRechecking})
+		return
 	}
 	for _, host := range e.Ruling.Start {
 		if t := s.byHost[host.Name]; t != nil && t.phase == waiting && t.partition == p && s.free(p) > 0 {

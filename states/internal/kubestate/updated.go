@@ -8,14 +8,18 @@ import (
 	"orchd/engine/state"
 )
 
-// controlPlanesUpdated keeps `--limit cp1` from running migrations while other control planes are behind.
+// controlPlanesUpdated keeps migrations from running while control planes are behind,
+// as they are after `--limit cp1` or when a window closes halfway.
 type controlPlanesUpdated struct{}
 
 func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state.Ruling, error) {
 	var behind []string
 	for _, h := range queue.Run.Hosts {
-		if h.HasRole(state.RoleControlPlane) && h.NeedsUpdate &&
-			!slices.ContainsFunc(queue.Run.Uses[rebootKind], func(rebooted *state.Host) bool { return rebooted.Name == h.Name }) {
+		if !h.HasRole(state.RoleControlPlane) {
+			continue
+		}
+		planned := slices.ContainsFunc(queue.Run.Uses[rebootKind], func(rebooted *state.Host) bool { return rebooted.Name == h.Name })
+		if h.NeedsUpdate && !planned || planned && slices.Contains(queue.LeftOut, h.Name) {
 			behind = append(behind, h.Name)
 		}
 	}

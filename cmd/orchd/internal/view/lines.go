@@ -53,6 +53,8 @@ func (l *Lines) Record(r journal.Record) {
 		fmt.Fprintf(l.w, "Aborting run %s: %s\n", l.run, l.history.Name)
 	case journal.RunInterrupting:
 		fmt.Fprintln(l.w, "Interrupted: no other host starts, and those in flight go to a safe point. Interrupt again to exit at once.")
+	case journal.RunRechecking:
+		fmt.Fprintln(l.w, "The wait was long, so the health checks are repeated.")
 	case journal.HostLeftOut:
 		l.line(r.Time, r.Host, withNote("left out", r.Note))
 	case journal.StateWaiting:
