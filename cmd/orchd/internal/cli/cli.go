@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/view"
 	"orchd/engine/pillar"
 )
 
@@ -18,6 +19,8 @@ type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
 	log            zerolog.Logger
+	// screen is nil unless standard output is a terminal that can show the live view.
+	screen *view.Screen
 
 	configPath, kubeconfig, kubeContext string
 	output                              outputFormat
@@ -36,7 +39,7 @@ type app struct {
 
 // Main runs orchd and returns its exit code.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: textOutput}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: textOutput, screen: newScreen(os.Stdout)}
 	a.log = a.newLogger()
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -76,7 +79,7 @@ func (a *app) newLogger() zerolog.Logger {
 	}
 	writer := a.stderr
 	if a.output == textOutput {
-		writer = zerolog.ConsoleWriter{Out: a.stderr, TimeFormat: time.TimeOnly, NoColor: !wantsColor(a.stderr)}
+		writer = zerolog.ConsoleWriter{Out: a.messages(), TimeFormat: time.TimeOnly, NoColor: !wantsColor(a.stderr)}
 	}
 	return zerolog.New(zerolog.SyncWriter(writer)).Level(level).With().Timestamp().Logger()
 }

@@ -15,6 +15,7 @@ import (
 	"orchd/engine/journal"
 	"orchd/engine/plan"
 	"orchd/engine/state"
+	"orchd/modules/ssh"
 	"orchd/states"
 )
 
@@ -65,9 +66,19 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 		summary = e.stderr
 	}
 	if e.output == textOutput || exitFor(result) != nil {
-		view.WriteSummary(summary, view.Ending{Run: e.past.ID, History: e.past.history, Plan: e.plan, Cordoned: e.cordoned})
+		view.WriteSummary(summary, styleOf(summary), view.Ending{
+			Run: e.past.ID, History: e.past.history, Plan: e.plan, Cordoned: e.cordoned, Flags: e.configFlag(),
+		})
 	}
 	return exitFor(result)
+}
+
+// configFlag repeats --config, without which another command would look in another state folder.
+func (a *app) configFlag() string {
+	if a.configPath == "" {
+		return ""
+	}
+	return " --config " + ssh.Quote(a.configPath)
 }
 
 func (e *execution) finish(ctx context.Context, result journal.Result, reporter state.Reporter) {

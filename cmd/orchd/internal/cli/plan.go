@@ -64,7 +64,7 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 	case a.output == jsonOutput:
 		err = view.WriteJSON(a.stdout, outline)
 	default:
-		view.WritePlan(a.stdout, outline)
+		view.WritePlan(wrapped{a.stdout}, outline)
 	}
 	if len(outline.Refusals) > 0 && options.graph == "" {
 		return exitRefused

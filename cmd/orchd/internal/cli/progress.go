@@ -4,10 +4,14 @@ import (
 	"sync"
 	"time"
 
+	"orchd/cmd/orchd/internal/estimate"
 	"orchd/cmd/orchd/internal/view"
 	"orchd/engine/journal"
 	"orchd/engine/plan"
 )
+
+// tick is how often a display may draw.
+const tick = 200 * time.Millisecond
 
 // A display shows a run while it is live. Each record is in the history before the display sees it.
 type display interface {
@@ -25,16 +29,32 @@ type progress struct {
 	closed chan struct{}
 }
 
-func (a *app) follow(run string, p *plan.Plan, history *journal.History) *progress {
-	var shown display = view.NewLines(a.stdout, run, p, history)
-	if a.output == jsonOutput {
-		shown = view.NewEvents(a.stdout, run, history)
+func (w *workspace) newDisplay(run string, p *plan.Plan, history *journal.History) display {
+	switch {
+	case w.output == jsonOutput:
+		return view.NewEvents(w.stdout, run, history)
+	case w.screen == nil || p == nil:
+		return view.NewLines(w.stdout, run, p, history)
 	}
+	model := estimate.Load(w.store, w.cluster.ID, p.Name)
+	return view.NewLive(w.screen, wantsColor(w.stdout), view.LiveRun{
+		ID: run, Plan: p, History: history,
+		TimeLeft: func(now time.Time) (time.Duration, bool) {
+			left, known := model.Left(p, history, now)
+			return left.Duration, known
+		},
+	})
+}
+
+func (w *workspace) follow(run string, p *plan.Plan, history *journal.History) *progress {
+	shown := w.newDisplay(run, p, history)
+	warned := map[string]bool{}
 	feed := &progress{wake: make(chan struct{}, 1), closed: make(chan struct{})}
 	go feed.pump(shown, func(r journal.Record) {
 		history.Add(r)
-		if r.Event == journal.Warning {
-			a.warn(r.Note)
+		if r.Event == journal.Warning && !warned[r.Note] {
+			warned[r.Note] = true
+			w.warn(r.Note)
 		}
 		shown.Record(r)
 	})
@@ -54,7 +74,7 @@ func (p *progress) add(record journal.Record) {
 func (p *progress) pump(shown display, show func(journal.Record)) {
 	defer close(p.closed)
 	defer shown.Close()
-	ticker := time.NewTicker(time.Second)
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for open := true; open; {
 		select {

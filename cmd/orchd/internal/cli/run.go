@@ -118,7 +118,7 @@ func (w *workspace) confirm(ctx context.Context, p *plan.Plan, yes bool) error {
 	case !w.interactive():
 		return fmt.Errorf("%s needs an answer, or --yes: %s", p.Name, p.Confirm)
 	}
-	view.WritePlan(w.stderr, outline)
+	view.WritePlan(wrapped{w.stderr}, outline)
 	if !w.ask(ctx, w.masker.Mask(cmp.Or(p.Confirm, "Go ahead?"))) {
 		return cmp.Or(ctx.Err(), errors.New("not confirmed; nothing was changed"))
 	}

@@ -42,7 +42,10 @@ func (a *app) watchSignals(signals <-chan os.Signal, interrupt func()) {
 	for received := range signals {
 		// A terminal that closes sends SIGHUP more than once.
 		if received != syscall.SIGHUP {
-			go fmt.Fprintln(a.stderr, "\norchd: exiting at once; `orchd resume` continues an unfinished run")
+			go func() {
+				a.standBack()
+				fmt.Fprintln(a.stderr, "\norchd: exiting at once; `orchd resume` continues an unfinished run")
+			}()
 			time.Sleep(50 * time.Millisecond) // a blocked standard error must not hold the exit up
 			os.Exit(int(exitInterrupted))
 		}

@@ -51,6 +51,9 @@ func (a *app) secretPrompt(ctx context.Context) func(string) (string, error) {
 		if modes, err := term.GetState(fd); err == nil {
 			defer context.AfterFunc(ctx, func() { _ = term.Restore(fd, modes) })()
 		}
+		done := a.standBack()
+		defer done()
+		defer context.AfterFunc(ctx, done)()
 		fmt.Fprint(a.stderr, strings.TrimSpace(question), " ")
 		defer fmt.Fprintln(a.stderr)
 		secret, err := term.ReadPassword(fd)

@@ -95,9 +95,29 @@ func writeRemarks(w io.Writer, h *journal.History) {
 	for _, exclusion := range h.LeftOut {
 		fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
 	}
-	for _, warning := range h.Warnings {
-		fmt.Fprintf(w, "Warning: %s\n", clean(warning.Text))
+	for _, warning := range warnings(h) {
+		fmt.Fprintf(w, "Warning: %s\n", warning)
 	}
+}
+
+// warnings tells each warning once, with the hosts that it came from unless it names them itself.
+func warnings(h *journal.History) (texts []string) {
+	hosts := map[string][]string{}
+	for _, warning := range h.Warnings {
+		if _, seen := hosts[warning.Text]; !seen {
+			texts, hosts[warning.Text] = append(texts, warning.Text), nil
+		}
+		if !strings.Contains(warning.Text, warning.Host) {
+			hosts[warning.Text] = append(hosts[warning.Text], warning.Host)
+		}
+	}
+	for i, text := range texts {
+		if len(hosts[text]) > 0 {
+			text += " (" + some(hosts[text]) + ")"
+		}
+		texts[i] = clean(text)
+	}
+	return texts
 }
 
 func took(span journal.Span) string {

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
 )
 
-// patience is how long a step waits before a line says what for, and how often it says so again.
+// patience is how long a step waits before a line says what for.
 const patience = 3 * time.Second
 
 // Lines prints a run's progress as plain lines.
@@ -20,23 +22,31 @@ type Lines struct {
 	history *journal.History
 	// prechecks holds the states whose hosts are not listed one by one.
 	prechecks map[string]bool
-	width     int
+	// alike holds the states with one step on several hosts. The hosts that it leaves as they are are not listed either.
+	alike map[string]bool
+	width int
+	style Style
 	// said holds what each running step was last said to wait for.
 	said map[*journal.StepHistory]string
 }
 
 // NewLines prints the records that the caller folds into history. p may be nil.
 func NewLines(w io.Writer, run string, p *plan.Plan, history *journal.History) *Lines {
-	lines := &Lines{w: w, run: run, history: history, prechecks: map[string]bool{}, said: map[*journal.StepHistory]string{}}
+	lines := &Lines{
+		w: w, run: run, history: history,
+		prechecks: map[string]bool{}, alike: map[string]bool{}, said: map[*journal.StepHistory]string{},
+	}
 	if p == nil {
 		return lines
 	}
+	tasks, steps := map[string]int{}, map[string]int{}
 	for s, task := range p.Tasks {
+		tasks[s.Name]++
+		steps[s.Name] += len(task.Steps) + len(task.Cleanup)
 		lines.prechecks[s.Name] = s.Precheck
-		if s.Precheck || task.Host == nil {
-			lines.width = max(lines.width, len(s.Name))
-		} else {
-			lines.width = max(lines.width, len(task.Host.Name))
+		lines.alike[s.Name] = tasks[s.Name] > 1 && steps[s.Name] == tasks[s.Name]
+		if !s.Precheck {
+			lines.width = max(lines.width, len(cmp.Or(hostName(task), s.Name)))
 		}
 	}
 	return lines
@@ -52,23 +62,31 @@ func (l *Lines) Record(r journal.Record) {
 	case journal.RunAborting:
 		fmt.Fprintf(l.w, "Aborting run %s: %s\n", l.run, l.history.Name)
 	case journal.RunInterrupting:
-		fmt.Fprintln(l.w, "Interrupted: no other host starts, and those in flight go to a safe point. Interrupt again to exit at once.")
+		fmt.Fprintln(l.w, "Interrupted: no other host starts, and those in flight go to a safe point.\nInterrupt again to exit at once.")
 	case journal.RunRechecking:
 		fmt.Fprintln(l.w, "The wait was long, so the health checks are repeated.")
 	case journal.HostLeftOut:
-		l.line(r.Time, r.Host, withNote("left out", r.Note))
+		l.line(r.Time, r.Host, withNote(l.style.paint(yellow, "left out"), firstLine(r.Note)))
 	case journal.StateWaiting:
 		if r.Note != "" {
-			l.line(r.Time, r.State, withNote("waiting", r.Note))
+			l.line(r.Time, r.State, withNote("waiting", firstLine(r.Note)))
 		}
 	case journal.StateFinished:
-		if l.prechecks[r.State] && r.Result.Succeeded() {
-			l.line(r.Time, r.State, "pre-check passed")
-		}
+		l.stateFinished(r)
 	case journal.StepRetrying:
-		l.line(r.Time, cmp.Or(r.Host, r.State), withNote(r.Name+" will be tried again", r.Error))
+		l.line(r.Time, cmp.Or(r.Host, r.State), withNote(firstLine(r.Name)+" will be tried again", firstLine(r.Error)))
 	case journal.StepFinished, journal.StepReleased:
 		l.finished(r)
+	}
+}
+
+func (l *Lines) stateFinished(r journal.Record) {
+	switch {
+	case l.prechecks[r.State] && r.Result.Succeeded():
+		l.print(r.Time, fmt.Sprintf("pre-check %s: %s", l.style.paint(green, "passed"), firstLine(r.State)))
+	case l.alike[r.State] && r.Result == journal.OK:
+		i := slices.IndexFunc(l.history.States, func(s *journal.StateHistory) bool { return s.Name == r.State })
+		l.line(r.Time, r.State, l.style.paint(green, "ok")+" on "+count(len(l.history.States[i].Tasks), "host"))
 	}
 }
 
@@ -76,15 +94,15 @@ func (l *Lines) finished(r journal.Record) {
 	steps := l.history.Task(r.State, r.Host).Steps
 	step := steps[len(steps)-1]
 	delete(l.said, step)
-	if l.prechecks[r.State] && r.Result != journal.Failed {
+	if l.prechecks[r.State] && r.Result != journal.Failed || l.alike[r.State] && r.Result == journal.OK {
 		return
 	}
 	detail := r.Note
 	if r.Result == journal.Failed {
 		detail = r.Error
 	}
-	text := fmt.Sprintf("%s %s (%s)", r.Name, r.Result, elapsed(step.Finished.Sub(step.Started)))
-	l.line(r.Time, cmp.Or(r.Host, r.State), withNote(text, detail))
+	text := fmt.Sprintf("%s %s (%s)", firstLine(r.Name), l.style.paint(colorOf(r.Result), string(r.Result)), elapsed(step.Finished.Sub(step.Started)))
+	l.line(r.Time, cmp.Or(r.Host, r.State), withNote(text, firstLine(detail)))
 }
 
 // Tick says what the steps that have been waiting for a while are waiting for.
@@ -93,7 +111,7 @@ func (l *Lines) Tick(now time.Time) {
 		step := task.Current()
 		if step != nil && step.Waiting != l.said[step] && step.Waiting != "" && now.Sub(step.Started) >= patience {
 			l.said[step] = step.Waiting
-			l.line(now, cmp.Or(task.Host, task.State), withNote(step.Name+" is waiting", step.Waiting))
+			l.line(now, cmp.Or(task.Host, task.State), withNote(firstLine(step.Name)+" is waiting", firstLine(step.Waiting)))
 		}
 	}
 }
@@ -102,5 +120,11 @@ func (l *Lines) Tick(now time.Time) {
 func (l *Lines) Close() {}
 
 func (l *Lines) line(at time.Time, subject, text string) {
-	fmt.Fprintf(l.w, "%s  %-*s  %s\n", at.Local().Format(time.TimeOnly), l.width, subject, firstLine(text))
+	l.print(at, l.style.paint(bold, pad(firstLine(subject), l.width))+"  "+text)
+}
+
+func (l *Lines) print(at time.Time, text string) {
+	clock := at.Local().Format(time.TimeOnly)
+	rows := l.style.fold(l.style.paint(faint, clock)+"  "+text, strings.Repeat(" ", len(clock)+4))
+	fmt.Fprintln(l.w, strings.Join(rows, "\n"))
 }

@@ -1,10 +1,10 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
@@ -23,37 +23,46 @@ type Ending struct {
 	Plan *plan.Plan
 	// Cordoned names the Nodes that the run still holds.
 	Cordoned []string
+	// Flags is what a command needs besides, to find the run: " --config FILE", or nothing.
+	Flags string
 }
 
 // WriteSummary says how a run ended: what failed and why, how the cluster was left, and what to do next.
-func WriteSummary(w io.Writer, e Ending) {
-	h := e.History
-	fmt.Fprintln(w)
-	WriteFailures(w, h)
-	writeRemarks(w, h)
-	if len(e.Cordoned) > 0 {
-		fmt.Fprintf(w, "Still cordoned by this run: %s\n", some(e.Cordoned))
+func WriteSummary(w io.Writer, style Style, e Ending) {
+	var text strings.Builder
+	writeFailures(&text, style, e.History)
+	writeRemarks(&text, e.History)
+	if text.Len() > 0 {
+		text.WriteString("\n")
 	}
-	fmt.Fprintln(w, e.verdict())
-	if next := e.next(); next != "" {
-		fmt.Fprintln(w, next)
+	e.writeVerdict(&text, style)
+	if len(e.Cordoned) > 0 {
+		fmt.Fprintf(&text, "%s: %s\n", style.paint(yellow, "Still cordoned by this run"), some(e.Cordoned))
+	}
+	fmt.Fprint(w, "\n", style.Wrap(text.String()))
+	// A command is never broken, so that it can be copied.
+	for i, next := range e.next() {
+		if i == 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintf(w, "%s:\n  %s\n", next.purpose, style.paint(bold, next.command+e.Flags))
 	}
 }
 
-// WriteFailures lists what failed, where, and the last lines of its output.
-func WriteFailures(w io.Writer, h *journal.History) {
+// writeFailures lists what failed, where, and the last lines of its output.
+func writeFailures(w io.Writer, style Style, h *journal.History) {
 	if h.Error != "" {
 		fmt.Fprintf(w, "Stopped before it began:\n%s\n", indent(h.Error, "  "))
 	}
 	shown := 0
 	for _, s := range h.States {
 		if s.Error != "" {
-			fmt.Fprintf(w, "Failed: state %s\n%s\n", s.Name, indent(s.Error, "  "))
+			fmt.Fprintf(w, "%s: state %s\n%s\n", style.paint(red, "Failed"), s.Name, indent(s.Error, "  "))
 		}
 		for _, task := range s.Tasks {
 			for _, step := range task.Failures() {
 				if shown++; shown <= mostFailures {
-					writeFailure(w, task, step)
+					writeFailure(w, style, task, step)
 				}
 			}
 		}
@@ -63,98 +72,95 @@ func WriteFailures(w io.Writer, h *journal.History) {
 	}
 }
 
-func writeFailure(w io.Writer, task *journal.TaskHistory, step *journal.StepHistory) {
-	heading, place := "Failed", ""
+func writeFailure(w io.Writer, style Style, task *journal.TaskHistory, step *journal.StepHistory) {
+	heading, place := style.paint(red, "Failed"), ""
 	if step.Optional {
-		heading = "Failed, but optional"
+		heading = style.paint(yellow, "Failed, but optional")
 	}
 	if task.Host != "" {
 		place = " on " + task.Host
 	}
-	fmt.Fprintf(w, "%s: %s%s, in state %s\n%s\n", heading, step.Name, place, task.State, indent(step.Error, "  "))
+	fmt.Fprintf(w, "%s: %s%s, in state %s\n%s\n", heading, firstLine(step.Name), place, task.State, indent(step.Error, "  "))
 	if step.Output != "" {
 		fmt.Fprintln(w, indent(lastLines(step.Output, outputLines), "  | "))
 	}
 }
 
-func (e Ending) verdict() string {
-	h := e.History
-	took := elapsed(h.Finished.Sub(h.Started))
-	changed, waiting := e.hosts()
-	progress := "no host changed"
-	if len(changed) > 0 {
-		progress = fmt.Sprintf("%s changed (%s)", count(len(changed), "host"), some(changed))
+func (e Ending) writeVerdict(w io.Writer, style Style) {
+	h, t := e.History, newTally(e.Plan, e.History)
+	verdict := func(word, format string, args ...any) {
+		fmt.Fprintf(w, "%s%s\n", style.paint(colorOf(h.Result), word), fmt.Sprintf(format, args...))
 	}
-	if len(waiting) > 0 {
-		progress += fmt.Sprintf("; %d not finished (%s)", len(waiting), some(waiting))
+	changed := "no host changed"
+	if len(t.changed) > 0 {
+		changed = fmt.Sprintf("%s changed (%s)", count(len(t.changed), "host"), some(t.changed))
 	}
-	switch h.Result {
-	case journal.Refused:
-		return "Refused by a pre-check. Nothing was changed."
-	case journal.Failed:
-		return fmt.Sprintf("Failed after %s: %s.", took, progress)
-	case journal.Interrupted:
-		return fmt.Sprintf("Interrupted after %s: %s.", took, progress)
-	case journal.Aborted:
-		return fmt.Sprintf("Aborted: %s.", progress)
-	case journal.Partial:
-		return fmt.Sprintf("Done in %s, with %s left out: %s.", took, count(len(h.LeftOut), "host"), progress)
+	switch {
+	case h.Result == journal.Refused:
+		verdict("Refused", " by a pre-check. Nothing was changed.")
+	case h.Result == journal.Failed:
+		verdict("Failed", " after %s.%s", took(h.Span), e.standing(t))
+	case h.Result == journal.Interrupted:
+		verdict("Interrupted", " after %s.%s", took(h.Span), e.standing(t))
+	case h.Result == journal.Aborted:
+		verdict("Aborted", ".%s", e.standing(t))
+	case h.Result == journal.Partial:
+		verdict("Done", " in %s, with %s left out: %s.", took(h.Span), count(len(h.LeftOut), "host"), changed)
+	case slices.ContainsFunc(h.States, func(s *journal.StateHistory) bool { return s.Result == journal.Changed || s.Result == journal.Failed }):
+		verdict("Done", " in %s: %s.", took(h.Span), changed)
+	default:
+		verdict("Nothing to do.", "")
 	}
-	if !slices.ContainsFunc(h.States, func(s *journal.StateHistory) bool { return s.Result == journal.Changed || s.Result == journal.Failed }) {
-		return "Nothing to do."
-	}
-	return fmt.Sprintf("Done in %s: %s.", took, progress)
 }
 
-// hosts returns those on which the run changed something and has no work left, and those with work left.
-func (e Ending) hosts() (changed, waiting []string) {
-	if e.Plan == nil {
-		return nil, nil
+// standing says how the hosts were left.
+func (e Ending) standing(t tally) (text string) {
+	halfway := make([]string, len(t.begun))
+	for i, host := range t.begun {
+		halfway[i] = host + e.lastChange(host)
 	}
-	leftOut, unfinished, touched := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, exclusion := range e.History.LeftOut {
-		leftOut[exclusion.Host] = true
+	for i, hosts := range [][]string{t.changed, halfway, t.toDo} {
+		if len(hosts) > 0 {
+			text += fmt.Sprintf("\n  %s %s", []string{"finished:    ", "not finished:", "still to do: "}[i], some(hosts))
+		}
 	}
-	skipped := map[string]bool{}
-	for _, s := range e.History.States {
-		skipped[s.Name] = s.Result == journal.Skipped
-	}
-	var names []string
-	for s, task := range e.Plan.Tasks {
-		if task.Host == nil || s.Precheck || skipped[s.Name] {
+	return text
+}
+
+// lastChange names the last step that changed the host, in the state that it has not finished.
+func (e Ending) lastChange(host string) string {
+	for _, s := range slices.Backward(e.History.States) {
+		task := e.History.Task(s.Name, host)
+		if task == nil || task.Result.Succeeded() {
 			continue
 		}
-		name := task.Host.Name
-		if _, seen := touched[name]; !seen {
-			names = append(names, name)
+		for _, step := range slices.Backward(task.Steps) {
+			if step.Result == journal.Changed {
+				return " (last change: " + firstLine(step.Name) + ")"
+			}
 		}
-		past := cmp.Or(e.History.Task(s.Name, name), &journal.TaskHistory{})
-		touched[name] = touched[name] || past.Result == journal.Changed
-		unfinished[name] = unfinished[name] || !past.Result.Succeeded() && !leftOut[name] && !s.Optional
-	}
-	for _, name := range names {
-		if unfinished[name] {
-			waiting = append(waiting, name)
-		} else if touched[name] {
-			changed = append(changed, name)
-		}
-	}
-	return changed, waiting
-}
-
-func (e Ending) next() string {
-	switch e.History.Result {
-	case journal.Failed:
-		if e.hasUnknownOutcome() {
-			return fmt.Sprintf("Look at the host, then run the step again with `orchd resume %[1]s --retry`, "+
-				"or take it as done with `orchd resume %[1]s --skip`.", e.Run)
-		}
-		return fmt.Sprintf("Mend the cause and continue with `orchd resume %[1]s`, or give up with `orchd abort %[1]s`.\n"+
-			"`orchd show %[1]s` has the whole output.", e.Run)
-	case journal.Interrupted:
-		return fmt.Sprintf("Continue with `orchd resume %[1]s`, or give up with `orchd abort %[1]s`.", e.Run)
 	}
 	return ""
+}
+
+type nextCommand struct{ purpose, command string }
+
+func (e Ending) next() []nextCommand {
+	resume := "orchd resume " + e.Run
+	giveUp := nextCommand{"To give up", "orchd abort " + e.Run}
+	look := nextCommand{"To see the whole output", "orchd show " + e.Run}
+	switch {
+	case e.History.Result == journal.Interrupted:
+		return []nextCommand{giveUp, {"To continue", resume}}
+	case e.History.Result != journal.Failed:
+		return nil
+	case e.hasUnknownOutcome():
+		return []nextCommand{
+			look, giveUp,
+			{"Look at the host. To take the step as done", resume + " --skip"}, {"To run it again", resume + " --retry"},
+		}
+	}
+	return []nextCommand{look, giveUp, {"To continue, once the cause is mended", resume}}
 }
 
 func (e Ending) hasUnknownOutcome() bool {

@@ -29,6 +29,9 @@ func firstLine(text string) string {
 	return line
 }
 
+// oneLine also does away with tabs, whose width nobody can tell.
+func oneLine(text string) string { return strings.Join(strings.Fields(clean(text)), " ") }
+
 func lastLines(text string, n int) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")

@@ -1,0 +1,99 @@
+package view
+
+import (
+	"cmp"
+
+	"orchd/engine/journal"
+	"orchd/engine/plan"
+)
+
+// A tally is how far a run has come. Pre-checks, skipped states and work that was left out do not count.
+type tally struct {
+	hosts, failed    int
+	steps, stepsDone int
+	// changed hosts have no work left; begun ones are in the middle of a state; the others with work left are toDo.
+	changed, begun, toDo []string
+}
+
+type hostStanding struct{ changed, begun, toDo, failed bool }
+
+// newTally takes a nil plan for one without work.
+func newTally(p *plan.Plan, h *journal.History) (t tally) {
+	if p == nil {
+		return t
+	}
+	leftOut, skipped := map[string]bool{}, map[string]bool{}
+	for _, exclusion := range h.LeftOut {
+		leftOut[exclusion.Host] = true
+	}
+	for _, s := range h.States {
+		skipped[s.Name] = s.Result == journal.Skipped
+	}
+	var names []string
+	standings := map[string]*hostStanding{}
+	for s, task := range p.Tasks {
+		name := hostName(task)
+		past := h.Task(s.Name, name)
+		if s.Precheck || skipped[s.Name] || past == nil && (leftOut[name] || len(s.OnFail) > 0) {
+			continue
+		}
+		past = cmp.Or(past, &journal.TaskHistory{})
+		t.addSteps(task, past)
+		if name == "" {
+			continue
+		}
+		if standings[name] == nil {
+			standings[name], names = &hostStanding{}, append(names, name)
+		}
+		standings[name].add(s, past)
+	}
+	for _, name := range names {
+		if standing := standings[name]; !leftOut[name] || standing.begun {
+			t.addHost(name, standing)
+		}
+	}
+	return t
+}
+
+func hostName(task *plan.Task) string {
+	if task.Host == nil {
+		return ""
+	}
+	return task.Host.Name
+}
+
+func (t *tally) addSteps(task *plan.Task, past *journal.TaskHistory) {
+	t.steps += len(task.Steps)
+	if past.Result.Succeeded() {
+		t.stepsDone += len(task.Steps)
+	} else if n := len(past.Steps); n > 0 {
+		t.stepsDone += min(len(task.Steps), max(0, past.Steps[n-1].Step-1))
+	}
+}
+
+func (h *hostStanding) add(s *plan.State, past *journal.TaskHistory) {
+	switch {
+	case past.Result.Succeeded():
+		h.changed = h.changed || past.Result == journal.Changed
+	case s.Optional && past.Result != "":
+	case len(past.Steps) > 0:
+		h.begun, h.failed = true, h.failed || past.Result == journal.Failed
+	default:
+		h.toDo = true
+	}
+}
+
+func (t *tally) addHost(name string, h *hostStanding) {
+	t.hosts++
+	if h.failed {
+		t.failed++
+	}
+	switch {
+	case h.begun:
+		t.begun = append(t.begun, name)
+	case h.toDo:
+		t.toDo = append(t.toDo, name)
+	case h.changed:
+		t.changed = append(t.changed, name)
+	}
+}
