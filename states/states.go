@@ -10,14 +10,16 @@ import (
 	"orchd/states/internal/etcdstate"
 	"orchd/states/internal/hoststate"
 	"orchd/states/internal/kubestate"
+	"orchd/states/internal/memberstate"
+	"orchd/states/internal/upgradestate"
 	"orchd/states/site"
 )
 
 // Catalog returns them all, to work on s. With a nil s they can be compiled but not run.
 func Catalog(s *site.Site) *state.Catalog {
 	return &state.Catalog{
-		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s)),
-		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s)),
+		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s), upgradestate.Kinds(s)),
+		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s)),
 		Shell:    hoststate.Shell(s),
 	}
 }

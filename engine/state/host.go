@@ -32,6 +32,8 @@ type Host struct {
 	// Spare says that the host is neither a Node nor an etcd member; MayBecome lists its declared roles.
 	Spare     bool     `json:"spare,omitempty"`
 	MayBecome []string `json:"may_become,omitempty"`
+	// RemovedAs is the role that a host which is no Node had when orchd removed it.
+	RemovedAs string `json:"removed_as,omitempty"`
 	// Self says that orchd itself runs on this host.
 	Self bool `json:"self,omitempty"`
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
@@ -21,6 +22,7 @@ type Node struct {
 	// Hold is nil unless orchd is, or was, working on the Node.
 	Hold *Hold
 
+	uid      types.UID
 	version  string
 	taints   []corev1.Taint
 	attached []corev1.AttachedVolume
@@ -32,7 +34,7 @@ func trimNode(raw *corev1.Node) Node {
 		BootID: raw.Status.NodeInfo.BootID, KubeletVersion: raw.Status.NodeInfo.KubeletVersion,
 		Labels: raw.Labels, Annotations: raw.Annotations, Created: raw.CreationTimestamp.Time,
 		Cordoned: raw.Spec.Unschedulable, Hold: parseHold(raw.Annotations),
-		version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
+		uid: raw.UID, version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
 	}
 	_, node.ControlPlane = raw.Labels[controlPlaneLabel]
 	node.Quarantined = node.quarantineCounts()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -18,11 +19,13 @@ type nodePatch struct {
 	} `json:"metadata"`
 	Spec struct {
 		Unschedulable *bool `json:"unschedulable,omitempty"`
+		// Taints replaces the whole list.
+		Taints *[]corev1.Taint `json:"taints,omitempty"`
 	} `json:"spec,omitzero"`
 }
 
 func (p *nodePatch) empty() bool {
-	return len(p.Metadata.Labels)+len(p.Metadata.Annotations) == 0 && p.Spec.Unschedulable == nil
+	return len(p.Metadata.Labels)+len(p.Metadata.Annotations) == 0 && p.Spec.Unschedulable == nil && p.Spec.Taints == nil
 }
 
 // editNode applies, in one patch, what edit decides from the Node as it is. If anyone else writes

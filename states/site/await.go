@@ -16,6 +16,9 @@ const pollInterval = 250 * time.Millisecond
 // MemberRemovedKind is the name of the kind after which a host is rightly no member any more.
 const MemberRemovedKind = "etcd.member_removed"
 
+// JoinKind is the name of the kind after which a spare is a Node.
+const JoinKind = "kubeadm.join"
+
 // Poll calls look until it succeeds, fails for good or ctx ends, and then returns the last real cause.
 func Poll(ctx context.Context, reporter state.Reporter, look func() error) error {
 	var cause error

@@ -11,6 +11,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/etcd"
 	"orchd/modules/etcd/hedge"
+	"orchd/modules/host"
 )
 
 // contactTimeout bounds the login to one host, the reading of its certificates and the first call to etcd.
@@ -108,7 +109,7 @@ func (s *Site) connectThrough(ctx context.Context, h *state.Host) (*etcd.Cluster
 	if err != nil {
 		return nil, err
 	}
-	pems, err := readFiles(ctx, s.SSH(h), access.files[:]...)
+	pems, err := host.ReadFiles(ctx, s.SSH(h), access.files[:]...)
 	if err != nil {
 		return nil, err
 	}

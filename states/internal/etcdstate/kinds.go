@@ -35,6 +35,13 @@ func Kinds(s *site.Site) []state.Kind {
 			New:  func() state.State { return &snapshot{site: s, saving: saving, Keep: 5, Timeout: 10 * time.Minute} },
 		},
 		{
+			Name:   "etcd.removable",
+			Doc:    "A pre-check: the host's member is healthy and not the last, and the others are a healthy majority. It warns of an even size.",
+			Scope:  state.Targeted,
+			Traits: state.Looks,
+			New:    func() state.State { return &removable{site: s, Timeout: patience} },
+		},
+		{
 			Name:   site.MemberRemovedKind,
 			Doc:    "Removes the host's etcd member through a survivor, unless it is the last or the quorum needs it. The host may be down.",
 			Scope:  state.Targeted,

@@ -38,22 +38,12 @@ func (m *memberRemoved) Check(ctx context.Context, call *state.Call) (state.Verd
 }
 
 func (m *memberRemoved) look(ctx context.Context, h *state.Host) (state.Verdict, error) {
-	membership, err := m.site.Membership(ctx)
+	_, member, err := checkRemoval(ctx, m.site, h)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if membership.Unconfirmed != nil {
-		return state.Verdict{}, fmt.Errorf("%w; %s", membership.Unconfirmed, wayOut(shelfOf(m.site, membership.ClusterID)))
-	}
-	member, err := membership.Of(h)
-	if errors.Is(err, etcd.ErrNotMember) {
+	if member == nil {
 		return satisfied(notMember)
-	}
-	if err == nil {
-		_, err = membership.Cluster.CheckRemoval(ctx, membership.Roster, member.ID)
-	}
-	if err != nil {
-		return state.Verdict{}, forGood(err)
 	}
 	return state.Verdict{Note: fmt.Sprintf("remove member %s", member), Memo: state.Memo{memberKey: member.ID.String()}}, nil
 }
@@ -100,7 +90,7 @@ func forGood(err error) error {
 
 // wayOut says what is left to do once the quorum is lost.
 func wayOut(snapshots shelf) string {
-	const advice = "no member can be removed without one: bring members back, or restore etcd from "
+	const advice = "no member can be removed without one: bring members back, or restore etcd as docs/removal.md describes, from "
 	if saved, err := snapshots.list(); err == nil && len(saved) > 0 {
 		return advice + "the newest snapshot, " + saved[len(saved)-1]
 	}

@@ -9,6 +9,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/memberstate"
 )
 
 type permitted struct {
@@ -41,6 +42,10 @@ func (p *permitted) Check(ctx context.Context, call *state.Call) (state.Verdict,
 // needsByKind holds the API calls of every kind that makes any.
 func needsByKind() map[string][]kube.Permission {
 	needs := map[string][]kube.Permission{rebootKind: kube.ToHold, "host.poweroff": kube.ToRead}
+	for _, name := range []string{"upgradable", "unedited", "upgrade_control_plane", "upgrade_node", "upgrade_kubelet", "api_servers_first"} {
+		needs["kubeadm."+name] = kube.ToUpgrade
+	}
+	maps.Copy(needs, memberstate.Needs())
 	for _, k := range kinds(nil) {
 		needs[k.Name] = k.needs
 	}

@@ -2,14 +2,17 @@ package kubestate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"orchd/engine/state"
+	"orchd/states/site"
 )
 
 type validate struct {
 	state.Probe
 	world   world
+	Except  []string      `yaml:"except" arg:"host" doc:"Without a target, hosts that are not checked."`
 	Timeout time.Duration `yaml:"timeout" doc:"How long to wait."`
 }
 
@@ -18,7 +21,7 @@ func (v *validate) Validate() error { return positive("timeout", v.Timeout) }
 func (v *validate) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	hosts, note := []*state.Host{call.Host}, "working"
 	if call.Host == nil {
-		hosts = inService(call.Run.Hosts)
+		hosts = v.inService(call.Run)
 		note = count(len(hosts), "host") + " working"
 	}
 	client, err := v.world.Kube()
@@ -32,10 +35,12 @@ func (v *validate) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	return satisfied(note), nil
 }
 
-func inService(hosts []*state.Host) []*state.Host {
+// inService includes the spares that the run has joined.
+func (v *validate) inService(run *state.Run) []*state.Host {
 	var found []*state.Host
-	for _, h := range hosts {
-		if h.Down == "" && (h.Node || h.HasRole(state.RoleEtcd)) {
+	for _, h := range run.Hosts {
+		belongs := h.Node || h.HasRole(state.RoleEtcd) || slices.Contains(run.Uses[site.JoinKind], h)
+		if belongs && h.Down == "" && !slices.Contains(v.Except, h.Name) {
 			found = append(found, h)
 		}
 	}

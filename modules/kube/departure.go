@@ -1,0 +1,34 @@
+package kube
+
+import (
+	"context"
+	"time"
+)
+
+const departureTopic = "removed"
+
+// A Departure is what the ledger keeps of a host that orchd has removed. The JSON names are a stored format.
+type Departure struct {
+	Role    string    `json:"role"`
+	Address string    `json:"address,omitempty"`
+	At      time.Time `json:"at"`
+	// Profile is nil for a host that was no Node.
+	Profile *Profile `json:"profile,omitempty"`
+}
+
+// Departure returns nil for a host that was never removed, or has joined again.
+func (l Ledger) Departure(host string) (*Departure, error) {
+	var departure *Departure
+	err := l.read(ledgerKey(departureTopic, host), &departure)
+	return departure, err
+}
+
+// RecordDeparture remembers a host, which is to be done before its Node is deleted.
+func (c *Client) RecordDeparture(ctx context.Context, host string, departure Departure) error {
+	return c.writeLedger(ctx, ledgerKey(departureTopic, host), departure)
+}
+
+// ForgetDeparture is for a host that has joined again.
+func (c *Client) ForgetDeparture(ctx context.Context, host string) error {
+	return c.writeLedger(ctx, ledgerKey(departureTopic, host), nil)
+}

@@ -1,0 +1,69 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed" // For the script.
+	"encoding/base64"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/cert"
+
+	"orchd/modules/host"
+	"orchd/modules/ssh"
+)
+
+//go:embed sh/certificates.sh
+var certificatesScript string
+
+// A Certificate is one that the cluster needs on a host.
+type Certificate struct {
+	Path    string
+	Expires time.Time
+	// Renewal says how to renew it.
+	Renewal string
+	// Rotates says that its owner renews it unasked.
+	Rotates bool
+}
+
+// Certificates returns those that kubeadm has left on a host. No key leaves the host.
+func Certificates(ctx context.Context, r host.Runner) ([]Certificate, error) {
+	output, err := host.Execute(ctx, r, ssh.Command{Script: certificatesScript, OutputLimit: 1 << 20})
+	if err != nil {
+		return nil, fmt.Errorf("reading the certificates: %w", err)
+	}
+	var all []Certificate
+	for _, section := range strings.Split("\n"+output, "\nfile=")[1:] {
+		name, text, _ := strings.Cut(section, "\n")
+		if _, embedded, found := strings.Cut(text, "client-certificate-data:"); found {
+			decoded, _ := base64.StdEncoding.DecodeString(strings.Trim(embedded, " \"\n")) // judged just below
+			text = string(decoded)
+		}
+		if strings.TrimSpace(text) == "" {
+			continue // a kubeconfig that names a file
+		}
+		chain, err := cert.ParseCertsPEM([]byte(text))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		c := describeCertificate(name)
+		c.Expires = chain[0].NotAfter
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+func describeCertificate(file string) Certificate {
+	name := strings.TrimSuffix(path.Base(file), ".crt")
+	switch {
+	case strings.HasSuffix(name, "ca"):
+		return Certificate{Path: file, Renewal: "kubeadm cannot renew a CA: replace it by hand, then run `kubeadm certs renew all`"}
+	case strings.HasPrefix(name, "kubelet"):
+		return Certificate{Path: file, Rotates: true, Renewal: "give the kubelet a new kubelet.conf from `kubeadm kubeconfig user --org system:nodes --client-name system:node:NAME`"}
+	case path.Base(path.Dir(file)) == "etcd":
+		name = "etcd-" + name
+	}
+	return Certificate{Path: file, Renewal: "run `kubeadm certs renew " + name + "` there, and restart the static pods"}
+}

@@ -1,0 +1,157 @@
+package kubeadm
+
+import (
+	"context"
+	_ "embed" // For the scripts.
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"orchd/modules/host"
+	"orchd/modules/ssh"
+)
+
+var (
+	//go:embed sh/join_begin.sh
+	joinBeginScript string
+	//go:embed sh/join.sh
+	joinScript string
+	//go:embed sh/join_undo.sh
+	joinUndoScript string
+)
+
+// A Taint is one that a node registers with.
+type Taint struct {
+	Key    string `yaml:"key"`
+	Value  string `yaml:"value,omitempty"`
+	Effect string `yaml:"effect"`
+}
+
+// A Join is one attempt to make a node of a spare.
+type Join struct {
+	Setup *Setup
+	Spare Peer
+	// Model is the control plane that the spare is to be like, or nil for a worker.
+	Model *Peer
+	// Taints nil means kubeadm's default.
+	Taints          *[]Taint
+	IgnorePreflight []string
+	Token           string
+	// Receipt names the attempt, for AwaitJoin.
+	Receipt string
+}
+
+type joinConfiguration struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Discovery  struct {
+		BootstrapToken struct {
+			Endpoint string   `yaml:"apiServerEndpoint"`
+			Token    string   `yaml:"token"`
+			Hashes   []string `yaml:"caCertHashes"`
+		} `yaml:"bootstrapToken"`
+	} `yaml:"discovery"`
+	Node struct {
+		Name   string   `yaml:"name"`
+		Taints *[]Taint `yaml:"taints,omitempty"`
+		Ignore []string `yaml:"ignorePreflightErrors,omitempty"`
+	} `yaml:"nodeRegistration"`
+	ControlPlane *joinControlPlane `yaml:"controlPlane,omitempty"`
+}
+
+type joinControlPlane struct {
+	Local struct {
+		Address string `yaml:"advertiseAddress,omitempty"`
+		Port    int    `yaml:"bindPort,omitempty"`
+	} `yaml:"localAPIEndpoint"`
+}
+
+// CheckControlPlaneJoin says why the cluster can have no further control plane.
+func (s *Setup) CheckControlPlaneJoin() error {
+	if s.config.ControlPlaneEndpoint == "" {
+		return errors.New("kubeadm adds no control plane to a cluster without a controlPlaneEndpoint; see ConfigMap kube-system/kubeadm-config")
+	}
+	return nil
+}
+
+// Run joins the spare, and returns kubeadm's output. After a failure, UndoJoin must come before the next attempt.
+func (j Join) Run(ctx context.Context) (string, error) {
+	config, err := j.configuration()
+	if err != nil {
+		return "", err
+	}
+	env := map[string]string{"ORCHD_BEFORE_JOIN": beforeJoin}
+	if _, err := host.Execute(ctx, j.Spare, ssh.Command{Script: joinBeginScript, Env: env}); err != nil {
+		return "", fmt.Errorf("saving /etc/kubernetes: %w", err)
+	}
+	if j.Model != nil {
+		if err := j.copySharedFiles(ctx); err != nil {
+			return "", err
+		}
+	}
+	id, _, _ := strings.Cut(j.Token, ".")
+	return runJoin(ctx, j.Spare, id, ssh.Command{Script: withConfig + joinScript, Env: env, Stdin: string(config), Receipt: j.Receipt})
+}
+
+// AwaitJoin waits for an attempt that may have been started, and starts nothing. If there is none, the error is ssh.ErrReceiptLost.
+func AwaitJoin(ctx context.Context, spare host.Runner, receipt, tokenID string) (string, error) {
+	return runJoin(ctx, spare, tokenID, ssh.Command{Receipt: receipt, MayHaveStarted: true})
+}
+
+func runJoin(ctx context.Context, spare host.Runner, tokenID string, cmd ssh.Command) (string, error) {
+	output, err := host.Execute(ctx, tokenHider{spare, tokenID}, cmd)
+	if err != nil {
+		return output, fmt.Errorf("kubeadm join: %w", err)
+	}
+	return output, nil
+}
+
+// UndoJoin resets a half-joined host, and puts back what /etc/kubernetes held before. It leaves etcd's member list alone.
+func UndoJoin(ctx context.Context, spare host.Runner) error {
+	_, err := reset(ctx, spare, "", joinUndoScript)
+	return err
+}
+
+func (j Join) configuration() ([]byte, error) {
+	hashes, err := keyHashes(j.Setup.CA)
+	if err != nil {
+		return nil, fmt.Errorf("the cluster's CA: %w", err)
+	}
+	c := joinConfiguration{APIVersion: j.Setup.config.APIVersion, Kind: "JoinConfiguration"}
+	discovery := &c.Discovery.BootstrapToken
+	discovery.Endpoint, discovery.Token, discovery.Hashes = j.Setup.Server, j.Token, hashes
+	// The folder may rightly hold kube-vip.
+	c.Node.Ignore = append([]string{"DirAvailable--etc-kubernetes-manifests"}, j.IgnorePreflight...)
+	c.Node.Name, c.Node.Taints = j.Spare.Name, j.Taints
+	if j.Model != nil {
+		c.ControlPlane = &joinControlPlane{}
+		c.ControlPlane.Local.Address = j.Spare.nearestAddress(j.Model.apiServer["advertise-address"])
+		c.ControlPlane.Local.Port, _ = strconv.Atoi(j.Model.apiServer["secure-port"]) // else the default
+	}
+	return yaml.Marshal(c)
+}
+
+// copySharedFiles carries the CAs over in memory. kubeadm's own way would leave them in a Secret, with a second token.
+func (j Join) copySharedFiles(ctx context.Context) error {
+	paths := j.Setup.sharedFiles()
+	contents, err := host.ReadFiles(ctx, j.Model, paths...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Model.Name, err)
+	}
+	for i, content := range contents {
+		if content == nil {
+			continue // an external CA keeps its key
+		}
+		file := host.File{Path: paths[i], Content: string(content), Mode: "600"}
+		if strings.HasSuffix(file.Path, ".crt") {
+			file.Mode = "644"
+		}
+		if err := file.Write(ctx, j.Spare); err != nil {
+			return err
+		}
+	}
+	return nil
+}

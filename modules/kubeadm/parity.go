@@ -1,0 +1,87 @@
+package kubeadm
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"orchd/modules/host"
+)
+
+const encryptionFlag = "encryption-provider-config"
+
+// fileFlags are the API server's flags that name a file which kubeadm neither makes nor copies.
+var fileFlags = []string{
+	encryptionFlag, "audit-policy-file", "audit-webhook-config-file", "admission-control-config-file",
+	"authentication-config", "authentication-token-webhook-config-file", "authorization-config",
+	"authorization-webhook-config-file", "egress-selector-config-file", "oidc-ca-file", "token-auth-file",
+}
+
+var ownManifests = []string{"etcd.yaml", "kube-apiserver.yaml", "kube-controller-manager.yaml", "kube-scheduler.yaml"}
+
+// A Gap is something that a control plane has, and that a new one would lack.
+type Gap struct {
+	Path, Problem string
+	// OnHost says that putting the file on the new host mends it.
+	OnHost bool
+}
+
+// A Peer is a host that has been examined.
+type Peer struct {
+	Name string
+	host.Runner
+	Machine
+}
+
+// Gaps compares a control plane with what a join would make of the spare.
+func (s *Setup) Gaps(ctx context.Context, model, spare Peer) ([]Gap, error) {
+	var gaps []Gap
+	for _, name := range model.manifests {
+		if !slices.Contains(ownManifests, name) && !slices.Contains(spare.manifests, name) {
+			gaps = append(gaps, Gap{manifestDir + name, fmt.Sprintf("%s has the static pod %s, and %s lacks it", model.Name, manifestDir+name, spare.Name), true})
+		}
+	}
+	for _, flag := range fileFlags {
+		path := model.apiServer[flag]
+		if path == "" {
+			continue
+		}
+		problem, err := compareFile(ctx, model, spare, flag)
+		if err != nil {
+			return nil, err
+		}
+		has := fmt.Sprintf("the API server on %s has --%s=%s", model.Name, flag, path)
+		if problem != "" {
+			gaps = append(gaps, Gap{path, has + ", and " + problem, true})
+		}
+		if !slices.Contains(s.config.APIServer.ExtraArgs, flag) {
+			gaps = append(gaps, Gap{path, has + ", but a new one would not: add it to apiServer.extraArgs in ConfigMap kube-system/kubeadm-config", false})
+		}
+	}
+	return gaps, nil
+}
+
+// compareFile insists on the same content only for the encryption keys: with others, a server writes what the rest cannot read.
+func compareFile(ctx context.Context, model, spare Peer, flag string) (problem string, err error) {
+	path := model.apiServer[flag]
+	present, err := host.Exists(ctx, spare, path)
+	if err != nil || !present {
+		return spare.Name + " lacks that file", err
+	}
+	if flag != encryptionFlag {
+		return "", nil
+	}
+	var contents [2][]byte
+	for i, peer := range []Peer{model, spare} {
+		files, err := host.ReadFiles(ctx, peer, path)
+		if err != nil {
+			return "", err
+		}
+		contents[i] = bytes.TrimSpace(files[0])
+	}
+	if !bytes.Equal(contents[0], contents[1]) {
+		return "that file differs on " + spare.Name, nil
+	}
+	return "", nil
+}

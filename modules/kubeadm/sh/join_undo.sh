@@ -1,0 +1,2 @@
+# Follows reset.sh.
+cp -a "$ORCHD_BEFORE_JOIN/kubernetes" /etc/

@@ -1,0 +1,85 @@
+package etcdstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/states/site"
+)
+
+type removable struct {
+	state.Probe
+
+	Force   bool          `yaml:"force" doc:"The member itself need not be healthy."`
+	Timeout time.Duration `yaml:"timeout" doc:"How long to wait until etcd can spare the member."`
+
+	site *site.Site
+}
+
+func (r *removable) Validate() error { return validateTimeout(r.Timeout) }
+
+func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if !r.site.MayBeMember(call.Host) {
+		return satisfied(notMember)
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	var note string
+	if err := site.Poll(ctx, call, func() (err error) { note, err = r.look(ctx, call); return err }); err != nil {
+		return state.Verdict{}, fmt.Errorf("cannot remove the etcd member of %s: %w", call.Host.Name, err)
+	}
+	return satisfied(note)
+}
+
+func (r *removable) look(ctx context.Context, call *state.Call) (string, error) {
+	name := call.Host.Name
+	membership, member, err := checkRemoval(ctx, r.site, call.Host)
+	if member == nil {
+		return notMember, err
+	}
+	if !r.Force {
+		if err := membership.Cluster.Check(ctx, *member); err != nil {
+			return "", fmt.Errorf("%s; mend it, or use `orchd remove %s --force`", membership.Describe(etcd.Fault{Member: *member, Err: err}), name)
+		}
+	}
+	voters := len(membership.Voters())
+	if !member.Learner {
+		voters--
+	}
+	switch {
+	case !call.Host.HasRole(state.RoleControlPlane) && member.Started() && !member.Learner:
+		call.Warn("take %s out of the API servers' --etcd-servers, and out of ConfigMap kube-system/kubeadm-config", name)
+	case call.Host.HasRole(state.RoleControlPlane):
+		voters += len(call.Run.Uses[site.JoinKind])
+	}
+	if voters%2 == 0 {
+		call.Warn("etcd is left with %d members, an even number, which survives no more failures than %d would; join another", voters, voters-1)
+	}
+	return fmt.Sprintf("etcd can spare member %s", member), nil
+}
+
+// checkRemoval returns h's member if the cluster can spare it. It is nil with an error, or if h has none.
+func checkRemoval(ctx context.Context, s *site.Site, h *state.Host) (*site.Membership, *etcd.Member, error) {
+	membership, err := s.Membership(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if membership.Unconfirmed != nil {
+		return nil, nil, fmt.Errorf("%w; %s", membership.Unconfirmed, wayOut(shelfOf(s, membership.ClusterID)))
+	}
+	member, err := membership.Of(h)
+	if errors.Is(err, etcd.ErrNotMember) {
+		return nil, nil, nil
+	}
+	if err == nil {
+		_, err = membership.Cluster.CheckRemoval(ctx, membership.Roster, member.ID)
+	}
+	if err != nil {
+		return nil, nil, forGood(err)
+	}
+	return membership, &member, nil
+}

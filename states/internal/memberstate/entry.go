@@ -1,0 +1,191 @@
+package memberstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/modules/kubeadm"
+	"orchd/states/site"
+)
+
+// Entry holds the arguments and the checks that kubeadm.joinable and kubeadm.join share.
+type Entry struct {
+	Role    string   `yaml:"role" arg:"required,short" enum:"control-plane,worker" doc:"What the host becomes."`
+	Like    string   `yaml:"like" arg:"host" doc:"Whose labels and taints it gets: another Node's, or those that a host had when orchd removed it."`
+	Without []string `yaml:"without" doc:"Paths of static pods or API server files that the other control planes have, and that this one may lack."`
+
+	site *site.Site
+}
+
+// A survey is all that a join rests on, at one moment.
+type survey struct {
+	client *kube.Client
+	setup  *kubeadm.Setup
+	spare  kubeadm.Peer
+	// node is nil until the spare has registered.
+	node *kube.Node
+}
+
+func (s *survey) joined() bool { return s.node != nil && s.spare.Enrolled && !s.spare.HalfJoined }
+
+func (e *Entry) controlPlane() bool { return e.Role == state.RoleControlPlane }
+
+func (e *Entry) survey(ctx context.Context, h *state.Host) (s *survey, err error) {
+	s = &survey{}
+	if s.client, s.node, err = findNode(ctx, e.site, h.Name); err != nil {
+		return nil, err
+	}
+	server, ca, err := s.client.PublishedAccess(ctx)
+	if err != nil {
+		return nil, err
+	}
+	configuration, err := s.client.PublishedConfiguration(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.setup, err = kubeadm.ParseSetup(configuration, server, ca); err != nil {
+		return nil, state.Permanent(err)
+	}
+	s.spare, err = examine(ctx, e.site, h)
+	return s, err
+}
+
+func examine(ctx context.Context, s *site.Site, h *state.Host) (kubeadm.Peer, error) {
+	machine, err := kubeadm.Examine(ctx, s.SSH(h))
+	return kubeadm.Peer{Name: h.Name, Runner: s.SSH(h), Machine: machine}, err
+}
+
+// checkVacant refuses a host that a join, or the undoing of one, would take from a cluster.
+func (s *survey) checkVacant() error {
+	switch name := s.spare.Name; {
+	case s.spare.HalfJoined:
+		return nil
+	case s.spare.Enrolled || s.spare.ControlPlane():
+		return state.Permanent(fmt.Errorf("%s has been part of a cluster and was never reset; if it may be wiped, run `kubeadm reset` there", name))
+	case s.node != nil:
+		return state.Permanent(fmt.Errorf("there is a Node %s already; if it is stale, use `orchd remove %[1]s --force`", name))
+	}
+	return nil
+}
+
+// checkFit lists what the spare lacks. With unprepared, it leaves out what may yet be put on the host.
+func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool) error {
+	var problems []string
+	if !unprepared {
+		problems = s.versionProblems()
+	}
+	if e.controlPlane() {
+		if err := s.setup.CheckControlPlaneJoin(); err != nil {
+			problems = append(problems, err.Error())
+		}
+		gaps, err := e.gaps(ctx, s, planes, unprepared)
+		if err != nil {
+			return err
+		}
+		problems = append(problems, gaps...)
+	}
+	if len(problems) > 0 {
+		return state.Permanent(fmt.Errorf("%s cannot join:\n%s", s.spare.Name, strings.Join(problems, "\n")))
+	}
+	return nil
+}
+
+func (s *survey) versionProblems() []string {
+	switch wanted := s.setup.Version(); {
+	case s.spare.Kubeadm == "":
+		return []string{fmt.Sprintf("it has no kubeadm; install kubeadm and kubelet %s, by hand or in the pre-join hook", wanted)}
+	case s.spare.Kubeadm != wanted || s.spare.Kubelet != "" && s.spare.Kubelet != wanted:
+		return []string{fmt.Sprintf("it has kubeadm %s and kubelet %s, and the cluster is at %s; install that version, by hand or in the pre-join hook",
+			s.spare.Kubeadm, s.spare.Kubelet, wanted)}
+	}
+	return nil
+}
+
+func (e *Entry) gaps(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool) (problems []string, err error) {
+	seen := map[kubeadm.Gap]bool{}
+	for _, plane := range planes {
+		gaps, err := s.setup.Gaps(ctx, plane, s.spare)
+		if err != nil {
+			return nil, err
+		}
+		for _, gap := range gaps {
+			same := kubeadm.Gap{Path: gap.Path, OnHost: gap.OnHost}
+			if !seen[same] && !slices.Contains(e.Without, gap.Path) && (!unprepared || !gap.OnHost) {
+				seen[same], problems = true, append(problems, gap.Problem)
+			}
+		}
+	}
+	if len(problems) > 0 {
+		problems = append(problems, "kubeadm copies no such file: put it there, by hand or in the pre-join hook, or go without it with without=PATH")
+	}
+	return problems, nil
+}
+
+// controlPlanes returns the other control planes that answer, and last those that the run resets.
+func (e *Entry) controlPlanes(ctx context.Context, call *state.Call) ([]kubeadm.Peer, error) {
+	var staying, leaving []kubeadm.Peer
+	failures := []error{errors.New("no other control plane answers over SSH")}
+	for _, h := range call.Run.Hosts {
+		if !h.HasRole(state.RoleControlPlane) || !h.Up || h.LoginError != "" || h.Name == call.Host.Name {
+			continue
+		}
+		switch peer, err := examine(ctx, e.site, h); {
+		case err != nil:
+			failures = append(failures, err)
+		case !peer.ControlPlane():
+		case uses(call.Run, resetKind, h):
+			leaving = append(leaving, peer)
+		default:
+			staying = append(staying, peer)
+		}
+	}
+	if len(staying)+len(leaving) == 0 {
+		return nil, errors.Join(failures...)
+	}
+	return slices.Concat(staying, leaving), nil
+}
+
+// profile returns the labels and taints that the spare is to get, or nil for kubeadm's own.
+func (e *Entry) profile(ctx context.Context, s *survey) (*kube.Profile, error) {
+	if e.Like == "" {
+		return nil, nil
+	}
+	profile, err := e.findProfile(ctx, s)
+	if profile != nil && profile.ControlPlane() != e.controlPlane() {
+		err = state.Permanent(fmt.Errorf("%s is no %s, so %s cannot be like it", e.Like, e.Role, s.spare.Name))
+	}
+	return profile, err
+}
+
+func (e *Entry) findProfile(ctx context.Context, s *survey) (*kube.Profile, error) {
+	if e.Like != s.spare.Name {
+		if _, node, err := findNode(ctx, e.site, e.Like); err != nil {
+			return nil, err
+		} else if node != nil {
+			return new(node.Profile()), nil
+		}
+	}
+	departure, err := departureOf(ctx, s.client, e.Like)
+	switch {
+	case err != nil:
+		return nil, err
+	case departure != nil && departure.Profile != nil:
+		return departure.Profile, nil
+	case e.Like == s.spare.Name && s.node != nil:
+		return nil, nil // it has been applied, and then forgotten
+	}
+	return nil, state.Permanent(fmt.Errorf("%s has no labels or taints to pass on: it is no Node, and orchd never removed one of that name", e.Like))
+}
+
+func departureOf(ctx context.Context, client *kube.Client, name string) (*kube.Departure, error) {
+	ledger, err := client.Ledger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.Departure(name)
+}

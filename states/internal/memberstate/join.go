@@ -1,0 +1,165 @@
+package memberstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/modules/kubeadm"
+	"orchd/modules/ssh"
+)
+
+// tidyTimeout bounds what must still happen when the join has used up its own time.
+const tidyTimeout = 3 * time.Minute
+
+// join keeps no memo: the host itself is marked for as long as a join is unfinished.
+type join struct {
+	Entry `yaml:",inline"`
+
+	IgnorePreflight []string      `yaml:"ignore_preflight" doc:"kubeadm's preflight checks whose errors are only warnings."`
+	Timeout         time.Duration `yaml:"timeout" doc:"How long kubeadm may take. The token lives as long."`
+}
+
+func (j *join) Validate() error { return validateTimeout(j.Timeout) }
+
+func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	s, err := j.survey(ctx, call.Host)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if s.joined() {
+		return satisfied("already a Node")
+	}
+	return state.Verdict{Note: "join as " + j.Role + " at " + s.setup.Version()}, s.checkVacant()
+}
+
+func (j *join) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	output, err := j.join(ctx, call)
+	if errors.Is(err, ssh.ErrConnectionLost) {
+		// A plain failure would be retried beside the kubeadm that may still run.
+		return state.Outcome{Output: output}, fmt.Errorf("%w: %w", state.ErrOutcomeUnknown, err)
+	}
+	if err == nil {
+		err = j.Release(ctx, call)
+	}
+	if err == nil {
+		err = j.settleIn(ctx, call)
+	}
+	return state.Outcome{Changed: err == nil, Note: "joined as " + j.Role, Output: output}, err
+}
+
+// Release deletes the token. A host that has joined stays.
+func (j *join) Release(ctx context.Context, call *state.Call) error {
+	planes, err := j.controlPlanes(ctx, call)
+	for _, plane := range planes {
+		if err = kubeadm.DeleteToken(ctx, plane, tokenID(call)); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the bootstrap token %s was not deleted, and expires within %s: %w", tokenID(call), j.Timeout, err)
+}
+
+func tokenID(call *state.Call) string { return kubeadm.TokenID(call.Run.ID + "/" + call.Host.Name) }
+
+// join takes up an attempt that a crash left running, or else makes one.
+func (j *join) join(ctx context.Context, call *state.Call) (output string, err error) {
+	attempt, cancel := context.WithTimeout(ctx, j.Timeout)
+	defer cancel()
+	if call.Repeat {
+		call.Waiting("an earlier kubeadm join, if it still runs")
+		output, err = kubeadm.AwaitJoin(attempt, j.site.SSH(call.Host), call.Key, tokenID(call))
+	}
+	if !call.Repeat || errors.Is(err, ssh.ErrReceiptLost) {
+		output, err = j.attempt(attempt, call)
+	}
+	if err == nil || errors.Is(err, ssh.ErrConnectionLost) {
+		return output, err
+	}
+	// A member that was added and never came up would stand in the way of everything else.
+	tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	s, undoErr := j.survey(tidy, call.Host)
+	if undoErr == nil {
+		undoErr = j.undo(tidy, call, s)
+	}
+	if undoErr != nil {
+		err = fmt.Errorf("%w\nit could not be undone either; `orchd resume` or `orchd remove %s --force` tries again: %w", err, call.Host.Name, undoErr)
+	}
+	return output, err
+}
+
+func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
+	s, err := j.survey(ctx, call.Host)
+	if err != nil || s.joined() {
+		return "", err
+	}
+	if s.spare.HalfJoined {
+		if err := j.undo(ctx, call, s); err != nil {
+			return "", err
+		}
+		if s, err = j.survey(ctx, call.Host); err != nil {
+			return "", err
+		}
+	}
+	order, err := j.prepare(ctx, call, s)
+	if err != nil {
+		return "", err
+	}
+	call.Waiting("kubeadm join")
+	return order.Run(ctx)
+}
+
+func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order kubeadm.Join, err error) {
+	planes, err := j.controlPlanes(ctx, call)
+	if err != nil {
+		return order, err
+	}
+	profile, err := j.profile(ctx, s)
+	if err == nil {
+		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, planes, false))
+	}
+	if err != nil {
+		return order, fmt.Errorf("%w: %w", state.ErrRefused, err)
+	}
+	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: call.Key}
+	for i, plane := range planes {
+		if j.controlPlane() {
+			order.Model = &planes[i]
+		}
+		if order.Token, err = s.setup.CreateToken(ctx, plane, tokenID(call), j.Timeout); err == nil {
+			break
+		}
+	}
+	return order, err
+}
+
+// taintsOf gives the taints to register with, so that no pod lands on a reserved Node before they are set.
+func taintsOf(profile *kube.Profile) *[]kubeadm.Taint {
+	if profile == nil {
+		return nil
+	}
+	taints := make([]kubeadm.Taint, len(profile.Taints))
+	for i, taint := range profile.Taints {
+		taints[i] = kubeadm.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)}
+	}
+	return &taints
+}
+
+// settleIn gives the new Node its labels and taints.
+func (j *join) settleIn(ctx context.Context, call *state.Call) error {
+	s, err := j.survey(ctx, call.Host)
+	if err != nil {
+		return err
+	}
+	profile, err := j.profile(ctx, s)
+	if err == nil && profile != nil {
+		err = s.client.ApplyProfile(ctx, call.Host.Name, *profile)
+	}
+	if err != nil {
+		return err
+	}
+	return s.client.ForgetDeparture(ctx, call.Host.Name)
+}

@@ -1,0 +1,61 @@
+package memberstate
+
+import (
+	"context"
+	"errors"
+
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/modules/kubeadm"
+	"orchd/states/site"
+)
+
+// undo makes a spare of a half-joined host again, and does nothing to any other.
+func (j *join) undo(ctx context.Context, call *state.Call, s *survey) error {
+	if !s.spare.HalfJoined {
+		return nil
+	}
+	call.Waiting("an unfinished join to be undone")
+	if j.controlPlane() && s.setup.Stacked() {
+		if err := j.removeMember(ctx, call, s.spare.Addresses); err != nil {
+			return err
+		}
+	}
+	// The mark on the host goes last, and only a stopped kubelet cannot bring the Node back.
+	if err := kubeadm.StopKubelet(ctx, s.spare); err != nil {
+		return err
+	}
+	client, node, err := findNode(ctx, j.site, call.Host.Name)
+	if node != nil {
+		err = client.DeleteNode(ctx, *node, waiting(call))
+	}
+	if err == nil {
+		_, err = client.PurgePods(ctx, call.Host.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return kubeadm.UndoJoin(ctx, s.spare)
+}
+
+func (j *join) removeMember(ctx context.Context, call *state.Call, addresses []string) error {
+	done, err := j.site.TakeTurn(ctx, call)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return site.Poll(ctx, call, func() error {
+		membership, err := j.site.Membership(ctx)
+		if err != nil {
+			return err
+		}
+		member, err := membership.Match(call.Host, addresses...)
+		if errors.Is(err, etcd.ErrNotMember) {
+			return membership.Unconfirmed
+		}
+		if err != nil {
+			return state.Permanent(err)
+		}
+		return membership.Cluster.Remove(ctx, member.ID, func(cause error) { call.Waiting("etcd to settle: %v", cause) })
+	})
+}

@@ -1,0 +1,45 @@
+package memberstate
+
+import (
+	"context"
+	"fmt"
+
+	"orchd/engine/state"
+	"orchd/states/site"
+)
+
+type removable struct {
+	state.Probe
+
+	AbandonData bool `yaml:"abandon_data" doc:"Accept that the data in the Node's local persistent volumes is lost."`
+
+	site *site.Site
+}
+
+func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	client, node, err := findNode(ctx, r.site, call.Host.Name)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if node == nil {
+		return satisfied("not a Node")
+	}
+	nodes, err := client.Nodes(ctx)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if len(call.Run.Uses[site.JoinKind]) == 0 && node.LastForWorkloads(nodes) {
+		return state.Verdict{}, state.Permanent(fmt.Errorf(
+			"%s is the last node that can run workloads: name a spare with replacement=HOST, or first join or uncordon another", node.Name))
+	}
+	switch volumes, err := client.LocalData(ctx, *node); {
+	case err != nil:
+		return state.Verdict{}, err
+	case volumes != "" && !r.AbandonData:
+		return state.Verdict{}, state.Permanent(fmt.Errorf(
+			"%s holds local persistent volumes that are in use: %s; move their data, or give it up with abandon_data=true", node.Name, volumes))
+	case volumes != "":
+		call.Warn("the data in these local volumes on %s is abandoned, and their pods stay Pending until you delete the claims: %s", node.Name, volumes)
+	}
+	return satisfied("the cluster can do without it")
+}

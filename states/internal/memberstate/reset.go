@@ -1,0 +1,89 @@
+package memberstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/modules/kubeadm"
+	"orchd/states/site"
+)
+
+// etcdPatience is how long the last look at etcd rides out an election.
+const etcdPatience = 30 * time.Second
+
+type reset struct {
+	Timeout time.Duration `yaml:"timeout" doc:"How long kubeadm may take."`
+
+	site *site.Site
+}
+
+func (r *reset) Validate() error { return validateTimeout(r.Timeout) }
+
+func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	name := call.Host.Name
+	if call.Host.Self {
+		return state.Verdict{}, state.Permanent(fmt.Errorf("orchd runs on %s and will not reset it; run it from another machine", name))
+	}
+	machine, err := kubeadm.Examine(ctx, r.site.SSH(call.Host))
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if machine.Kubeadm == "" {
+		call.Warn("%s has no kubeadm: whatever it keeps outside /etc/kubernetes, such as the data and keys of an etcd, is left for you to wipe", name)
+	}
+	if !call.Host.Node && machine.CA != nil {
+		if err := r.checkOurs(ctx, name, machine.CA); err != nil {
+			return state.Verdict{}, err
+		}
+	}
+	return state.Verdict{Note: "reset, and wipe its credentials"}, nil
+}
+
+// checkOurs protects a machine that has found other work since it left.
+func (r *reset) checkOurs(ctx context.Context, name string, ca []byte) error {
+	client, err := r.site.Kube()
+	if err != nil {
+		return err
+	}
+	_, ours, err := client.PublishedAccess(ctx)
+	if err == nil && !kubeadm.SameCA(ours, ca) {
+		err = state.Permanent(fmt.Errorf("%s belongs to another cluster, so it is left alone", name))
+	}
+	return err
+}
+
+func (r *reset) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	if err := r.checkNoMember(ctx, call); err != nil {
+		return state.Outcome{}, fmt.Errorf("%w to reset %s: %w", state.ErrRefused, call.Host.Name, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	output, err := kubeadm.Reset(ctx, r.site.SSH(call.Host), call.Key)
+	return state.Outcome{Changed: err == nil, Note: "reset", Output: output}, err
+}
+
+func (r *reset) checkNoMember(ctx context.Context, call *state.Call) error {
+	if !r.site.MayBeMember(call.Host) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
+	defer cancel()
+	return site.Poll(ctx, call, func() error {
+		membership, err := r.site.Membership(ctx)
+		if err != nil {
+			return err
+		}
+		member, err := membership.Of(call.Host)
+		switch {
+		case errors.Is(err, etcd.ErrNotMember):
+			return membership.Unconfirmed
+		case err != nil:
+			return err
+		}
+		return state.Permanent(fmt.Errorf("it still has etcd member %s; %s must come first", member, site.MemberRemovedKind))
+	})
+}
