@@ -82,6 +82,8 @@ func (d *dialer) classify(err error, w *wire, keys *identities) error {
 	_, mismatch := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	text := err.Error()
 	switch {
+	case errors.Is(err, errWeakHostKey):
+		return d.fail(ErrHostKey, err)
 	case mismatch, errors.Is(err, errCannotSign):
 		return d.fail(ErrLogin, err)
 	case w.silent.Load():
@@ -119,7 +121,12 @@ func (d *dialer) clientConfig() (*ssh.ClientConfig, error) {
 		HostKeyAlgorithms: preferKnown(
 			sshconfig.Algorithms(s.HostKeyAlgorithms, slices.Concat(hostKeyAlgorithms, hostCertAlgorithms), []string{ssh.KeyAlgoRSA}),
 			types, certified),
-		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error { return d.pool.hostKeys.Verify(host, key) },
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			if err := checkSize(key, s); err != nil {
+				return fmt.Errorf("%w: %w", errWeakHostKey, err)
+			}
+			return d.pool.hostKeys.Verify(host, key)
+		},
 	}
 	for directive, algorithms := range map[string][]string{
 		"Ciphers": config.Ciphers, "MACs": config.MACs, "KexAlgorithms": config.KeyExchanges, "HostKeyAlgorithms": config.HostKeyAlgorithms,
@@ -149,7 +156,7 @@ func preferKnown(algorithms, keyTypes []string, certified bool) []string {
 // knownAs says where the host's key is looked up.
 func (d *dialer) knownAs() hostkeys.Host {
 	s := d.settings
-	host := hostkeys.Host{Principals: []string{s.HostName}, AcceptNew: s.AcceptNew, Hash: s.HashKnownHosts}
+	host := hostkeys.Host{Principals: []string{s.HostName}, AcceptNew: s.AcceptNew, Hash: s.HashKnownHosts, CAAlgorithms: caAlgorithms(s)}
 	if s.HostKeyAlias != "" {
 		host.Principals = []string{s.HostKeyAlias}
 	} else if name := strings.ToLower(d.query.Name); strings.EqualFold(s.HostName, d.query.Address) && name != s.HostName {

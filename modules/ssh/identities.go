@@ -125,6 +125,13 @@ func (i *identities) add(signer ssh.Signer, source string) {
 	if signerFor(signer.PublicKey(), i.signers) != nil {
 		return
 	}
+	signer, err := restrict(signer, i.settings)
+	if err != nil {
+		if fault := fmt.Sprintf("%s: %v", source, err); !slices.Contains(i.faults, fault) {
+			i.faults = append(i.faults, fault)
+		}
+		return
+	}
 	i.signers = append(i.signers, signer)
 	if !slices.Contains(i.offered, source) {
 		i.offered = append(i.offered, source)

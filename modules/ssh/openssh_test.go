@@ -4,6 +4,7 @@ package ssh
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -112,9 +113,28 @@ func TestOpenSSHScripts(t *testing.T) {
 			wantOutput(t, h, Command{Script: "id -u"}, "0\n")
 			checkExactResults(t, h)
 			checkCappedOutput(t, h)
+			checkEndlessOutput(t, h, s.gate(t, "endless"))
 			checkKill(t, h, s.gate(t, "kill"))
 			checkReceipt(t, h, s.gate(t, "receipt"), h.Disconnect)
 		})
+	}
+}
+
+// checkEndlessOutput stops a script that prints for ever, once the host has had to trim its output.
+func checkEndlessOutput(t *testing.T, h *Host, gate string) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := background(ctx, h, Command{Receipt: "endless", Env: map[string]string{"GATE": gate}, Script: `
+		echo first
+		(until [ -e "${0%.sh}.out.tail" ]; do sleep 0.1; done; echo >"$GATE") &
+		while :; do printf '%0999d\n' 0; done`})
+	must(os.ReadFile(gate))
+	cancel()
+	got := <-done
+	wantError(t, got.err, context.Canceled, "killed")
+	if !got.Truncated || len(got.Stdout) > DefaultOutputLimit || !strings.HasPrefix(got.Stdout, "first\n0") || !strings.Contains(got.Stdout, omission+"0") {
+		t.Errorf("got %d bytes: %.200q", len(got.Stdout), strings.ReplaceAll(got.Stdout, "0000", ""))
 	}
 }
 
@@ -139,19 +159,24 @@ func TestOpenSSHKnownHosts(t *testing.T) {
 	}
 }
 
-func TestOpenSSHIdentities(t *testing.T) {
-	s := startOpenSSH(t, "MaxAuthTries 3")
+// serveAgent starts an agent that holds some keys which no server knows.
+func (s *testServer) serveAgent(t *testing.T, strangers int) {
 	keys := agent.NewKeyring()
-	for range 10 {
+	for range strangers {
 		_ = keys.Add(agent.AddedKey{PrivateKey: newKey()})
 	}
 	socket := must(net.ListenUnix("unix", &net.UnixAddr{Name: s.path("agent")}))
-	defer socket.Close()
+	t.Cleanup(func() { _ = socket.Close() })
 	go func() {
 		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
 			go func() { _ = agent.ServeAgent(keys, conn) }()
 		}
 	}()
+}
+
+func TestOpenSSHIdentities(t *testing.T) {
+	s := startOpenSSH(t, "MaxAuthTries 3")
+	s.serveAgent(t, 10)
 	if err := s.sh(t, "SSH_AUTH_SOCK=agent ssh-add key; rm key"); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,9 @@ type Host struct {
 	Names []string
 	// Principals are the names of which a host certificate must list one.
 	Principals []string
-	Files      []string
+	// CAAlgorithms are those with which an authority may have signed a host certificate.
+	CAAlgorithms []string
+	Files        []string
 	// RecordIn is where the key of an unknown host goes, if AcceptNew allows it.
 	RecordIn        string
 	AcceptNew, Hash bool
@@ -141,6 +143,9 @@ func vouchedFor(files []*file, host Host, cert *ssh.Certificate) bool {
 func checkCertificate(host Host, cert *ssh.Certificate) (err error) {
 	if cert.CertType != ssh.HostCert {
 		return refuse("it is not a host certificate")
+	}
+	if !slices.Contains(host.CAAlgorithms, cert.Signature.Format) {
+		return refuse("it is signed with %s, which CASignatureAlgorithms does not allow", cert.Signature.Format)
 	}
 	for _, principal := range host.Principals {
 		if err = new(ssh.CertChecker).CheckCert(principal, cert); err == nil {

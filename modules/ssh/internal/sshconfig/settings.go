@@ -46,6 +46,9 @@ type Settings struct {
 
 	// These are as written; see Algorithms.
 	Ciphers, MACs, KexAlgorithms, HostKeyAlgorithms string
+	PubkeyAcceptedAlgorithms, CASignatureAlgorithms string
+	// RequiredRSASize is the least size of a host's or a user's RSA key, in bits.
+	RequiredRSASize int
 
 	// Warnings name the directives that apply to this host and have no effect.
 	Warnings []string
@@ -72,8 +75,11 @@ func (c *Config) Resolve(ctx context.Context, query Query) (*Settings, error) {
 		MACs:              l.value("macs"),
 		KexAlgorithms:     l.value("kexalgorithms"),
 		HostKeyAlgorithms: l.value("hostkeyalgorithms"),
+
+		PubkeyAcceptedAlgorithms: cmp.Or(l.value("pubkeyacceptedalgorithms"), l.value("pubkeyacceptedkeytypes")),
+		CASignatureAlgorithms:    l.value("casignaturealgorithms"),
 	}
-	return s, errors.Join(l.readNumbers(s), l.readProxy(s), l.readFiles(s), l.readAgent(s), l.findUnsupported(s))
+	return s, errors.Join(l.readNumbers(s), l.readRSASize(s), l.readProxy(s), l.readFiles(s), l.readAgent(s), l.findUnsupported(s))
 }
 
 func (l *lookup) is(keyword string, values ...string) bool {
@@ -93,6 +99,13 @@ func (l *lookup) readNumbers(s *Settings) (err error) {
 	}
 	if s.ConnectTimeout, err = time.ParseDuration(strings.ToLower(timeout)); err != nil || s.ConnectTimeout < 0 {
 		return fmt.Errorf("%s: ConnectTimeout must be a number of seconds", l.found["connecttimeout"][0].position)
+	}
+	return nil
+}
+
+func (l *lookup) readRSASize(s *Settings) (err error) {
+	if s.RequiredRSASize, err = strconv.Atoi(cmp.Or(l.value("requiredrsasize"), "1024")); err != nil {
+		return fmt.Errorf("%s: RequiredRSASize must be a number of bits", l.found["requiredrsasize"][0].position)
 	}
 	return nil
 }

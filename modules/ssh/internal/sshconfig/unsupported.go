@@ -6,20 +6,21 @@ import (
 	"strings"
 )
 
-var supported = strings.Fields(`addressfamily certificatefile ciphers connecttimeout globalknownhostsfile
-	hashknownhosts hostkeyalgorithms hostkeyalias hostname identitiesonly identityagent identityfile
-	kexalgorithms macs port proxy stricthostkeychecking tag user userknownhostsfile`)
+var supported = strings.Fields(`addressfamily casignaturealgorithms certificatefile ciphers connecttimeout
+	globalknownhostsfile hashknownhosts hostkeyalgorithms hostkeyalias hostname identitiesonly identityagent
+	identityfile kexalgorithms macs port proxy pubkeyacceptedalgorithms pubkeyacceptedkeytypes requiredrsasize
+	stricthostkeychecking tag user userknownhostsfile`)
 
 // harmless directives concern terminals, forwarding, multiplexing, tuning and logging, or are
 // set by distributions for everybody. They change neither whom orchd reaches nor whom it trusts.
-var harmless = strings.Fields(`addkeystoagent batchmode casignaturealgorithms challengeresponseauthentication
-	checkhostip clearallforwardings compression connectionattempts controlmaster controlpath controlpersist
+var harmless = strings.Fields(`addkeystoagent batchmode challengeresponseauthentication
+	clearallforwardings compression connectionattempts controlmaster controlpath controlpersist
 	dynamicforward enableescapecommandline escapechar exitonforwardfailure fingerprinthash forwardx11
 	forwardx11timeout forwardx11trusted gatewayports gssapiauthentication gssapidelegatecredentials
 	gssapikexalgorithms ignoreunknown ipqos kbdinteractiveauthentication localforward loglevel
 	numberofpasswordprompts obscurekeystroketiming passwordauthentication preferredauthentications protocol
-	pubkeyacceptedalgorithms pubkeyacceptedkeytypes pubkeyauthentication rekeylimit remoteforward requesttty
-	requiredrsasize sendenv serveralivecountmax serveraliveinterval streamlocalbindunlink syslogfacility
+	pubkeyauthentication rekeylimit remoteforward requesttty
+	sendenv serveralivecountmax serveraliveinterval streamlocalbindunlink syslogfacility
 	tcpkeepalive updatehostkeys usekeychain useroaming visualhostkey warnweakcrypto xauthlocation`)
 
 func (l *lookup) findUnsupported(s *Settings) error {
