@@ -71,6 +71,7 @@ func (d *Driver) Resume(ctx context.Context, choice Choice) (journal.Result, err
 }
 
 // Abort ends the run in the journal: hosts that were in flight are released and cleaned up.
+// Their scripts should have ended first; see Lingering.
 func (d *Driver) Abort(ctx context.Context) (journal.Result, error) {
 	return d.drive(ctx, func(l *loop) error {
 		l.machine.Abort()

@@ -71,4 +71,6 @@ type Shell interface {
 	// Succeeds reports whether the script exits with status 0. An error means that it could not be run.
 	Succeeds(ctx context.Context, call *Call, script string, env map[string]string) (bool, error)
 	Exists(ctx context.Context, call *Call, path string) (bool, error)
+	// Lingering returns the way to kill the script that an attempt with call's Key started, or nil if none is running.
+	Lingering(ctx context.Context, call *Call) (kill func(context.Context) error, err error)
 }

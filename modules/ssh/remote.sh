@@ -109,11 +109,22 @@ orchd_empty() {
 }
 
 orchd_await() {
-	while orchd_read_log && [ -z "$orchd_status" ] && [ "$orchd_owner_boot" = "$orchd_boot" ] &&
-		{ orchd_alive "$orchd_owner_pid" || orchd_alive "$orchd_pid"; }; do
+	while orchd_busy; do
 		sleep 0.2 || sleep 1
 	done
 	orchd_read_log
+}
+
+orchd_busy() {
+	orchd_read_log && [ -z "$orchd_status" ] && [ "$orchd_owner_boot" = "$orchd_boot" ] &&
+		{ orchd_alive "$orchd_owner_pid" || orchd_alive "$orchd_pid"; }
+}
+
+# orchd_running NONCE JOB replies with a word if the job is running.
+orchd_running() {
+	orchd_nonce=$1 orchd_job=$orchd_dir/$2
+	if orchd_busy; then printf running; fi
+	orchd_field
 }
 
 # A zombie still takes signals, and in a container nothing may ever reap it.

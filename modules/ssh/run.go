@@ -140,20 +140,3 @@ func (e *execution) kill(ctx context.Context) (Result, error) {
 	result, _ := e.collect(ctx, s, fields[0], fields[1], fields[2] != "") // The cause matters more than missing output.
 	return result, fmt.Errorf("%s: the script was killed: %w", e.host.query.Name, cause)
 }
-
-// DiscardReceipts removes the receipts whose names begin with prefix.
-func (h *Host) DiscardReceipts(ctx context.Context, prefix string) error {
-	if err := validateReceipt(prefix); err != nil {
-		return err
-	}
-	s, err := h.shell(ctx)
-	if err != nil {
-		return err
-	}
-	defer s.release()
-	fields, err := s.call(ctx, request{"orchd_discard", []string{receiptPrefix + prefix}, 1, 0})
-	if err == nil && fields[0] != "" {
-		return fmt.Errorf("%s: discard receipts: %s", h.query.Name, fields[0])
-	}
-	return err
-}

@@ -50,6 +50,12 @@ func (s Shell) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	}
 }
 
+// Running reports whether the script of a receipt is still running.
+func (s Shell) Running(name string) bool { return receipt(filepath.Join(s.Receipts, name)).running() }
+
+// Kill ends the script of a receipt, with its children.
+func (s Shell) Kill(name string) { receipt(filepath.Join(s.Receipts, name)).kill() }
+
 // Discard removes the receipts whose names begin with prefix.
 func (s Shell) Discard(prefix string) error {
 	entries, err := os.ReadDir(s.Receipts)

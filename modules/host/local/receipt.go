@@ -44,16 +44,25 @@ func (r receipt) collect(ctx context.Context) (ssh.Result, error) {
 	lock := flock.New(r.path("lock"))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
-		// Only while the lock is held is the process ID sure to be the script's.
-		if free, failed := lock.TryLock(); !free && failed == nil {
-			if pid, failed := r.number("pid"); failed == nil && pid > 1 {
-				killGroup(pid)
-			}
-		}
+		r.kill()
 		return ssh.Result{}, fmt.Errorf("wait for the script: %w", err)
 	}
 	status, err := r.status()
 	return ssh.Result{Status: status, Stdout: "[the output went to the orchd that started the script]\n"}, err
+}
+
+func (r receipt) running() bool {
+	lock := flock.New(r.path("lock"), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+func (r receipt) kill() {
+	// Only while the lock is held is the process ID sure to be the script's.
+	if pid, err := r.number("pid"); err == nil && pid > 1 && r.running() {
+		killGroup(pid)
+	}
 }
 
 func (r receipt) status() (int, error) {

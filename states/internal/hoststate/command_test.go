@@ -104,12 +104,12 @@ func TestGuards(t *testing.T) {
 	for _, h := range []*state.Host{f.call.Host, nil} {
 		f.call.Host = h
 		for value, want := range map[string]bool{"yes": true, "no": false} {
-			if got, err := (shell{f}).Succeeds(t.Context(), f.call, `[ "$V" = yes ]`, map[string]string{"V": value}); err != nil || got != want {
+			if got, err := (shell{machines: f}).Succeeds(t.Context(), f.call, `[ "$V" = yes ]`, map[string]string{"V": value}); err != nil || got != want {
 				t.Errorf("%s on %v: got %v, %v", value, h, got, err)
 			}
 		}
 		for path, want := range map[string]bool{f.Root: true, f.Root + "/*": false} {
-			if got, err := (shell{f}).Exists(t.Context(), f.call, path); err != nil || got != want {
+			if got, err := (shell{machines: f}).Exists(t.Context(), f.call, path); err != nil || got != want {
 				t.Errorf("%s on %v: got %v, %v", path, h, got, err)
 			}
 		}

@@ -21,6 +21,9 @@ const (
 	memoKey    = "key"
 )
 
+// againSuffix ends the receipt of an attempt that was started anew.
+const againSuffix = "-again"
+
 // dueOnce is the verdict of a Check whose Apply runs through receipted.
 func dueOnce(ctx context.Context, m machines, call *state.Call, note string) (state.Verdict, error) {
 	bootID, err := m.connect(call.Host).BootID(ctx)
@@ -88,7 +91,7 @@ func (r repeatable) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error
 		return result, err
 	}
 	again := *r.call
-	again.Key += "-again"
+	again.Key += againSuffix
 	return receipted{r.machines, &again}.Run(ctx, cmd)
 }
 

@@ -10,9 +10,12 @@ import (
 )
 
 // Shell returns the shell that answers guards.
-func Shell(s *site.Site) state.Shell { return shell{siteMachines{s}} }
+func Shell(s *site.Site) state.Shell { return shell{machines: siteMachines{s}, site: s} }
 
-type shell struct{ machines machines }
+type shell struct {
+	machines machines
+	site     *site.Site
+}
 
 func (s shell) Succeeds(ctx context.Context, call *state.Call, script string, env map[string]string) (bool, error) {
 	if call.Host == nil {
@@ -25,6 +28,24 @@ func (s shell) Succeeds(ctx context.Context, call *state.Call, script string, en
 func (s shell) Exists(ctx context.Context, call *state.Call, path string) (bool, error) {
 	exists, err := host.Exists(ctx, s.runner(call), path)
 	return exists, finalIfUntrusted(err)
+}
+
+func (s shell) Lingering(ctx context.Context, call *state.Call) (kill func(context.Context) error, err error) {
+	if admin := s.machines.admin(); admin.Running(call.Key) {
+		return func(context.Context) error { admin.Kill(call.Key); return nil }, nil
+	}
+	if call.Host == nil {
+		return nil, nil
+	}
+	conn := s.site.SSH(call.Host)
+	for _, receipt := range []string{call.Key, call.Key + againSuffix} {
+		if running, err := conn.Running(ctx, receipt); err != nil {
+			return nil, err
+		} else if running {
+			return func(ctx context.Context) error { return conn.Kill(ctx, receipt) }, nil
+		}
+	}
+	return nil, nil
 }
 
 func (s shell) runner(call *state.Call) host.Runner {
