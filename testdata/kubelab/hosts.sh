@@ -80,7 +80,8 @@ write_bundle() {
 			bind($images; "/srv/images")
 		],
 		linux: {
-			cgroupsPath: ("kubelab-" + $name),
+			# A busy build must not starve etcd.
+			cgroupsPath: ("kubelab-" + $name), resources: {cpu: {shares: 16384}},
 			namespaces: ([("pid", "mount", "uts", "ipc", "cgroup") | {type: .}]
 				+ [{type: "network", path: ("/run/netns/kubelab-" + $name)}])
 		}

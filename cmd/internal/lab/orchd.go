@@ -5,6 +5,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,11 +34,26 @@ func (l *Lab) binary() string {
 	built.Do(func() {
 		build := exec.Command("go", "build", "-o", path, "./cmd/orchd")
 		build.Dir = l.root
-		_, built.err = output(build)
+		if _, built.err = output(build); built.err == nil {
+			built.err = l.copySources()
+		}
 	})
 	l.must(built.err)
 	return path
 }
+
+// copySources fills orchd's working folder, so that editing the project does not disturb a long test.
+func (l *Lab) copySources() error {
+	err := os.RemoveAll(l.Path(workDir))
+	for _, folder := range []string{"orch", "examples"} {
+		if copyErr := os.CopyFS(filepath.Join(l.Path(workDir), folder), os.DirFS(filepath.Join(l.root, folder))); !errors.Is(copyErr, fs.ErrNotExist) {
+			err = errors.Join(err, copyErr)
+		}
+	}
+	return err
+}
+
+const workDir = "admin/project"
 
 // A Process is a running orchd.
 type Process struct {
@@ -53,7 +69,7 @@ type Result struct {
 	Stdout, Stderr string
 }
 
-// Orchd runs orchd in the project's folder, and fails the test unless it exits with the given status.
+// Orchd runs orchd beside a copy of the project's YAML files, and fails the test unless it exits with the given status.
 func (l *Lab) Orchd(exit int, args ...string) Result {
 	l.t.Helper()
 	result := l.Start(args...).Wait()
@@ -69,7 +85,7 @@ func (l *Lab) Start(args ...string) *Process {
 	p := &Process{lab: l, stdout: l.tempFile(), stderr: l.tempFile(), ended: make(chan struct{})}
 	// kubelab replaces itself with the command, so signals reach orchd.
 	p.cmd = l.command(append([]string{"run", l.binary()}, args...)...)
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = l.root, p.stdout, p.stderr
+	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = l.Path(workDir), p.stdout, p.stderr
 	p.cmd.Env = append(os.Environ(), "ORCHD_CONFIG="+l.config, "SSH_AUTH_SOCK=")
 	l.must(p.cmd.Start())
 	go func() {
