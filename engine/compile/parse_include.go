@@ -9,8 +9,11 @@ import (
 	"orchd/engine/internal/expr"
 )
 
-// maxSteps stops files that multiply each other's steps without end.
-const maxSteps = 10_000
+const (
+	// maxSteps stops files that multiply each other's steps without end.
+	maxSteps        = 10_000
+	maxIncludeDepth = 32
+)
 
 type include struct {
 	*header
@@ -114,6 +117,10 @@ func (p *parser) expand(next expansion, steps *document.Node, at site) []*stepSp
 			path = append(path, e.name+" ("+e.pos.String()+")")
 		}
 		p.faults.Add(next.pos, "includes form a cycle: %s", strings.Join(path, " -> "))
+		return nil
+	}
+	if len(p.expanding) >= maxIncludeDepth {
+		p.faults.Add(next.pos, "includes and hooks are nested deeper than the limit of %d levels", maxIncludeDepth)
 		return nil
 	}
 	if p.stepCount > maxSteps {

@@ -38,6 +38,10 @@ func (e *expression) evaluate(scope *Scope) outcome {
 		result = outcome{unknown, diag.List{e.explain(err, scope)}}
 		_, runaway = errors.AsType[interpreter.EvalCancelledError](err)
 	}
+	if runaway {
+		result.faults[0].Summary = fmt.Sprintf("%s takes more than the cost limit of %d steps", excerpt(e.source), costLimit)
+		result.faults[0].Hint = "in place of a loop over hosts inside another, make a list in let and test it with `in`"
+	}
 	if !e.perHost || runaway {
 		scope.settled[e] = result
 	}

@@ -14,10 +14,6 @@ import (
 	"orchd/engine/diag"
 )
 
-// costLimit ends a runaway expression. Looking up each of 5,000 hosts in a list of them all
-// costs a quarter of it.
-const costLimit = 100_000_000
-
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	options := []cel.EnvOption{
 		cel.OptionalTypes(), ext.Strings(), ext.Lists(),
@@ -53,7 +49,7 @@ func newProgram(source string, pos diag.Pos) (*program, diag.List) {
 	} else if faults := typeFaults(env, issues, source, pos); faults != nil {
 		return nil, faults
 	}
-	compiled, err := env.Program(tree, cel.CostLimit(costLimit), cel.CustomDecoratorV2(sortMapLiterals))
+	compiled, err := env.Program(tree, append(limits(env), cel.CustomDecoratorV2(sortMapLiterals))...)
 	if err != nil {
 		return nil, diag.List{{Pos: pos, Summary: fmt.Sprintf("in %s: %v", excerpt(source), err)}}
 	}

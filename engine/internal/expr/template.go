@@ -98,8 +98,17 @@ func (t *Template) value(scope *Scope, faults *diag.List) ref.Val {
 	return newMap(t.Skeleton.Keys(), values)
 }
 
-// scalar keeps the type of a lone expression, and otherwise joins the parts as text.
 func (t *Template) scalar(scope *Scope, faults *diag.List) ref.Val {
+	value := t.join(scope, faults)
+	if spend(maxValues, value) < 0 {
+		faults.Add(t.Skeleton.Pos, "the result is larger than the limit of %d values, where %d bytes of text count as one", maxValues, bytesPerValue)
+		return unknown
+	}
+	return value
+}
+
+// join keeps the type of a lone expression, and otherwise joins the parts as text.
+func (t *Template) join(scope *Scope, faults *diag.List) ref.Val {
 	var joined strings.Builder
 	known := true
 	for _, part := range t.parts {
