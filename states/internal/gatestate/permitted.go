@@ -1,0 +1,40 @@
+package gatestate
+
+import (
+	"context"
+	"fmt"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/states/site"
+)
+
+// permitted does for gates what kube.permitted does for kinds. What they need depends on their arguments.
+type permitted struct {
+	state.Probe
+	Gates []gate `yaml:"gates" doc:"The gates, as gates.open takes them."`
+
+	site *site.Site
+}
+
+func (p *permitted) Check(ctx context.Context, _ *state.Call) (state.Verdict, error) {
+	var needed []kube.Permission
+	for i := range p.Gates {
+		needed = append(needed, p.Gates[i].permissions()...)
+	}
+	if len(needed) == 0 {
+		return state.Verdict{Satisfied: true, Note: "no gate reads the Kubernetes API"}, nil
+	}
+	client, err := p.site.Kube()
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	denied, err := client.Denied(ctx, needed)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if len(denied) > 0 {
+		return state.Verdict{}, state.Permanent(fmt.Errorf("a gate could never open; grant the kubeconfig's user %q", denied))
+	}
+	return state.Verdict{Satisfied: true, Note: "the gates may read what they need"}, nil
+}
