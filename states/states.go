@@ -28,3 +28,6 @@ func Catalog(s *site.Site) *state.Catalog {
 func DiscardReceipts(ctx context.Context, s *site.Site, run *state.Run) error {
 	return hoststate.DiscardReceipts(ctx, s, run)
 }
+
+// SnapshotOf returns the path of the etcd snapshot that a run saved, or "" if there is none.
+func SnapshotOf(s *site.Site, run string) string { return etcdstate.SnapshotOf(s, run) }

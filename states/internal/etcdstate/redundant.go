@@ -18,7 +18,8 @@ type redundant struct {
 }
 
 func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	rebooted := call.Run.Uses["host.reboot"]
+	// An upgrade restarts the same services as a reboot.
+	rebooted := slices.Concat(call.Run.Uses["host.reboot"], call.Run.Uses["kubeadm.upgrade_control_plane"], call.Run.Uses["kubeadm.upgrade_kubelet"])
 	if planes := withRole(call.Run.Hosts, state.RoleControlPlane); len(planes) == 1 && len(withRole(rebooted, state.RoleControlPlane)) > 0 {
 		call.Warn("%s is the only control plane: the Kubernetes API will pause while it reboots", planes[0].Name)
 	}

@@ -23,7 +23,15 @@ const (
 type shelf struct{ dir, prefix string }
 
 func shelfOf(s *site.Site, cluster etcd.ID) shelf {
-	return shelf{filepath.Join(s.StateDir(), "snapshots"), "etcd-" + cluster.String() + "-"}
+	return shelf{snapshotDir(s), "etcd-" + cluster.String() + "-"}
+}
+
+func snapshotDir(s *site.Site) string { return filepath.Join(s.StateDir(), "snapshots") }
+
+// SnapshotOf returns the snapshot of a run, whatever its cluster, or "".
+func SnapshotOf(s *site.Site, run string) string {
+	path, _ := shelf{snapshotDir(s), "etcd-"}.find(run, false) // a folder that cannot be read offers none
+	return path
 }
 
 func (s shelf) path(taken time.Time, run string, pinned bool) string {

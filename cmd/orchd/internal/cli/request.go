@@ -131,11 +131,11 @@ func joinFaults(errs ...error) error {
 func (w *workspace) discover(ctx context.Context, r *request) ([]*state.Host, error) {
 	w.log.Debug().Msg("discovering the hosts")
 	hosts, err := discover.Hosts(ctx, w.site, discover.Options{
-		Configured: w.configuredHosts(), Packages: r.needs.Packages,
+		Configured: w.configuredHosts(), Packages: r.needs.Packages, Recall: r.recall(),
 		Groups: r.groups, Wanted: r.wanted, GroupsOnly: r.orchestration == nil && r.limit == "",
 	})
 	if err != nil {
-		return nil, withCode(exitRefused, err)
+		return nil, w.explainOutage(r, withCode(exitRefused, err))
 	}
 	w.log.Debug().Int("hosts", len(hosts)).Msg("discovered")
 	return hosts, ctx.Err()

@@ -71,7 +71,7 @@ func (a *app) run(ctx context.Context, args []string, options runOptions) error 
 	}
 	lock, err := w.lockCluster(ctx, id, r.orchestration.Name())
 	if err != nil {
-		return err
+		return w.explainOutage(r, err)
 	}
 	defer lock.release()
 

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// Configured are the hosts in the config: name, address, labels, zone, and the declared roles in Roles.
 	Configured []state.Host
+	// Recall names hosts to look for even though orchd has removed them.
+	Recall []string
 	// Packages makes pending packages a reason for an update.
 	Packages bool
 	Groups   []inventory.Group
@@ -42,19 +44,24 @@ type finding struct {
 // Hosts returns the Nodes and the configured hosts, as inventory.Arrange leaves them,
 // and tells the site of them. It fails if the Nodes cannot be listed, but not for a host or etcd.
 func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, error) {
-	var nodes []kube.Node
+	findings := merge(options.Configured, nil)
 	client, noCluster := s.Kube()
 	if noCluster == nil {
-		var err error
-		if nodes, err = client.Nodes(ctx); err != nil {
+		nodes, err := client.Nodes(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if findings, err = noteDepartures(ctx, client, merge(options.Configured, nodes), options.Recall); err != nil {
 			return nil, err
 		}
 	}
-	findings := merge(options.Configured, nodes)
 	inspectAll(ctx, findings, inspector(s, options))
 	local := host.LocalBootID()
 	for _, f := range findings {
 		f.noteCondition(local)
+	}
+	if noCluster == nil && !options.GroupsOnly {
+		noteVersions(ctx, client, findings)
 	}
 	if noCluster != nil {
 		for _, f := range findings {

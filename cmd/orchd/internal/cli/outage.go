@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+
+	"orchd/states"
+)
+
+// explainOutage adds the way out to a refusal that comes before any pre-check could say it, because the API does not answer.
+func (w *workspace) explainOutage(r *request, err error) error {
+	if codeOf(err) != exitRefused {
+		return err
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return fmt.Errorf("%w\nThe certificate %s (%s) has expired: run `kubeadm certs renew all` on each control plane, and restart its static pods",
+			err, invalid.Cert.Subject.CommonName, strings.Join(invalid.Cert.DNSNames, ", "))
+	}
+	if !r.needs.Takeover {
+		return err
+	}
+	return fmt.Errorf("%w\nIf etcd has lost its quorum, no member can be removed: bring members back, or restore etcd as docs/removal.md describes, from %s",
+		err, w.newestSnapshot())
+}
+
+// newestSnapshot goes by this cluster's runs, since etcd cannot be asked which snapshots are its own.
+func (w *workspace) newestSnapshot() string {
+	for past := range w.clusterRuns {
+		if path := states.SnapshotOf(w.site, past.ID); path != "" {
+			return "the newest snapshot, " + path
+		}
+	}
+	return "a snapshot (no run in " + w.store.Dir + " has saved one of this cluster)"
+}

@@ -1,0 +1,117 @@
+package host
+
+import (
+	"context"
+	_ "embed" // For the shell text.
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"orchd/modules/ssh"
+)
+
+//go:embed sh/kube_packages.sh
+var kubePackagesScript string
+
+// A KubeRelease is some of kubeadm, kubelet and kubectl at one version.
+type KubeRelease struct {
+	// Version is MAJOR.MINOR.PATCH.
+	Version string
+	Names   []string
+}
+
+// Behind returns the part of the release that the host still lacks. kubectl counts only where it is
+// installed; the others must be.
+func (k KubeRelease) Behind(ctx context.Context, r Runner) (KubeRelease, error) {
+	found, err := ask(ctx, r, packageScript("versions", false), k.env(lookLockWait))
+	if err != nil {
+		return k, fmt.Errorf("list the installed packages: %w", err)
+	}
+	behind := KubeRelease{Version: k.Version}
+	for _, name := range k.Names {
+		switch installed := found["installed"]; {
+		case slices.ContainsFunc(installed, Package{name, k.Version}.matches):
+		case name != "kubectl" || slices.ContainsFunc(installed, Package{Name: name}.matches):
+			behind.Names = append(behind.Names, name)
+		}
+	}
+	return behind, nil
+}
+
+// CheckOffered fails unless the host's sources offer the release, as they will be after SwitchSources.
+// It changes nothing but the package index.
+func (k KubeRelease) CheckOffered(ctx context.Context, r Runner) error {
+	switched, err := k.switchedSources(ctx, r)
+	if err != nil {
+		return err
+	}
+	env := k.env(lookLockWait)
+	var suffixes []string
+	source := "the package sources"
+	for i, file := range switched {
+		env[fmt.Sprint("ORCHD_SOURCE_", i+1)] = file.Content
+		suffixes = append(suffixes, path.Ext(file.Path))
+		source = fmt.Sprintf("the sources in %s, once switched to %s,", file.Path, k.minor())
+	}
+	env["ORCHD_SUFFIXES"] = strings.Join(suffixes, " ")
+	found, err := ask(ctx, r, kubeScript("offers"), env)
+	if err != nil {
+		return fmt.Errorf("%s cannot be read for %s: %w", source, k.Version, err)
+	}
+	lacking := slices.DeleteFunc(slices.Clone(k.Names), func(name string) bool {
+		return slices.ContainsFunc(found["offer"], Package{name, k.Version}.matches)
+	})
+	if len(lacking) > 0 {
+		return fmt.Errorf("%s do not offer %s %s; %s", source, strings.Join(lacking, ", "), k.Version, k.alternatives(lacking[0], found["offer"]))
+	}
+	return nil
+}
+
+// alternatives names the offered versions of the same minor.
+func (k KubeRelease) alternatives(name string, offers []string) string {
+	var versions []string
+	for _, offer := range offers {
+		if version, ok := strings.CutPrefix(offer, name+" "); ok && strings.HasPrefix(version, k.minor()+".") {
+			versions = append(versions, version)
+		}
+	}
+	if len(versions) == 0 {
+		return "add a source that has it"
+	}
+	return "they have " + strings.Join(slices.Compact(versions), ", ")
+}
+
+// Install refreshes the index and installs the release, whatever holds its packages. Those holds
+// are put back, and no other is touched. It returns the manager's output.
+func (k KubeRelease) Install(ctx context.Context, r Runner) (string, error) {
+	return Execute(ctx, r, ssh.Command{Script: kubeScript("mend refresh move"), Env: k.env(changeLockWait)})
+}
+
+// HoldsLifted reports whether an Install was cut short before it put the holds back.
+func HoldsLifted(ctx context.Context, r Runner) (bool, error) {
+	found, err := ask(ctx, r, kubePackagesScript+`[ ! -e "$lifted" ] || echo lifted=yes`, nil)
+	return found.one("lifted") != "", err
+}
+
+// RestoreHolds puts back what such an Install lifted.
+func RestoreHolds(ctx context.Context, r Runner) error {
+	if _, err := ask(ctx, r, kubeScript("mend"), packageEnv(nil, lookLockWait)); err != nil {
+		return fmt.Errorf("put the package holds back: %w", err)
+	}
+	return nil
+}
+
+func (k KubeRelease) minor() string { return strings.TrimSuffix(k.Version, path.Ext(k.Version)) }
+
+func (k KubeRelease) env(lockWait time.Duration) map[string]string {
+	env := packageEnv(nil, lockWait)
+	// An empty list would be no valid pin, and a name that no package has is.
+	kept := slices.DeleteFunc(append([]string{"orchd-none"}, kubePackages...), func(name string) bool { return slices.Contains(k.Names, name) })
+	env["ORCHD_KEEP"] = strings.Join(kept, " ")
+	env["ORCHD_NAMES"], env["ORCHD_VERSION"] = strings.Join(k.Names, " "), k.Version
+	return env
+}
+
+func kubeScript(actions string) string { return kubePackagesScript + packageScript(actions, false) }

@@ -1,0 +1,126 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"orchd/modules/host"
+	"orchd/modules/ssh"
+)
+
+// What kubeadm itself writes at one time and not at another, so that its loss is nobody's edit.
+var (
+	// These matter only when a member first starts, and differ between `init`, `join` and `upgrade`.
+	bootstrapFlags = []string{"flag --initial-cluster", "flag --initial-cluster-state"}
+	// These depend on the version of etcd.
+	versionedFlags = []string{
+		"--experimental-initial-corrupt-check=true", "--experimental-watch-progress-notify-interval=5s",
+		"--feature-gates=InitialCorruptCheck=true", "--watch-progress-notify-interval=5s",
+	}
+	// These are mounted if the host has them.
+	trustStores = []string{
+		"/etc/pki", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
+		"/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
+	}
+)
+
+// LostEdits compares a control plane's manifests with those that its kubeadm would write from the
+// configuration and the patches. It returns a line for each manifest that would lose something,
+// which names no value, since flags may hold secrets.
+func LostEdits(ctx context.Context, r host.Runner, node string, config Config, patches string) ([]string, error) {
+	present, err := presentManifests(ctx, r)
+	if err != nil {
+		return nil, fmt.Errorf("read the manifests: %w", err)
+	}
+	nodeConfig, err := config.forNode(node, present[apiServer], patches)
+	if err != nil {
+		return nil, err
+	}
+	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: manifestsScript + "rehearsed", Stdin: nodeConfig, Env: present[apiServer].proxyEnv()})
+	if err != nil {
+		return nil, fmt.Errorf("ask kubeadm which manifests it would write: %w", err)
+	}
+	if _, written := rehearsed[apiServer]; !written {
+		return nil, fmt.Errorf("kubeadm's dry run wrote no %s.yaml to compare with", apiServer)
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(rehearsed)) {
+		if lost := lostSettings(present[name], rehearsed[name]); len(lost) > 0 {
+			lines = append(lines, name+".yaml: "+strings.Join(lost, ", "))
+		}
+	}
+	return lines, nil
+}
+
+// A setting is one thing that a manifest says.
+type setting struct{ name, value string }
+
+func lostSettings(present, rehearsed manifest) (lost []string) {
+	kept := rehearsed.settings()
+	for _, s := range present.settings() {
+		if slices.Contains(kept, s) || s.isKubeadms() {
+			continue
+		}
+		if slices.ContainsFunc(kept, func(k setting) bool { return k.name == s.name }) {
+			s.name += " (its value)"
+		}
+		if !slices.Contains(lost, s.name) {
+			lost = append(lost, s.name)
+		}
+	}
+	return lost
+}
+
+func (s setting) isKubeadms() bool {
+	return slices.Contains(bootstrapFlags, s.name) ||
+		slices.Contains(versionedFlags, strings.TrimPrefix(s.name, "flag ")+"="+s.value) ||
+		s.name == "mount "+s.value && slices.Contains(trustStores, s.value)
+}
+
+func (m manifest) settings() (all []setting) {
+	hostPaths := map[string]string{}
+	for _, volume := range m.Spec.Volumes {
+		hostPaths[volume.Name] = volume.HostPath.Path
+	}
+	for _, c := range slices.Concat(m.Spec.Containers, m.Spec.InitContainers) {
+		all = append(append(all, setting{name: "container " + c.Name}), c.flags()...)
+		for _, mount := range c.VolumeMounts {
+			all = append(all, setting{"mount " + mount.MountPath, hostPaths[mount.Name]})
+		}
+		for _, variable := range c.Env {
+			all = append(all, setting{"variable " + variable.Name, variable.Value})
+		}
+		for _, name := range slices.Sorted(maps.Keys(c.Resources.Requests)) {
+			all = append(all, setting{name + " request", c.Resources.Requests[name]})
+		}
+		for _, name := range slices.Sorted(maps.Keys(c.Resources.Limits)) {
+			all = append(all, setting{name + " limit", c.Resources.Limits[name]})
+		}
+	}
+	for _, alias := range m.Spec.HostAliases {
+		all = append(all, setting{"host alias " + alias.IP, strings.Join(alias.Hostnames, " ")})
+	}
+	return all
+}
+
+// flags reads --a=b, --a b and --a, which means --a=true.
+func (c container) flags() (flags []setting) {
+	words := slices.Concat(c.Command, c.Args)
+	for i, word := range words {
+		if !strings.HasPrefix(word, "-") {
+			continue
+		}
+		name, value, joined := strings.Cut(word, "=")
+		if !joined {
+			value = "true"
+			if i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+				value = words[i+1]
+			}
+		}
+		flags = append(flags, setting{"flag " + name, value})
+	}
+	return flags
+}

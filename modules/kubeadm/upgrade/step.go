@@ -1,0 +1,53 @@
+package upgrade
+
+import (
+	"context"
+	_ "embed" // For the shell text.
+	"fmt"
+	"strings"
+
+	"orchd/modules/host"
+	"orchd/modules/ssh"
+)
+
+//go:embed upgrade.sh
+var upgradeScript string
+
+// A Step is one `kubeadm upgrade` on one host.
+type Step struct {
+	Target *Version
+	// Apply makes it `upgrade apply` instead of `upgrade node`.
+	Apply bool
+	// Patches is a folder on the host, or empty.
+	Patches               string
+	IgnorePreflightErrors []string
+}
+
+// String gives the command, without its options.
+func (s Step) String() string {
+	if s.Apply {
+		return "kubeadm upgrade apply v" + s.Target.String()
+	}
+	return "kubeadm upgrade node"
+}
+
+// Command returns the script for the host. Running it again does no harm.
+func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
+	present, err := presentManifests(ctx, r)
+	if err != nil {
+		return ssh.Command{}, fmt.Errorf("read the manifests: %w", err)
+	}
+	env := present[apiServer].proxyEnv()
+	env["ORCHD_VERSION"], env["ORCHD_PATCHES"] = s.Target.String(), s.Patches
+	env["ORCHD_APPLY"], env["ORCHD_IGNORE"] = "", strings.Join(s.IgnorePreflightErrors, ",")
+	if s.Apply {
+		env["ORCHD_APPLY"] = "yes"
+	}
+	return ssh.Command{Script: upgradeScript + "upgrade", Env: env}, nil
+}
+
+// Finished reports whether a Step to the target has run to its end on the host.
+func Finished(ctx context.Context, r host.Runner, target *Version) (bool, error) {
+	output, err := host.Execute(ctx, r, ssh.Command{Script: upgradeScript + "finished"})
+	return Reached(Oldest(output), target), err
+}

@@ -1,0 +1,202 @@
+description: Upgrade Kubernetes with kubeadm, every API server before any kubelet
+
+params:
+  version: {type: string, required: true, description: "The release to upgrade to, as in 1.34.3"}
+  patches: {type: string, default: "", description: "A folder on every host with patches for kubeadm"}
+  discard_edits: {type: bool, default: false, description: Accept that kubeadm drops hand edits to the control planes' manifests}
+  ignore_preflight_errors: {type: list, default: [], description: "Those of kubeadm's own checks that may fail"}
+  batch: {type: batch, description: "Workers at a time, as a count or a percent; by default the group's, else 1"}
+  max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
+  drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
+  reboot_timeout: {type: duration, default: 20m, description: How long the restart of a control plane or a kubelet may take}
+  validate_timeout: {type: duration, default: 10m, description: How long an upgraded node may take to work again}
+  interval: {type: duration, default: 0s, description: The pause before the next node starts}
+  allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either restarts}
+  delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
+  delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
+
+max_down: ${{ params.max_down }}
+
+let:
+  version: "${{ params.version.startsWith('v') ? params.version.substring(1) : params.version }}"
+  # The hosts that the cluster cannot do without.
+  core: ${{ hosts.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
+  core_down: "${{ vars.core.filter(h, h.down != '').map(h, h.name + ': ' + h.down) }}"
+  control_planes_due: >-
+    ${{ vars.core.filter(h, h.node && 'control-plane' in h.roles && (h.facts.?kubelet_version.orValue('') != vars.version
+        || h.facts.?control_plane_version.orValue('') != vars.version)).map(h, h.name) }}
+
+x-cluster: &cluster G@roles:control-plane or G@roles:etcd or G@roles:worker
+x-core: &core G@roles:control-plane or G@roles:etcd
+
+# Due: the Node's kubelet or control plane lacks the version, or an earlier run left it cordoned.
+x-due: &due >-
+  host.node && (host.unfinished || host.facts.?kubelet_version.orValue('') != vars.version || host.name in vars.control_planes_due)
+x-due-and-untouched: &due-and-untouched >-
+  host.node && !host.unfinished && (host.facts.?kubelet_version.orValue('') != vars.version || host.name in vars.control_planes_due)
+
+x-kubeadm: &kubeadm
+  version: ${{ params.version }}
+  patches: ${{ params.patches }}
+  ignore_preflight_errors: ${{ params.ignore_preflight_errors }}
+
+x-restart: &restart
+  timeout: ${{ params.reboot_timeout }}
+  allow_downtime: ${{ params.allow_downtime }}
+
+x-api-servers-first: &api-servers-first
+  kubeadm.api_servers_first: ${{ params.version }}
+
+x-roll: &roll
+  interval: ${{ params.interval }}
+  steps:
+    - kubeadm.installed: ${{ params.version }}
+    - kubeadm.upgrade_node: *kubeadm
+      when: "!('control-plane' in host.roles)"
+    - hook: pre-drain
+    - kube.cordon:
+    - kube.drain:
+        timeout: ${{ params.drain_timeout }}
+        delete_emptydir: ${{ params.delete_emptydir }}
+        delete_unmanaged: ${{ params.delete_unmanaged }}
+    - kubeadm.upgrade_kubelet:
+        <<: *restart
+        version: ${{ params.version }}
+    - kube.validate:
+        timeout: ${{ params.validate_timeout }}
+    # Its own API server answers by now. The balancer must too, before the next one goes.
+    - kube.healthz:
+      when: "'control-plane' in host.roles"
+    - kube.uncordon:
+    - hook: post-uncordon
+  cleanup:
+    - hook: cleanup
+
+x-by-group: &by-group
+  partition: ${{ host.group }}
+  batch: >-
+    ${{ 'control-plane' in host.roles || 'etcd' in host.roles ? 1
+        : params.batch != null ? params.batch : groups[host.group].batch }}
+
+states:
+  logins:
+    precheck: true
+    target: *cluster
+    ssh.ready:
+
+  control-planes-up:
+    precheck: true
+    assert:
+      that: ${{ size(vars.core_down) == 0 }}
+      message: "mend or remove the control planes and etcd hosts that are down: ${{ vars.core_down.join('; ') }}"
+
+  etcd-health:
+    precheck: true
+    etcd.healthy:
+
+  etcd-redundancy:
+    precheck: true
+    etcd.redundant:
+      allow_downtime: ${{ params.allow_downtime }}
+
+  api-health:
+    precheck: true
+    kube.healthz: {timeout: 20s, request_timeout: 10s}
+    retry: {attempts: 3, interval: 2s}
+
+  permissions:
+    precheck: true
+    kube.permitted:
+
+  earlier-runs:
+    precheck: true
+    kube.none_stranded:
+
+  drains:
+    precheck: true
+    kube.drainable:
+
+  versions:
+    precheck: true
+    require: [permissions]
+    kubeadm.upgradable: ${{ params.version }}
+
+  # These wait for the more telling refusal: no source offers a version that is far off.
+  packages:
+    precheck: true
+    require: [versions, logins]
+    target: *cluster
+    when: *due
+    batch: 32
+    kubeadm.offered: ${{ params.version }}
+
+  manifests:
+    precheck: true
+    require: [packages]
+    target: *cluster
+    when: *due
+    kubeadm.unedited:
+      version: ${{ params.version }}
+      patches: ${{ params.patches }}
+      discard: ${{ params.discard_edits }}
+
+  # The way back from a failed upgrade. One serves all; the target is there so that a run on workers alone takes none.
+  snapshot:
+    target: *core
+    when: *due
+    batch: 1
+    etcd.snapshot: {pin: true}
+
+  pre-orchestration:
+    require: [snapshot]
+    target: *cluster
+    when: *due
+    batch: 3
+    hook: update-pre-orchestration
+
+  api-servers:
+    require: [pre-orchestration]
+    target: G@roles:control-plane
+    when: host.name in vars.control_planes_due
+    batch: 1
+    interval: ${{ params.interval }}
+    admit: [etcd.leader_last]
+    steps:
+      - kubeadm.installed: ${{ params.version }}
+      - kubeadm.upgrade_control_plane:
+          <<: [*kubeadm, *restart]
+      - kube.validate:
+          timeout: ${{ params.validate_timeout }}
+      - kube.healthz:
+
+  # Nodes that an earlier run left cordoned are already out of service, so their kubelets go first.
+  unfinished:
+    <<: [*roll, *by-group]
+    require: [api-servers]
+    target: *cluster
+    when: host.unfinished
+    admit: [*api-servers-first]
+
+  control-planes:
+    <<: *roll
+    require: [unfinished]
+    target: *core
+    when: *due-and-untouched
+    batch: 1
+    admit: [*api-servers-first, etcd.leader_last]
+
+  post-start-services:
+    require: [control-planes]
+    target: G@roles:control-plane
+    when: size(vars.control_planes_due) > 0
+    batch: 3
+    admit: [*api-servers-first]
+    hook: post-start-services
+
+  workers:
+    <<: [*roll, *by-group]
+    require: [post-start-services]
+    target: G@roles:worker and not G@roles:etcd
+    allow_empty: true
+    when: *due-and-untouched
+    admit: [*api-servers-first]

@@ -1,0 +1,36 @@
+package upgradestate
+
+import (
+	"context"
+	"slices"
+
+	"orchd/engine/state"
+)
+
+type apiServersFirst struct {
+	Goal `yaml:",inline"`
+}
+
+func (a *apiServersFirst) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
+	// Without a control plane that was left out, the states before this one have seen to it.
+	if !leftOutControlPlane(queue) {
+		return state.Ruling{Start: queue.Candidates}, nil
+	}
+	cluster, err := a.controlPlanes(ctx, queue.Run)
+	if err != nil {
+		return state.Ruling{}, err
+	}
+	problem := cluster.ReadyForKubelets(a.target())
+	if problem == nil {
+		return state.Ruling{Start: queue.Candidates}, nil
+	}
+	var ruling state.Ruling
+	for _, h := range queue.Waiting {
+		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: problem.Error()})
+	}
+	return ruling, nil
+}
+
+func leftOutControlPlane(queue *state.Queue) bool {
+	return slices.ContainsFunc(queue.Run.Uses[controlPlaneKind], func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) })
+}

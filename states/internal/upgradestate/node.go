@@ -1,0 +1,38 @@
+package upgradestate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"orchd/engine/state"
+)
+
+// node restarts nothing: on a worker, kubeadm only writes the files that the next kubelet reads.
+type node struct {
+	Goal    `yaml:",inline"`
+	Kubeadm `yaml:",inline"`
+}
+
+func (n *node) Validate() error { return errors.Join(n.Goal.Validate(), validatePatches(n.Patches)) }
+
+func (n *node) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if call.Host.HasRole(state.RoleControlPlane) {
+		return state.Verdict{}, state.Permanent(fmt.Errorf("%s is a control plane; it takes %s", call.Host.Name, controlPlaneKind))
+	}
+	finished, err := n.kubeadmFinished(ctx, call.Host)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if finished {
+		return satisfied("the kubelet's configuration is at %s", n.target())
+	}
+	return n.world.due(ctx, call, "would run "+n.step(&n.Goal, false).String())
+}
+
+func (n *node) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+	if err := n.requireAPIServers(ctx, call.Run); err != nil {
+		return state.Outcome{}, err
+	}
+	return runStep(ctx, n.world, call, n.step(&n.Goal, false))
+}
