@@ -56,6 +56,8 @@ x-roll: &roll
     # Its own API server answers by now. The balancer must too, before the next one goes.
     - kube.healthz:
       when: "'control-plane' in host.roles"
+    - kube.migration: {due: true}
+      when: "'control-plane' in host.roles && 'post-start-services' in hooks"
     - kube.record_update:
         digests: ${{ host.spec_digests }}
     - kube.uncordon:
@@ -73,7 +75,7 @@ x-migrate: &migrate
   target: G@roles:control-plane
   batch: 3
   admit: [kube.control_planes_updated]
-  hook: post-start-services
+  include: migrate
 
 states:
   logins:
@@ -145,7 +147,7 @@ states:
   post-start-services:
     <<: *migrate
     require: [control-planes]
-    when: size(vars.control_planes_due) > 0 && !vars.migrate_last
+    when: (size(vars.control_planes_due) > 0 || host.migration_due) && !vars.migrate_last
 
   workers:
     <<: [*roll, *by-group]

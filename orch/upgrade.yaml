@@ -163,6 +163,8 @@ states:
     admit: [etcd.leader_last]
     steps:
       - kubeadm.installed: ${{ params.version }}
+      - kube.migration: {due: true}
+        when: "'post-start-services' in hooks"
       - kubeadm.upgrade_control_plane:
           <<: [*kubeadm, *restart]
       - kube.validate:
@@ -188,10 +190,10 @@ states:
   post-start-services:
     require: [control-planes]
     target: G@roles:control-plane
-    when: size(vars.control_planes_due) > 0
+    when: size(vars.control_planes_due) > 0 || host.migration_due
     batch: 3
     admit: [*api-servers-first]
-    hook: post-start-services
+    include: migrate
 
   workers:
     <<: [*roll, *by-group]

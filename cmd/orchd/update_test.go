@@ -266,3 +266,14 @@ func TestMigrationsWaitForEveryControlPlane(t *testing.T) {
 		t.Errorf("migrations ran early: %q", story)
 	}
 }
+
+func TestMigrationsThatFailedAreRunByTheNextRun(t *testing.T) {
+	a := newCluster(t, size(1, 2), upToDate("worker2"), withConfig("hooks: {post-start-services: [{cmd.run: test -e /etc/open && logger migrate}]}"))
+	a.orchd(1, "run", "update")
+	a.open("cp1")
+	a.orchd(0, "run", "update")
+	a.orchd(0, "run", "update").says("Nothing to do")
+	if diff := cmp.Diff([]string{"cp1 reboot", "cp1 migrate", "worker1 reboot"}, a.story(sandbox.EventLog, sandbox.EventReboot)); diff != "" {
+		t.Error(diff)
+	}
+}

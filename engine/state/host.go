@@ -45,6 +45,8 @@ type Host struct {
 	Down string `json:"down,omitempty"`
 	// Unfinished says that an earlier run cordoned the Node and never put it back.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// MigrationDue says that an earlier run updated the Node and never ran its migrations.
+	MigrationDue bool `json:"migration_due,omitempty"`
 
 	NeedsUpdate bool     `json:"needs_update,omitempty"`
 	Reasons     []string `json:"reasons,omitempty"`

@@ -3,12 +3,15 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -146,4 +149,13 @@ func (s *Sandbox) after(delay time.Duration, do func()) {
 			do()
 		}
 	})
+}
+
+// Shell runs a script as root on a host, as from its console.
+func (s *Sandbox) Shell(host, script string) error {
+	var output bytes.Buffer
+	if status := s.byName[host].machine.Run("root", script, strings.NewReader(""), io.Discard, &output); status != 0 {
+		return fmt.Errorf("%s: %s: status %d: %s", host, script, status, &output)
+	}
+	return nil
 }

@@ -4,7 +4,10 @@ package hedge
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
+
+	"github.com/hashicorp/go-multierror"
 )
 
 // delay is how long a source may be silent before the next is tried beside it.
@@ -45,7 +48,7 @@ func First[S, T any](ctx context.Context, sources []S, try func(context.Context,
 			failed++
 		}
 	}
-	return none, failures(errs)
+	return none, &multierror.Error{Errors: errs, ErrorFormat: oneLine}
 }
 
 type answer[T any] struct {
@@ -62,15 +65,10 @@ func drain[T any](answers <-chan answer[T], pending int, discard func(T)) {
 	}
 }
 
-// failures is like the result of errors.Join, on one line.
-type failures []error
-
-func (f failures) Unwrap() []error { return f }
-
-func (f failures) Error() string {
-	text := f[0].Error()
-	for _, err := range f[1:] {
-		text += "; " + err.Error()
+func oneLine(errs []error) string {
+	texts := make([]string, len(errs))
+	for i, err := range errs {
+		texts[i] = err.Error()
 	}
-	return text
+	return strings.Join(texts, "; ")
 }

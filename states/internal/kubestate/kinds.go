@@ -71,6 +71,11 @@ func kinds(w world) []kind {
 			New: func() state.State { return &recordUpdate{world: w} },
 		}, kube.ToHold},
 		{state.Kind{
+			Name: "kube.migration", Scope: state.Targeted,
+			Doc: "Records on the Node whether its migrations are still to run. Later runs see that as host.migration_due.",
+			New: func() state.State { return &migration{world: w} },
+		}, kube.ToHold},
+		{state.Kind{
 			Name: "kube.healthz", Traits: state.Looks | state.Health,
 			Doc: "Waits for /healthz and /readyz on each API server, and then through the kubeconfig's server.",
 			New: func() state.State {

@@ -110,6 +110,7 @@ func merge(configured []state.Host, nodes []kube.Node) []*finding {
 	for i, node := range nodes {
 		byName[node.Name] = &finding{node: &nodes[i], host: &state.Host{
 			Name: node.Name, Address: node.Address, Zone: node.Zone, Labels: node.Labels, Node: true, Created: node.Created,
+			MigrationDue: node.MigrationDue(),
 		}}
 	}
 	for _, c := range configured {
