@@ -5,7 +5,7 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 E2E := go test -tags e2e -count 1 -p 1
 E2E_PACKAGES := ./modules/ssh/... ./cmd/orchd/e2e/...
 
-.PHONY: build demo test lint lab e2e e2e-short install
+.PHONY: build demo test simulate lint lab e2e e2e-short install
 
 build:
 	go build -o bin/ ./cmd/orchd ./cmd/orchd-sandbox
@@ -15,6 +15,9 @@ demo: build
 
 test:
 	go test $(RACE) ./...
+
+simulate:
+	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
 
 lint:
 	go vet -tags e2e ./...

@@ -26,13 +26,17 @@ func (w *world) checkIntent(work Work, event journal.Event) {
 	}
 	intent := fmt.Appendf(nil, `"event":%q,"state":%q,%s"step":%d,"name":%q,"attempt":%d`,
 		event, work.Where.State, host, work.Where.Step, work.Where.Name, work.Where.Attempt)
-	if !bytes.Contains(w.disk.data[:w.disk.synced], intent) {
+	if bytes.LastIndex(w.disk.data[:w.disk.synced], intent) < 0 {
 		violate("%s starts without durable intent", work.label())
 	}
 }
 
 // checkRequisites holds the rule that nothing starts before what it requires has succeeded.
 func (w *world) checkRequisites(work Work) {
+	if w.cleared[work.ID.State] {
+		return
+	}
+	w.cleared[work.ID.State] = true
 	s := w.plan.States[work.ID.State]
 	finished := func(i int, results ...journal.Result) bool {
 		return slices.ContainsFunc(results, func(result journal.Result) bool {

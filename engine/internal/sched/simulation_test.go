@@ -4,6 +4,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -48,18 +50,28 @@ func TestCrashAtEveryBoundary(t *testing.T) {
 }
 
 func TestRandomPlansWithRandomFaults(t *testing.T) {
-	for seed := range uint64(*simulations) {
-		seed += uint64(*firstSeed)
-		random := rand.New(rand.NewPCG(seed, 2))
-		w := newWorld(randomPlan(random), seed)
-		w.faults, w.faultOdds = random.IntN(6), 2+random.IntN(12)
-		for range random.IntN(4) {
-			w.crashes = append(w.crashes, crash{1 + random.IntN(150), float64(random.IntN(5)) / 4})
-		}
-		if err := w.live(); err != nil {
-			t.Fatalf("seed %d: %v\n%s", seed, err, w.disk.data)
-		}
+	var shares sync.WaitGroup
+	for share, cores := 0, runtime.GOMAXPROCS(0); share < cores; share++ {
+		shares.Go(func() {
+			for i := share; i < *simulations && !t.Failed(); i += cores {
+				w := randomWorld(uint64(*firstSeed + i))
+				if err := w.live(); err != nil {
+					t.Errorf("seed %d: %v\n%s", *firstSeed+i, err, w.disk.data)
+				}
+			}
+		})
 	}
+	shares.Wait()
+}
+
+func randomWorld(seed uint64) *world {
+	random := rand.New(rand.NewPCG(seed, 2))
+	w := newWorld(randomPlan(random), seed)
+	w.faults, w.faultOdds = random.IntN(6), 2+random.IntN(12)
+	for range random.IntN(4) {
+		w.crashes = append(w.crashes, crash{1 + random.IntN(150), float64(random.IntN(5)) / 4})
+	}
+	return w
 }
 
 func randomPlan(random *rand.Rand) *plan.Plan {

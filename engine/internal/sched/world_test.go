@@ -35,6 +35,8 @@ type world struct {
 	// out holds the tasks that have begun to act on their host and have not been seen to finish.
 	out      map[TaskID]bool
 	rebooted map[TaskID]bool
+	// cleared holds the states whose requisites were seen on the disk, which only grows until the next crash.
+	cleared map[int]bool
 	// watched is the number of the last record that the world has seen.
 	watched int
 }
@@ -98,7 +100,7 @@ func (w *world) session() (journal.Result, error) {
 		violate("%v", err)
 	}
 	w.disk.data, w.disk.synced = w.disk.data[:size], min(size, w.disk.synced)
-	w.writer, w.pending = journal.NewWriter(&w.disk, len(records)), nil
+	w.writer, w.pending, w.cleared = journal.NewWriter(&w.disk, len(records)), nil, map[int]bool{}
 	if w.machine, err = Restore(w.plan, records); err != nil {
 		violate("%v", err)
 	}
