@@ -68,7 +68,10 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(), a.adoptCommand(),
 		a.resumeCommand(), a.abortCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pillarCommand(),
+		a.exportCommand(), a.versionCommand(), a.manCommand(),
 	)
+	a.addCompletions(root)
+	addHelp(root)
 	return root
 }
 
