@@ -63,7 +63,7 @@ func (b *budget) waives(p *pod) bool {
 	return b.status.DesiredHealthy > 0 && b.status.CurrentHealthy >= b.status.DesiredHealthy
 }
 
-// A budgetIndex holds budgets by namespace.
+// A budgetIndex holds budgets by namespace, in order of their names.
 type budgetIndex map[string][]*budget
 
 func (index budgetIndex) covering(p *pod) []*budget {
@@ -89,11 +89,8 @@ func (c *Client) listBudgets(ctx context.Context, namespace string) (budgetIndex
 	index := budgetIndex{}
 	list := c.api.PolicyV1().PodDisruptionBudgets(namespace).List
 	err := eachPage(ctx, list, metav1.ListOptions{}, func(page *policyv1.PodDisruptionBudgetList) {
-		for _, raw := range page.Items {
-			// The eviction API too passes over a budget whose selector is invalid.
-			if selector, err := metav1.LabelSelectorAsSelector(raw.Spec.Selector); err == nil {
-				index[raw.Namespace] = append(index[raw.Namespace], &budget{raw.Namespace, raw.Name, selector, raw.Spec, raw.Status})
-			}
+		for i := range page.Items {
+			index.put(&page.Items[i])
 		}
 	})
 	if err != nil {

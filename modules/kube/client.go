@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -18,12 +19,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-const (
-	requestsPerSecond = 200
-	requestBurst      = 400
-	// requestTimeout bounds one request, with every server that it is tried on.
-	requestTimeout = time.Minute
-)
+// requestTimeout bounds one request, with every server that it is tried on.
+const requestTimeout = time.Minute
 
 // ErrNotFound says that the cluster has no Node of that name.
 var ErrNotFound = errors.New("no such Node")
@@ -42,6 +39,9 @@ type Client struct {
 	leases  coordinationclient.LeaseInterface
 	timing  timing
 	daemons daemonCache
+	cache   cache
+	// evictions holds a place for each one that is under way.
+	evictions *semaphore.Weighted
 	// beforeReboot maps a Node's name to the Hold of RecordReboot, for Nodes that carry none.
 	beforeReboot sync.Map
 }
@@ -76,7 +76,7 @@ func loadConfig(options Options) (*rest.Config, error) {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.UserAgent = "orchd"
-	config.QPS, config.Burst = requestsPerSecond, requestBurst
+	config.QPS, config.Burst = requestsPerSecond, requestsPerSecond
 	config.ContentType = runtime.ContentTypeJSON
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.WarningHandler = rest.NoWarnings{}
@@ -92,19 +92,21 @@ func newClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	httpClient := &http.Client{Transport: authenticated, Timeout: requestTimeout}
-	api, err := kubernetes.NewForConfigAndClient(config, httpClient)
+	bounded := turnstile{authenticated, semaphore.NewWeighted(parallelRequests)}
+	api, err := kubernetes.NewForConfigAndClient(config, &http.Client{Transport: bounded, Timeout: requestTimeout})
 	if err != nil {
 		return nil, err
 	}
 	unlimited := rest.CopyConfig(config)
 	unlimited.QPS = -1
-	coordination, err := coordinationclient.NewForConfigAndClient(unlimited, httpClient)
+	coordination, err := coordinationclient.NewForConfigAndClient(unlimited, &http.Client{Transport: authenticated, Timeout: requestTimeout})
 	if err != nil {
 		return nil, err
 	}
 	leases := coordination.Leases(leaseNamespace)
-	return &Client{config: config, servers: servers, api: api, leases: leases, timing: defaultTiming}, nil
+	return &Client{
+		config: config, servers: servers, api: api, leases: leases, timing: defaultTiming, evictions: semaphore.NewWeighted(parallelEvictions),
+	}, nil
 }
 
 // Server is the URL that the kubeconfig names.

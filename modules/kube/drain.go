@@ -6,20 +6,17 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-const (
-	parallelEvictions = 16
-	// maxRounds is how often a controller may refill the Node before the drain gives up.
-	maxRounds = 3
-)
+// maxRounds is how often a controller may refill the Node before the drain gives up.
+const maxRounds = 3
 
 // DrainOptions say how to drain.
 type DrainOptions struct {
@@ -41,7 +38,7 @@ type DrainResult struct {
 func (c *Client) Drain(ctx context.Context, node string, options DrainOptions) (DrainResult, error) {
 	d := &drain{
 		client: c, node: node, options: options, seen: map[types.UID]bool{}, evicted: map[types.UID]bool{},
-		rounds: map[string]int{}, budgets: budgetIndex{}, volumes: map[string]claimedVolume{},
+		refused: map[types.UID]bool{}, rounds: map[string]int{}, budgets: budgetIndex{}, volumes: map[string]claimedVolume{},
 	}
 	err := Poll(ctx, options.Waiting, d.advance)
 	return d.result, err
@@ -53,7 +50,7 @@ type drain struct {
 	options DrainOptions
 	result  DrainResult
 
-	seen, evicted map[types.UID]bool
+	seen, evicted, refused map[types.UID]bool
 	// rounds counts, for each controller, the looks that found a new pod of it.
 	rounds  map[string]int
 	budgets budgetIndex
@@ -122,18 +119,24 @@ func (d *drain) vet(leaving []*pod) error {
 func (d *drain) evictAll(ctx context.Context, leaving []*pod) error {
 	refusals := make([]error, len(leaving))
 	due := func(p *pod) bool { return !p.terminating && !d.evicted[p.uid] }
-	var group errgroup.Group
-	group.SetLimit(parallelEvictions)
+	var group sync.WaitGroup
 	for i, p := range leaving {
-		if due(p) {
-			group.Go(func() error { refusals[i] = d.evict(ctx, p); return nil })
+		if !due(p) {
+			continue
+		}
+		if refusals[i] = d.awaitTurn(ctx, p); refusals[i] == nil {
+			group.Go(func() {
+				defer d.client.evictions.Release(1)
+				refusals[i] = d.evict(ctx, p)
+			})
 		}
 	}
-	_ = group.Wait() // the errors are in refusals
+	group.Wait()
 
 	var blocked, stopping []string
 	for i, p := range leaving {
 		if refusals[i] != nil {
+			d.refused[p.uid] = true
 			blocked = append(blocked, fmt.Sprintf("pod %s cannot be evicted: %s", p, d.explain(ctx, p, refusals[i])))
 			continue
 		}
@@ -144,6 +147,16 @@ func (d *drain) evictAll(ctx context.Context, leaving []*pod) error {
 		stopping = append(stopping, fmt.Sprintf("pod %s is still stopping", p))
 	}
 	return errors.New(abridge(append(blocked, stopping...), "; "))
+}
+
+// awaitTurn takes a place among the client's evictions, which the caller releases.
+func (d *drain) awaitTurn(ctx context.Context, p *pod) error {
+	if d.refused[p.uid] {
+		if err := laterEvictions.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return d.client.evictions.Acquire(ctx, 1)
 }
 
 func (d *drain) evict(ctx context.Context, p *pod) error {

@@ -18,6 +18,7 @@ func connectTo(t *testing.T, cluster *kubetest.Cluster, url string) *Client {
 	t.Helper()
 	client, err := Connect(Options{Kubeconfig: cluster.Kubeconfig(url)})
 	must(t, err)
+	t.Cleanup(client.Close)
 	client.timing.renew, client.timing.watch = 20*time.Millisecond, 100*time.Millisecond
 	return client
 }

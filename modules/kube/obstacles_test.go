@@ -35,7 +35,7 @@ func TestBudgetsAsObstacles(t *testing.T) {
 		"all must stay":      {web, budgets{kubetest.Budget("web", "3", "")}, "minAvailable is 3, of 3", ""},
 		"rounded up to all":  {web, budgets{kubetest.Budget("web", "70%", "")}, "minAvailable is 70%", ""},
 		"exhausted":          {web, budgets{kubetest.Budget("web", "2", "")}, "", "2 of 3 pods healthy"},
-		"two budgets":        {web, budgets{roomy, kubetest.Budget("all", "1", "")}, "default/web and default/all overlap", ""},
+		"two budgets":        {web, budgets{roomy, kubetest.Budget("all", "1", "")}, "default/all and default/web overlap", ""},
 		"cannot be computed": {web, budgets{broken}, "cannot evaluate", ""},
 		"Rook":               {web, budgets{roomy, kubetest.Budget("rook-ceph-osd-host-w1", "", "0")}, "", "Rook"},
 		"no selector":        {web, budgets{empty}, "", ""},

@@ -39,6 +39,12 @@ var (
 		{Verb: "get", Resource: "persistentvolumeclaims"},
 		{Verb: "get", Resource: "persistentvolumes"},
 	})
+	// ToWatch covers whatever reads the cache.
+	ToWatch = slices.Concat(ToForesee, []Permission{
+		{Verb: "watch", Resource: "nodes"},
+		{Verb: "watch", Resource: "pods"},
+		{Verb: "watch", Group: "policy", Resource: "poddisruptionbudgets"},
+	})
 	ToSurvey = slices.Concat(ToRead, []Permission{{Verb: "list", Group: "apps", Resource: "daemonsets"}})
 	ToProbe  = slices.Concat(ToRead, []Permission{{Verb: "get", Path: "/healthz"}, {Verb: "get", Path: "/readyz"}})
 	ToLock   = []Permission{

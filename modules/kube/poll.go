@@ -59,7 +59,8 @@ func Poll(ctx context.Context, waiting func(string), look func(context.Context) 
 			waiting(err.Error())
 		}
 		// A long wait eases off, but never costs more than a hundredth of its length.
-		if !pause(ctx, min(max(time.Since(started)/100, shortestPause), longestPause)) {
+		eased := min(max(time.Since(started)/100, shortestPause), longestPause)
+		if !pause(ctx, max(eased, laterLooks.Reserve().Delay())) {
 			return gaveUp{ctx.Err(), last, time.Since(started)}
 		}
 	}

@@ -56,7 +56,12 @@ func New(options Options) *Site {
 }
 
 // Close drops every connection.
-func (s *Site) Close() error { return s.pool.Close() }
+func (s *Site) Close() error {
+	if s.options.Kube != nil {
+		s.options.Kube.Close()
+	}
+	return s.pool.Close()
+}
 
 // SetHosts tells the site the inventory, among which it looks for etcd. The site reads
 // the hosts' names, addresses, roles, facts and reachability, so those must not change afterwards.

@@ -29,11 +29,26 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	w.Header().Set("Content-Type", "application/json")
+	if from := c.serve(w, r, body); from != nil {
+		c.stream(w, r, from)
+	}
+}
+
+// serve answers r, unless it opens a watch: then it returns the moment at which that begins.
+func (c *Cluster) serve(w http.ResponseWriter, r *http.Request, body []byte) moment {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.objects.Requests = append(c.objects.Requests, r.Method+" "+r.URL.Path)
+	defer c.announce()
+	verb := r.Method
+	if r.URL.Query().Has("watch") {
+		verb = "WATCH"
+	}
+	c.objects.Requests = append(c.objects.Requests, verb+" "+r.URL.Path)
 	answer := c.answer(r, body)
-	w.Header().Set("Content-Type", "application/json")
+	if answer == nil {
+		return c.moments[r.URL.Query().Get("resourceVersion")]
+	}
 	if status, isStatus := answer.(*metav1.Status); isStatus {
 		if status.Code == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "10")
@@ -41,6 +56,7 @@ func (c *Cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(int(status.Code))
 	}
 	_ = json.NewEncoder(w).Encode(answer) // the client may have gone
+	return nil
 }
 
 func status(code int) runtime.Object {
@@ -62,6 +78,11 @@ func (c *Cluster) answer(r *http.Request, body []byte) runtime.Object {
 	switch parent, last := path[len(path)-2], path[len(path)-1]; {
 	case r.Header.Get("Authorization") != "Bearer test":
 		return status(http.StatusUnauthorized)
+	case r.URL.Query().Has("watch"):
+		if c.moments[r.URL.Query().Get("resourceVersion")] == nil {
+			return status(http.StatusGone)
+		}
+		return nil
 	case last == "healthz", last == "readyz":
 		return status(http.StatusOK)
 	case parent == "nodes":
@@ -93,7 +114,7 @@ func (c *Cluster) list(r *http.Request, resource string) runtime.Object {
 	}
 	switch resource {
 	case "nodes":
-		list := &corev1.NodeList{}
+		list := &corev1.NodeList{ListMeta: metav1.ListMeta{ResourceVersion: c.remember(resource)}}
 		for _, name := range slices.Sorted(maps.Keys(o.Nodes)) {
 			if selector.Matches(labels.Set(o.Nodes[name].Labels)) {
 				list.Items = append(list.Items, *o.Nodes[name])
@@ -105,13 +126,14 @@ func (c *Cluster) list(r *http.Request, resource string) runtime.Object {
 		list := &corev1.PodList{Items: slices.DeleteFunc(slices.Clone(o.Pods), func(p corev1.Pod) bool {
 			return byNode && p.Spec.NodeName != node || !selector.Matches(labels.Set(p.Labels))
 		})}
+		list.ResourceVersion = c.remember(resource)
 		start, _ := strconv.Atoi(query.Get("continue")) // 0 on the first page
 		if list.Items = list.Items[min(start, len(list.Items)):]; len(list.Items) > pageSize {
 			list.Items, list.Continue = list.Items[:pageSize], strconv.Itoa(start+pageSize)
 		}
 		return list
 	case "poddisruptionbudgets":
-		return &policyv1.PodDisruptionBudgetList{Items: o.Budgets}
+		return &policyv1.PodDisruptionBudgetList{ListMeta: metav1.ListMeta{ResourceVersion: c.remember(resource)}, Items: o.Budgets}
 	case "daemonsets":
 		return &appsv1.DaemonSetList{Items: o.DaemonSets}
 	}

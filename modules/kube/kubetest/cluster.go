@@ -35,7 +35,7 @@ type Objects struct {
 	Evictions []policyv1.Eviction
 	// Denied holds the resources for which access reviews say no.
 	Denied []string
-	// Requests holds "METHOD path" of every request.
+	// Requests holds "METHOD path" of every request. A watch has the method WATCH.
 	Requests []string
 
 	// Intercept, if set, sees each request first, and may answer it with a status other than 0.
@@ -54,11 +54,14 @@ type Cluster struct {
 	mu      sync.Mutex
 	objects Objects
 	version int
+	moments map[string]moment
+	// changed is closed and replaced whenever the objects may have changed.
+	changed chan struct{}
 }
 
 // New starts a cluster with the given Nodes, all Ready in the boot "boot-1".
 func New(t testing.TB, nodes ...string) *Cluster {
-	c := &Cluster{t: t, objects: Objects{Nodes: map[string]*corev1.Node{}}}
+	c := &Cluster{t: t, objects: Objects{Nodes: map[string]*corev1.Node{}}, moments: map[string]moment{}, changed: make(chan struct{})}
 	for _, name := range nodes {
 		c.objects.Nodes[name] = newNode(name)
 	}
@@ -78,6 +81,7 @@ func (c *Cluster) Serve(handler http.Handler) *httptest.Server {
 
 // Stop ends a server at once.
 func Stop(server *httptest.Server) {
+	_ = server.Listener.Close() // or a watch would come straight back, and Close wait for it
 	server.CloseClientConnections()
 	server.Close()
 }
@@ -99,6 +103,7 @@ users: [{name: test, user: {token: test}}], clusters: [{name: test, cluster: {se
 func (c *Cluster) With(use func(*Objects)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer c.announce()
 	use(&c.objects)
 }
 

@@ -56,11 +56,11 @@ func TestEveryKindDeclaresItsAPICalls(t *testing.T) {
 func allows(p kube.Permission, request string) bool {
 	method, path, _ := strings.Cut(request, " ")
 	switch {
-	case method != map[string]string{"get": "GET", "list": "GET", "create": "POST", "patch": "PATCH"}[p.Verb]:
+	case method != map[string]string{"get": "GET", "list": "GET", "watch": "WATCH", "create": "POST", "patch": "PATCH"}[p.Verb]:
 		return false
 	case p.Path != "":
 		return path == p.Path
-	case p.Verb == "list":
+	case p.Verb == "list", p.Verb == "watch":
 		return strings.HasSuffix(path, "/"+p.Resource)
 	}
 	return strings.Contains(path, "/"+p.Resource+"/") && strings.HasSuffix(path, p.Subresource)

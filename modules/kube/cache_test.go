@@ -1,0 +1,123 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"orchd/modules/kube/kubetest"
+)
+
+func names(pods iter.Seq[*pod]) string {
+	var all []string
+	for p := range pods {
+		all = append(all, p.name)
+	}
+	slices.Sort(all)
+	return strings.Join(all, " ")
+}
+
+// eventually waits until what describe makes of the cache is as wanted.
+func eventually(t *testing.T, client *Client, want string, describe func(*clusterView) string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	must(t, Poll(ctx, ignore, func(ctx context.Context) error {
+		var got string
+		if err := client.cached(ctx, func(v *clusterView) { got = describe(v) }); err != nil || got == want {
+			return err
+		}
+		return fmt.Errorf("the cache has %q, want %q", got, want)
+	}))
+}
+
+func onW1(v *clusterView) string { return names(v.pods.on("w1")) }
+
+func TestCacheFollowsTheClusterFromOneList(t *testing.T) {
+	cluster := kubetest.New(t, "w1", "w2")
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		cluster.AddPods(kubetest.Pod(name, "w1"))
+	}
+	cluster.With(func(o *kubetest.Objects) { o.Budgets = append(o.Budgets, kubetest.Budget("web", "1", "")) })
+	client := connect(t, cluster)
+	if n := cluster.Count(""); n != 0 {
+		t.Fatalf("%d requests before the first use", n)
+	}
+	describe := func(v *clusterView) string {
+		budgets := v.budgets["default"]
+		return fmt.Sprint(onW1(v), "|", names(v.pods.on("w2")), "|", names(v.pods.in("default")), "|",
+			len(v.nodes), v.nodes["w1"].Cordoned, budgets, budgets[len(budgets)-1].status.DisruptionsAllowed)
+	}
+	eventually(t, client, "a b c d e||a b c d e|2 false [default/web] 0", describe)
+
+	cluster.With(func(o *kubetest.Objects) {
+		o.Pods = append(o.Pods[2:], kubetest.Pod("a", "w2"))
+		o.Nodes["w1"].Spec.Unschedulable = true
+		delete(o.Nodes, "w2")
+		o.Budgets[0].Status.DisruptionsAllowed = 2
+		o.Budgets = append(o.Budgets, kubetest.Budget("db", "1", ""))
+	})
+	eventually(t, client, "c d e|a|a c d e|1 true [default/db default/web] 2", describe)
+	if pages := cluster.Count("GET /api/v1/pods"); pages != 2 {
+		t.Errorf("%d requests for a list of two pages", pages)
+	}
+}
+
+func TestCacheFailsOverWithoutANewList(t *testing.T) {
+	cluster := kubetest.New(t, "w1")
+	cluster.AddPods(kubetest.Pod("a", "w1"))
+	client := connect(t, cluster)
+	client.AddAPIServers(cluster.Serve(cluster).Listener.Addr().String())
+	eventually(t, client, "a", onW1)
+
+	kubetest.Stop(cluster.Home)
+	cluster.AddPods(kubetest.Pod("b", "w1"))
+	eventually(t, client, "a b", onW1)
+	if lists := cluster.Count("GET /api/v1/pods"); lists != 1 {
+		t.Errorf("%d lists", lists)
+	}
+}
+
+func TestCacheAdmitsAnOutageAndCatchesUp(t *testing.T) {
+	cluster := kubetest.New(t, "w1")
+	cluster.AddPods(kubetest.Pod("a", "w1"))
+	client := connect(t, cluster)
+	eventually(t, client, "a", onW1)
+
+	cluster.With(func(o *kubetest.Objects) {
+		o.Intercept = func(*http.Request) int { return http.StatusServiceUnavailable }
+	})
+	cluster.Home.CloseClientConnections()
+	var err error
+	for err == nil {
+		err = client.cached(t.Context(), func(*clusterView) {})
+		time.Sleep(time.Millisecond)
+	}
+	if !errors.Is(err, ErrStale) {
+		t.Fatal(err)
+	}
+
+	cluster.Compact()
+	cluster.With(func(o *kubetest.Objects) { o.Pods[0], o.Intercept = kubetest.Pod("b", "w1"), nil })
+	eventually(t, client, "b", onW1)
+}
+
+func TestCacheSaysWhatItMayNotWatch(t *testing.T) {
+	cluster := kubetest.New(t, "w1")
+	cluster.With(func(o *kubetest.Objects) {
+		o.Intercept = func(r *http.Request) int {
+			if r.URL.Query().Has("watch") && r.URL.Path == "/api/v1/pods" {
+				return http.StatusForbidden
+			}
+			return 0
+		}
+	})
+	err := connect(t, cluster).cached(t.Context(), func(*clusterView) { t.Error("the view was handed out") })
+	wantError(t, err, "out of date", "watching pods", "Forbidden")
+}
