@@ -29,7 +29,7 @@ func New(t *testing.T) *Host {
 	h.Write("/etc/os-release", "ID=debian\nVERSION_ID=\"12\"\n")
 	h.Write("/proc/sys/kernel/random/boot_id", BootID+"\n")
 	h.Write("/calls", "")
-	for _, name := range []string{"systemctl", "apt-get", "dpkg-query", "dnf", "rpm", "zypper"} {
+	for _, name := range []string{"systemctl", "apt-get", "apt-cache", "apt-mark", "dpkg", "dpkg-query", "dnf", "rpm", "zypper", "kubeadm"} {
 		h.Fake(name, "echo "+name+": not found >&2; exit 127")
 	}
 	return h
