@@ -19,6 +19,8 @@ var (
 	joinBeginScript string
 	//go:embed sh/join.sh
 	joinScript string
+	//go:embed sh/join_await.sh
+	joinAwaitScript string
 	//go:embed sh/join_undo.sh
 	joinUndoScript string
 )
@@ -40,7 +42,7 @@ type Join struct {
 	Taints          *[]Taint
 	IgnorePreflight []string
 	Token           string
-	// Receipt names the attempt, for AwaitJoin.
+	// Receipt names the attempt, which outlives the connection.
 	Receipt string
 }
 
@@ -83,8 +85,7 @@ func (j Join) Run(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	env := map[string]string{"ORCHD_BEFORE_JOIN": beforeJoin}
-	if _, err := host.Execute(ctx, j.Spare, ssh.Command{Script: joinBeginScript, Env: env}); err != nil {
+	if _, err := host.Execute(ctx, j.Spare, ssh.Command{Script: marks + joinBeginScript}); err != nil {
 		return "", fmt.Errorf("saving /etc/kubernetes: %w", err)
 	}
 	if j.Model != nil {
@@ -93,25 +94,30 @@ func (j Join) Run(ctx context.Context) (string, error) {
 		}
 	}
 	id, _, _ := strings.Cut(j.Token, ".")
-	return runJoin(ctx, j.Spare, id, ssh.Command{Script: withConfig + joinScript, Env: env, Stdin: string(config), Receipt: j.Receipt})
-}
-
-// AwaitJoin waits for an attempt that may have been started, and starts nothing. If there is none, the error is ssh.ErrReceiptLost.
-func AwaitJoin(ctx context.Context, spare host.Runner, receipt, tokenID string) (string, error) {
-	return runJoin(ctx, spare, tokenID, ssh.Command{Receipt: receipt, MayHaveStarted: true})
-}
-
-func runJoin(ctx context.Context, spare host.Runner, tokenID string, cmd ssh.Command) (string, error) {
-	output, err := host.Execute(ctx, tokenHider{spare, tokenID}, cmd)
+	output, err := host.Execute(ctx, tokenHider{j.Spare, id}, ssh.Command{Script: marks + withConfig + joinScript, Stdin: string(config), Receipt: j.Receipt})
 	if err != nil {
 		return output, fmt.Errorf("kubeadm join: %w", err)
 	}
 	return output, nil
 }
 
+// AwaitJoin waits until no attempt, nor the undoing of one, runs on the host.
+func AwaitJoin(ctx context.Context, spare host.Runner) error {
+	if _, err := host.Execute(ctx, spare, ssh.Command{Script: marks + joinAwaitScript}); err != nil {
+		return fmt.Errorf("waiting for an earlier kubeadm join: %w", err)
+	}
+	return nil
+}
+
+// Settle notes that all that follows a join has been done.
+func Settle(ctx context.Context, r host.Runner) error {
+	_, err := host.Execute(ctx, r, ssh.Command{Script: marks + `rm -f "$unsettled"`})
+	return err
+}
+
 // UndoJoin resets a half-joined host, and puts back what /etc/kubernetes held before. It leaves etcd's member list alone.
-func UndoJoin(ctx context.Context, spare host.Runner) error {
-	_, err := reset(ctx, spare, "", joinUndoScript)
+func UndoJoin(ctx context.Context, spare Peer) error {
+	_, err := reset(ctx, spare, spare.EtcdData, joinUndoScript)
 	return err
 }
 

@@ -12,11 +12,12 @@ import (
 	"orchd/modules/ssh"
 )
 
-// beforeJoin holds a copy of /etc/kubernetes for as long as a join is unfinished.
-const beforeJoin = "/var/lib/orchd/before-join"
-
-//go:embed sh/machine.sh
-var machineScript string
+var (
+	//go:embed sh/marks.sh
+	marks string
+	//go:embed sh/machine.sh
+	machineScript string
+)
 
 // A Machine is what a host has of Kubernetes.
 type Machine struct {
@@ -27,8 +28,12 @@ type Machine struct {
 	Enrolled bool
 	// HalfJoined says that Join has begun there, and has neither succeeded nor been undone.
 	HalfJoined bool
+	// Unsettled says that Join has succeeded there, and Settle has not followed.
+	Unsettled bool
 	// CA is that of the cluster which it belongs to, if any.
 	CA []byte
+	// EtcdData is the data folder of its etcd, if it has one as a static pod.
+	EtcdData string
 
 	manifests []string
 	// apiServer holds the flags of its API server, and is empty on a worker.
@@ -40,16 +45,17 @@ func (m Machine) ControlPlane() bool { return len(m.apiServer) > 0 }
 
 // Examine looks at a host.
 func Examine(ctx context.Context, r host.Runner) (Machine, error) {
-	output, err := host.Execute(ctx, r, ssh.Command{Script: machineScript, Env: map[string]string{"ORCHD_BEFORE_JOIN": beforeJoin}})
+	output, err := host.Execute(ctx, r, ssh.Command{Script: marks + machineScript})
 	if err != nil {
 		return Machine{}, err
 	}
 	m := parseMachine(output)
-	files, err := host.ReadFiles(ctx, r, "/etc/kubernetes/pki/ca.crt", apiServerManifest)
+	files, err := host.ReadFiles(ctx, r, "/etc/kubernetes/pki/ca.crt", apiServerManifest, manifestDir+"etcd.yaml")
 	if err != nil {
 		return Machine{}, err
 	}
-	m.CA = files[0]
+	etcdFlags, _ := PodFlags(files[2]) // a damaged one must not hold up a reset
+	m.CA, m.EtcdData = files[0], etcdFlags["data-dir"]
 	if m.apiServer, err = PodFlags(files[1]); err != nil {
 		return Machine{}, fmt.Errorf("%s: %w", apiServerManifest, err)
 	}
@@ -69,6 +75,8 @@ func parseMachine(output string) (m Machine) {
 			m.Enrolled = true
 		case "half_joined":
 			m.HalfJoined = true
+		case "unsettled":
+			m.Unsettled = true
 		case "manifest":
 			m.manifests = append(m.manifests, path.Base(value))
 		}

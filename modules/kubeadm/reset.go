@@ -25,20 +25,14 @@ func StopKubelet(ctx context.Context, r host.Runner) error {
 }
 
 // Reset stops and disables the kubelet, runs `kubeadm reset`, and wipes the credentials and etcd's data.
-// The host must no longer be an etcd member. It may be repeated, and waits for an earlier call with that receipt.
-func Reset(ctx context.Context, r host.Runner, receipt string) (string, error) {
-	return reset(ctx, r, receipt, "")
+// The host must no longer be an etcd member. It runs one script, which may be repeated.
+func Reset(ctx context.Context, r host.Runner, etcdData string) (string, error) {
+	return reset(ctx, r, etcdData, "")
 }
 
-func reset(ctx context.Context, r host.Runner, receipt, then string) (string, error) {
-	manifest, err := host.ReadFiles(ctx, r, manifestDir+"etcd.yaml")
-	if err != nil {
-		return "", err
-	}
-	flags, _ := PodFlags(manifest[0]) // a damaged one must not hold up the rest
-	env := map[string]string{"ORCHD_BEFORE_JOIN": beforeJoin, "ORCHD_ETCD_DATA": flags["data-dir"]}
-	script := stopKubeletScript + resetScript + then + `rm -rf "$ORCHD_BEFORE_JOIN"`
-	output, err := host.Execute(ctx, r, ssh.Command{Script: script, Env: env, Receipt: receipt})
+func reset(ctx context.Context, r host.Runner, etcdData, then string) (string, error) {
+	script := marks + stopKubeletScript + resetScript + then + `rm -rf "$before_join" "$unsettled"`
+	output, err := host.Execute(ctx, r, ssh.Command{Script: script, Env: map[string]string{"ORCHD_ETCD_DATA": etcdData}})
 	if err == nil && strings.Contains(output, "Failed to remove containers") { // to kubeadm that is only a warning
 		err = errors.New("it could not remove the containers, so they may still run")
 	}

@@ -1,4 +1,7 @@
-# Takes ORCHD_BEFORE_JOIN, and follows withConfig.
+# Follows withConfig.
+echo $$ >"$joining"
+trap 'rm -f "$config" "$joining"' EXIT
 systemctl enable kubelet
 kubeadm join --config "$config"
-rm -rf "$ORCHD_BEFORE_JOIN"
+touch "$unsettled"
+rm -rf "$before_join"

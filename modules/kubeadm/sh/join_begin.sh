@@ -1,7 +1,7 @@
-# Takes ORCHD_BEFORE_JOIN. kubeadm reset also removes what a hook has put in /etc/kubernetes.
+# kubeadm reset also removes what a hook has put in /etc/kubernetes.
 set -e
-rm -rf "$ORCHD_BEFORE_JOIN.new"
-mkdir -p /etc/kubernetes "$(dirname "$ORCHD_BEFORE_JOIN")"
-mkdir -m 700 "$ORCHD_BEFORE_JOIN.new"
-cp -a /etc/kubernetes "$ORCHD_BEFORE_JOIN.new/"
-mv "$ORCHD_BEFORE_JOIN.new" "$ORCHD_BEFORE_JOIN"
+rm -rf "$before_join.new"
+mkdir -p /etc/kubernetes "$(dirname "$before_join")"
+mkdir -m 700 "$before_join.new"
+cp -a /etc/kubernetes "$before_join.new/"
+mv "$before_join.new" "$before_join"

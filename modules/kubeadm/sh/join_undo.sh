@@ -1,2 +1,2 @@
 # Follows reset.sh.
-cp -a "$ORCHD_BEFORE_JOIN/kubernetes" /etc/
+cp -a "$before_join/kubernetes" /etc/

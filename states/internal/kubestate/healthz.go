@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -30,8 +31,9 @@ func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 		return state.Verdict{}, err
 	}
 	var asked int
+	homeExcepted := z.excepts(client.Server(), call.Run.Hosts)
 	err = await(ctx, call, z.Timeout, func(ctx context.Context) (err error) {
-		if asked, err = z.askEach(ctx, client, call.Run.Hosts); err != nil {
+		if asked, err = z.askEach(ctx, client, call.Run.Hosts); err != nil || homeExcepted {
 			return err
 		}
 		if err := z.ask(ctx, client.ProbeHome); err != nil {
@@ -42,7 +44,19 @@ func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 	if err != nil {
 		return state.Verdict{}, err
 	}
+	if homeExcepted {
+		call.Warn("the kubeconfig names %s, which is left out; point it at a balancer or at another control plane", client.Server())
+		return satisfied(count(asked, "other API server") + " asked"), nil
+	}
 	return satisfied(fmt.Sprintf("%s and %s answer", count(asked, "API server"), client.Server())), nil
+}
+
+// excepts reports whether the server's URL names one of the hosts that are not asked.
+func (z *healthz) excepts(server string, hosts []*state.Host) bool {
+	home, err := url.Parse(server)
+	return err == nil && slices.ContainsFunc(hosts, func(h *state.Host) bool {
+		return slices.Contains(z.Except, h.Name) && (home.Hostname() == h.Name || home.Hostname() == h.Address)
+	})
 }
 
 // askEach asks the control planes' own servers, since a balancer answers for one that is down.

@@ -22,62 +22,13 @@ type Entry struct {
 	site *site.Site
 }
 
-// A survey is all that a join rests on, at one moment.
-type survey struct {
-	client *kube.Client
-	setup  *kubeadm.Setup
-	spare  kubeadm.Peer
-	// node is nil until the spare has registered.
-	node *kube.Node
-}
-
-func (s *survey) joined() bool { return s.node != nil && s.spare.Enrolled && !s.spare.HalfJoined }
-
 func (e *Entry) controlPlane() bool { return e.Role == state.RoleControlPlane }
 
-func (e *Entry) survey(ctx context.Context, h *state.Host) (s *survey, err error) {
-	s = &survey{}
-	if s.client, s.node, err = findNode(ctx, e.site, h.Name); err != nil {
-		return nil, err
-	}
-	server, ca, err := s.client.PublishedAccess(ctx)
-	if err != nil {
-		return nil, err
-	}
-	configuration, err := s.client.PublishedConfiguration(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if s.setup, err = kubeadm.ParseSetup(configuration, server, ca); err != nil {
-		return nil, state.Permanent(err)
-	}
-	s.spare, err = examine(ctx, e.site, h)
-	return s, err
-}
-
-func examine(ctx context.Context, s *site.Site, h *state.Host) (kubeadm.Peer, error) {
-	machine, err := kubeadm.Examine(ctx, s.SSH(h))
-	return kubeadm.Peer{Name: h.Name, Runner: s.SSH(h), Machine: machine}, err
-}
-
-// checkVacant refuses a host that a join, or the undoing of one, would take from a cluster.
-func (s *survey) checkVacant() error {
-	switch name := s.spare.Name; {
-	case s.spare.HalfJoined:
-		return nil
-	case s.spare.Enrolled || s.spare.ControlPlane():
-		return state.Permanent(fmt.Errorf("%s has been part of a cluster and was never reset; if it may be wiped, run `kubeadm reset` there", name))
-	case s.node != nil:
-		return state.Permanent(fmt.Errorf("there is a Node %s already; if it is stale, use `orchd remove %[1]s --force`", name))
-	}
-	return nil
-}
-
 // checkFit lists what the spare lacks. With unprepared, it leaves out what may yet be put on the host.
-func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool) error {
+func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool, versionProblem string) error {
 	var problems []string
-	if !unprepared {
-		problems = s.versionProblems()
+	if versionProblem != "" {
+		problems = append(problems, versionProblem)
 	}
 	if e.controlPlane() {
 		if err := s.setup.CheckControlPlaneJoin(); err != nil {
@@ -91,17 +42,6 @@ func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, 
 	}
 	if len(problems) > 0 {
 		return state.Permanent(fmt.Errorf("%s cannot join:\n%s", s.spare.Name, strings.Join(problems, "\n")))
-	}
-	return nil
-}
-
-func (s *survey) versionProblems() []string {
-	switch wanted := s.setup.Version(); {
-	case s.spare.Kubeadm == "":
-		return []string{fmt.Sprintf("it has no kubeadm; install kubeadm and kubelet %s, by hand or in the pre-join hook", wanted)}
-	case s.spare.Kubeadm != wanted || s.spare.Kubelet != "" && s.spare.Kubelet != wanted:
-		return []string{fmt.Sprintf("it has kubeadm %s and kubelet %s, and the cluster is at %s; install that version, by hand or in the pre-join hook",
-			s.spare.Kubeadm, s.spare.Kubelet, wanted)}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package memberstate
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -26,11 +27,14 @@ type join struct {
 func (j *join) Validate() error { return validateTimeout(j.Timeout) }
 
 func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	s, err := j.survey(ctx, call.Host)
+	s, err := takeSurvey(ctx, j.site, call.Host)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if s.joined() {
+	switch {
+	case s.joined() && s.spare.Unsettled:
+		return state.Verdict{Note: "finish an earlier join"}, nil
+	case s.joined():
 		return satisfied("already a Node")
 	}
 	return state.Verdict{Note: "join as " + j.Role + " at " + s.setup.Version()}, s.checkVacant()
@@ -38,10 +42,6 @@ func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, erro
 
 func (j *join) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	output, err := j.join(ctx, call)
-	if errors.Is(err, ssh.ErrConnectionLost) {
-		// A plain failure would be retried beside the kubeadm that may still run.
-		return state.Outcome{Output: output}, fmt.Errorf("%w: %w", state.ErrOutcomeUnknown, err)
-	}
 	if err == nil {
 		err = j.Release(ctx, call)
 	}
@@ -62,26 +62,21 @@ func (j *join) Release(ctx context.Context, call *state.Call) error {
 	return fmt.Errorf("the bootstrap token %s was not deleted, and expires within %s: %w", tokenID(call), j.Timeout, err)
 }
 
-func tokenID(call *state.Call) string { return kubeadm.TokenID(call.Run.ID + "/" + call.Host.Name) }
+// tokenID is the same in every run, so that a later one deletes what a lost one left.
+func tokenID(call *state.Call) string { return kubeadm.TokenID("orchd joins " + call.Host.Name) }
 
-// join takes up an attempt that a crash left running, or else makes one.
+// join makes an attempt, and undoes it if it fails.
 func (j *join) join(ctx context.Context, call *state.Call) (output string, err error) {
 	attempt, cancel := context.WithTimeout(ctx, j.Timeout)
 	defer cancel()
-	if call.Repeat {
-		call.Waiting("an earlier kubeadm join, if it still runs")
-		output, err = kubeadm.AwaitJoin(attempt, j.site.SSH(call.Host), call.Key, tokenID(call))
-	}
-	if !call.Repeat || errors.Is(err, ssh.ErrReceiptLost) {
-		output, err = j.attempt(attempt, call)
-	}
+	output, err = j.attempt(attempt, call)
 	if err == nil || errors.Is(err, ssh.ErrConnectionLost) {
 		return output, err
 	}
 	// A member that was added and never came up would stand in the way of everything else.
 	tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 	defer cancel()
-	s, undoErr := j.survey(tidy, call.Host)
+	s, undoErr := takeSurvey(tidy, j.site, call.Host)
 	if undoErr == nil {
 		undoErr = j.undo(tidy, call, s)
 	}
@@ -91,8 +86,12 @@ func (j *join) join(ctx context.Context, call *state.Call) (output string, err e
 	return output, err
 }
 
+// attempt takes up what an earlier one has left, even one of another run.
 func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
-	s, err := j.survey(ctx, call.Host)
+	if err := kubeadm.AwaitJoin(ctx, j.site.SSH(call.Host)); err != nil {
+		return "", err
+	}
+	s, err := takeSurvey(ctx, j.site, call.Host)
 	if err != nil || s.joined() {
 		return "", err
 	}
@@ -100,7 +99,7 @@ func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
 		if err := j.undo(ctx, call, s); err != nil {
 			return "", err
 		}
-		if s, err = j.survey(ctx, call.Host); err != nil {
+		if s, err = takeSurvey(ctx, j.site, call.Host); err != nil {
 			return "", err
 		}
 	}
@@ -119,12 +118,12 @@ func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order 
 	}
 	profile, err := j.profile(ctx, s)
 	if err == nil {
-		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, planes, false))
+		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, planes, false, s.versionProblem()))
 	}
 	if err != nil {
 		return order, fmt.Errorf("%w: %w", state.ErrRefused, err)
 	}
-	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: call.Key}
+	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: freshReceipt(call)}
 	for i, plane := range planes {
 		if j.controlPlane() {
 			order.Model = &planes[i]
@@ -134,6 +133,14 @@ func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order 
 		}
 	}
 	return order, err
+}
+
+// freshReceipt lets kubeadm outlive orchd. An attempt whose result nobody saw is undone and made anew, under another.
+func freshReceipt(call *state.Call) string {
+	if call.Repeat {
+		return call.Key + "-" + rand.Text()[:8]
+	}
+	return call.Key
 }
 
 // taintsOf gives the taints to register with, so that no pod lands on a reserved Node before they are set.
@@ -150,7 +157,7 @@ func taintsOf(profile *kube.Profile) *[]kubeadm.Taint {
 
 // settleIn gives the new Node its labels and taints.
 func (j *join) settleIn(ctx context.Context, call *state.Call) error {
-	s, err := j.survey(ctx, call.Host)
+	s, err := takeSurvey(ctx, j.site, call.Host)
 	if err != nil {
 		return err
 	}
@@ -158,8 +165,11 @@ func (j *join) settleIn(ctx context.Context, call *state.Call) error {
 	if err == nil && profile != nil {
 		err = s.client.ApplyProfile(ctx, call.Host.Name, *profile)
 	}
+	if err == nil {
+		err = s.client.ForgetDeparture(ctx, call.Host.Name)
+	}
 	if err != nil {
 		return err
 	}
-	return s.client.ForgetDeparture(ctx, call.Host.Name)
+	return kubeadm.Settle(ctx, s.spare)
 }

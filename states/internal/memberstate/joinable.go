@@ -14,7 +14,7 @@ type joinable struct {
 }
 
 func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	s, err := j.survey(ctx, call.Host)
+	s, err := takeSurvey(ctx, j.site, call.Host)
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -28,8 +28,23 @@ func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if err := j.checkFit(ctx, s, planes, j.Unprepared); err != nil {
+	if err := j.checkFit(ctx, s, planes, j.Unprepared, j.lastingVersionProblem(ctx, call, s)); err != nil {
 		return state.Verdict{}, err
 	}
 	return satisfied("can join as " + j.Role + " at " + s.setup.Version())
+}
+
+// lastingVersionProblem is "" where a later step can bring the spare to the cluster's version.
+func (j *joinable) lastingVersionProblem(ctx context.Context, call *state.Call, s *survey) string {
+	problem := s.versionProblem()
+	switch {
+	case problem == "" || j.Unprepared:
+		return ""
+	case !uses(call.Run, packagesKind, call.Host):
+		return problem
+	}
+	if err := s.release().CheckOffered(ctx, s.spare); err != nil {
+		return problem + ", but " + err.Error()
+	}
+	return ""
 }

@@ -24,6 +24,10 @@ func Kinds(s *site.Site) []state.Kind {
 		Doc: "Reports all that would make kubeadm.join refuse the host.",
 		New: func() state.State { return &joinable{Entry: Entry{site: s}} },
 	}, {
+		Name: packagesKind, Scope: state.Targeted, Traits: changes,
+		Doc: "Installs kubeadm, kubelet and kubectl at the cluster's version, on a host that has another and is yet to join.",
+		New: func() state.State { return &joinPackages{site: s} },
+	}, {
 		Name: site.JoinKind, Scope: state.Targeted, Traits: changes,
 		Doc: "Joins the host to the cluster with a token of its own. A join that fails is undone.",
 		New: func() state.State { return &join{Entry: Entry{site: s}, Timeout: 10 * time.Minute} },
@@ -32,8 +36,12 @@ func Kinds(s *site.Site) []state.Kind {
 		Doc: "Disables the kubelet, runs kubeadm reset, and wipes the host's credentials and etcd data. It refuses an etcd member.",
 		New: func() state.State { return &reset{site: s, Timeout: 10 * time.Minute} },
 	}, {
+		Name: "kubeadm.gone", Scope: state.Targeted, Traits: state.Looks,
+		Doc: "Fails if the host still has a Node or an etcd member, and warns if it was not wiped. The host may be down.",
+		New: func() state.State { return &gone{site: s} },
+	}, {
 		Name: "kube.removable", Scope: state.Targeted, Traits: state.Looks,
-		Doc: "Fails if the Node is the last that can run workloads and the run joins no other, or holds local persistent volumes.",
+		Doc: "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, or is the cluster's endpoint.",
 		New: func() state.State { return &removable{site: s} },
 	}, {
 		Name: "kube.stateless", Scope: state.Targeted, Traits: state.Looks,
@@ -53,14 +61,19 @@ func Kinds(s *site.Site) []state.Kind {
 // Needs returns the API calls of each kind, for kube.permitted.
 func Needs() map[string][]kube.Permission {
 	toJoin := slices.Concat(kube.ToReadPublished, kube.ToDeleteNode) // a join that fails is undone
+	toLook := slices.Concat(kube.ToReadPublished, kube.ToRead)
 	return map[string][]kube.Permission{
 		"kubeadm.joinable": toJoin, site.JoinKind: toJoin, resetKind: kube.ToReadPublished,
-		"kube.removable": kube.ToFindLocalData, "kube.stateless": kube.ToRead,
+		packagesKind: toLook, "kubeadm.gone": toLook,
+		"kube.removable": slices.Concat(kube.ToFindLocalData, kube.ToReadPublished), "kube.stateless": kube.ToRead,
 		"kube.out_of_service": kube.ToHold, "kube.node_removed": kube.ToDeleteNode,
 	}
 }
 
-const resetKind = "kubeadm.reset"
+const (
+	resetKind    = "kubeadm.reset"
+	packagesKind = "kubeadm.join_packages"
+)
 
 func satisfied(note string) (state.Verdict, error) {
 	return state.Verdict{Satisfied: true, Note: note}, nil

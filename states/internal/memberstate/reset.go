@@ -9,11 +9,14 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/etcd"
 	"orchd/modules/kubeadm"
+	"orchd/states/internal/hoststate"
 	"orchd/states/site"
 )
 
 // etcdPatience is how long the last look at etcd rides out an election.
 const etcdPatience = 30 * time.Second
+
+const etcdDataKey = "etcd_data"
 
 type reset struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long kubeadm may take."`
@@ -40,7 +43,11 @@ func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 			return state.Verdict{}, err
 		}
 	}
-	return state.Verdict{Note: "reset, and wipe its credentials"}, nil
+	verdict, err := hoststate.DueOnce(ctx, r.site, call, "reset, and wipe its credentials")
+	if err == nil {
+		verdict.Memo[etcdDataKey] = machine.EtcdData
+	}
+	return verdict, err
 }
 
 // checkOurs protects a machine that has found other work since it left.
@@ -57,23 +64,23 @@ func (r *reset) checkOurs(ctx context.Context, name string, ca []byte) error {
 }
 
 func (r *reset) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	if err := r.checkNoMember(ctx, call); err != nil {
+	if err := awaitNoMember(ctx, r.site, call); err != nil {
 		return state.Outcome{}, fmt.Errorf("%w to reset %s: %w", state.ErrRefused, call.Host.Name, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	output, err := kubeadm.Reset(ctx, r.site.SSH(call.Host), call.Key)
+	output, err := kubeadm.Reset(ctx, hoststate.Repeatable(r.site, call), call.Memo[etcdDataKey])
 	return state.Outcome{Changed: err == nil, Note: "reset", Output: output}, err
 }
 
-func (r *reset) checkNoMember(ctx context.Context, call *state.Call) error {
-	if !r.site.MayBeMember(call.Host) {
+func awaitNoMember(ctx context.Context, s *site.Site, call *state.Call) error {
+	if !s.MayBeMember(call.Host) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
 	defer cancel()
 	return site.Poll(ctx, call, func() error {
-		membership, err := r.site.Membership(ctx)
+		membership, err := s.Membership(ctx)
 		if err != nil {
 			return err
 		}
@@ -84,6 +91,6 @@ func (r *reset) checkNoMember(ctx context.Context, call *state.Call) error {
 		case err != nil:
 			return err
 		}
-		return state.Permanent(fmt.Errorf("it still has etcd member %s; %s must come first", member, site.MemberRemovedKind))
+		return state.Permanent(fmt.Errorf("it still has etcd member %s, which %s removes", member, site.MemberRemovedKind))
 	})
 }

@@ -1,0 +1,50 @@
+package memberstate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"orchd/engine/state"
+	"orchd/modules/kubeadm"
+	"orchd/states/site"
+)
+
+type gone struct {
+	state.Probe
+
+	site *site.Site
+}
+
+func (g *gone) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	name := call.Host.Name
+	client, node, err := findNode(ctx, g.site, name)
+	if node != nil {
+		err = errors.New("its Node is still there")
+	}
+	if left := errors.Join(err, awaitNoMember(ctx, g.site, call)); left != nil {
+		return state.Verdict{}, fmt.Errorf("%s has not left the cluster:\n%w\nmend the cause, and run `orchd remove %[1]s --force` again", name, left)
+	}
+	if server, _, err := client.PublishedAccess(ctx); err == nil && names(server, call.Host) {
+		call.Warn("the cluster's own endpoint, %s, is %s: give that address to another control plane, or no kubelet reaches the API", server, name)
+	}
+	if why := g.unwiped(ctx, call); why != "" {
+		call.Warn("%s was not wiped: %s. It holds the cluster's credentials, and its kubelet brings the Node back when it starts. "+
+			"Erase its disk, or run `orchd remove %[1]s --force` again once it answers", name, why)
+		return satisfied("out of the cluster, but not wiped")
+	}
+	return satisfied("nothing is left")
+}
+
+// unwiped says why the host may still have credentials, or nothing.
+func (g *gone) unwiped(ctx context.Context, call *state.Call) string {
+	if h := call.Host; !h.Up || h.LoginError != "" {
+		return "it does not answer over SSH"
+	}
+	// One that was powered off since has been wiped, or the failure is listed.
+	machine, err := kubeadm.Examine(ctx, g.site.SSH(call.Host))
+	if err == nil && (machine.Enrolled || machine.ControlPlane()) {
+		return "kubeadm reset did not finish"
+	}
+	return ""
+}
