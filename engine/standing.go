@@ -11,7 +11,8 @@ import (
 )
 
 // Standings says how the conditions of the plan's policies stand now, each of them once.
-func Standings(ctx context.Context, p *plan.Plan, run *state.Run) []state.Standing {
+func Standings(ctx context.Context, p *plan.Plan) []state.Standing {
+	uses := NewRun("", time.Time{}, nil, p).Uses
 	var policies []plan.Policy
 	for _, s := range p.States {
 		policies = append(policies, s.Admit...)
@@ -19,8 +20,8 @@ func Standings(ctx context.Context, p *plan.Plan, run *state.Run) []state.Standi
 	answers := make([][]state.Standing, len(policies))
 	var asking sync.WaitGroup
 	for i, policy := range policies {
-		if surveyor, ok := policy.Policy.(state.Surveyor); ok {
-			asking.Go(func() { answers[i] = surveyor.Survey(ctx, run.Uses[policy.Name]) })
+		if surveyor, ok := policy.Policy.(state.Surveyor); ok && !surveyor.Vacant() {
+			asking.Go(func() { answers[i] = surveyor.Survey(ctx, uses[policy.Name]) })
 		}
 	}
 	asking.Wait()
@@ -36,6 +37,9 @@ func Standings(ctx context.Context, p *plan.Plan, run *state.Run) []state.Standi
 // PostponedUntil returns the time before which the plan's policies would keep all of its work
 // waiting, or the zero time if some could begin now.
 func PostponedUntil(p *plan.Plan) (earliest time.Time) {
+	if len(p.Refusals) > 0 {
+		return earliest
+	}
 	held := make([]bool, len(p.States))
 	for i, s := range p.States {
 		held[i] = slices.ContainsFunc(slices.Concat(s.Require, s.OnChanges, s.OnFail, s.After), func(j int) bool { return held[j] })

@@ -9,6 +9,9 @@ params:
   reboot_timeout: {type: duration, default: 20m, description: How long a reboot may take}
   validate_timeout: {type: duration, default: 10m, description: How long a rebooted node may take to work again}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
+  wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
+  ignore_windows: {type: bool, default: false, description: Start nodes outside the pillar's windows too}
+  gate_timeout: {type: duration, default: 30m, description: How long a closed gate may hold the roll before nodes are left out}
   allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either reboots}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
@@ -18,6 +21,8 @@ discover:
 max_down: ${{ params.max_down }}
 
 let:
+  windows: "${{ params.ignore_windows ? [] : pillar.?windows.orValue([]) }}"
+  gates: ${{ pillar.?gates.orValue([]) }}
   # The hosts that the cluster cannot do without.
   core: ${{ hosts.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
   core_down: "${{ vars.core.filter(h, h.down != '').map(h, h.name + ': ' + h.down) }}"
@@ -27,6 +32,14 @@ let:
 
 x-cluster: &cluster G@roles:control-plane or G@roles:etcd or G@roles:worker
 x-core: &core G@roles:control-plane or G@roles:etcd
+
+x-in-window: &in-window
+  windows.open: {windows: "${{ vars.windows }}", wait: "${{ params.wait }}"}
+x-gates-open: &gates-open
+  gates.open: {gates: "${{ vars.gates }}", timeout: "${{ params.gate_timeout }}"}
+# Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
+x-owed-in-window: &owed-in-window
+  windows.open: {windows: "${{ size(vars.control_planes_due) > 0 ? [] : vars.windows }}", wait: "${{ params.wait }}"}
 
 x-roll: &roll
   leave_out: >-
@@ -74,7 +87,7 @@ x-by-group: &by-group
 x-migrate: &migrate
   target: G@roles:control-plane
   batch: 3
-  admit: [kube.control_planes_updated]
+  admit: [*owed-in-window, kube.control_planes_updated]
   include: migrate
 
 states:
@@ -107,6 +120,11 @@ states:
     precheck: true
     kube.permitted:
 
+  gates:
+    precheck: true
+    when: vars.gates != []
+    gates.permitted: {gates: "${{ vars.gates }}"}
+
   earlier-runs:
     precheck: true
     kube.none_stranded:
@@ -120,6 +138,7 @@ states:
     target: *core
     when: params.force || host.needs_update
     batch: 1
+    admit: [*in-window]
     etcd.snapshot:
 
   pre-orchestration:
@@ -127,6 +146,7 @@ states:
     target: *cluster
     when: params.force || host.needs_update
     batch: 3
+    admit: [*in-window]
     hook: update-pre-orchestration
 
   # Nodes that an earlier run left cordoned are already out of service, so they go first.
@@ -142,7 +162,7 @@ states:
     target: *core
     when: (params.force || host.needs_update) && !host.unfinished && !host.self
     batch: 1
-    admit: [etcd.leader_last]
+    admit: [*in-window, *gates-open, etcd.leader_last]
 
   post-start-services:
     <<: *migrate
@@ -155,6 +175,7 @@ states:
     target: G@roles:worker and not G@roles:etcd
     allow_empty: true
     when: (params.force || host.needs_update) && !host.unfinished && !host.self
+    admit: [*in-window, kube.migrated, *gates-open]
 
   # This reboot ends orchd too; `orchd resume` then finishes the run.
   own-host:
@@ -162,6 +183,7 @@ states:
     require: [workers]
     target: *cluster
     when: (params.force || host.needs_update) && host.self
+    admit: [*in-window, kube.migrated, *gates-open]
 
   post-start-services-last:
     <<: *migrate

@@ -11,6 +11,9 @@ params:
   reboot_timeout: {type: duration, default: 20m, description: How long the restart of a control plane or a kubelet may take}
   validate_timeout: {type: duration, default: 10m, description: How long an upgraded node may take to work again}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
+  wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
+  ignore_windows: {type: bool, default: false, description: Start nodes outside the pillar's windows too}
+  gate_timeout: {type: duration, default: 30m, description: How long a closed gate may hold the roll before nodes are left out}
   allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either restarts}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
@@ -18,6 +21,8 @@ params:
 max_down: ${{ params.max_down }}
 
 let:
+  windows: "${{ params.ignore_windows ? [] : pillar.?windows.orValue([]) }}"
+  gates: ${{ pillar.?gates.orValue([]) }}
   version: "${{ params.version.startsWith('v') ? params.version.substring(1) : params.version }}"
   # The hosts that the cluster cannot do without.
   core: ${{ hosts.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
@@ -46,6 +51,14 @@ x-restart: &restart
 
 x-api-servers-first: &api-servers-first
   kubeadm.api_servers_first: ${{ params.version }}
+
+x-in-window: &in-window
+  windows.open: {windows: "${{ vars.windows }}", wait: "${{ params.wait }}"}
+x-gates-open: &gates-open
+  gates.open: {gates: "${{ vars.gates }}", timeout: "${{ params.gate_timeout }}"}
+# Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
+x-owed-in-window: &owed-in-window
+  windows.open: {windows: "${{ size(vars.control_planes_due) > 0 ? [] : vars.windows }}", wait: "${{ params.wait }}"}
 
 x-roll: &roll
   interval: ${{ params.interval }}
@@ -108,6 +121,11 @@ states:
     precheck: true
     kube.permitted:
 
+  gates:
+    precheck: true
+    when: vars.gates != []
+    gates.permitted: {gates: "${{ vars.gates }}"}
+
   earlier-runs:
     precheck: true
     kube.none_stranded:
@@ -145,6 +163,7 @@ states:
     target: *core
     when: *due
     batch: 1
+    admit: [*in-window]
     etcd.snapshot: {pin: true}
 
   pre-orchestration:
@@ -152,6 +171,7 @@ states:
     target: *cluster
     when: *due
     batch: 3
+    admit: [*in-window]
     hook: update-pre-orchestration
 
   api-servers:
@@ -160,7 +180,7 @@ states:
     when: host.name in vars.control_planes_due
     batch: 1
     interval: ${{ params.interval }}
-    admit: [etcd.leader_last]
+    admit: [*in-window, *gates-open, etcd.leader_last]
     steps:
       - kubeadm.installed: ${{ params.version }}
       - kube.migration: {due: true}
@@ -185,14 +205,14 @@ states:
     target: *core
     when: *due-and-untouched
     batch: 1
-    admit: [*api-servers-first, etcd.leader_last]
+    admit: [*in-window, *api-servers-first, *gates-open, etcd.leader_last]
 
   post-start-services:
     require: [control-planes]
     target: G@roles:control-plane
     when: size(vars.control_planes_due) > 0 || host.migration_due
     batch: 3
-    admit: [*api-servers-first]
+    admit: [*owed-in-window, *api-servers-first, kube.migrated]
     include: migrate
 
   workers:
@@ -201,4 +221,4 @@ states:
     target: G@roles:worker and not G@roles:etcd
     allow_empty: true
     when: *due-and-untouched
-    admit: [*api-servers-first]
+    admit: [*in-window, *api-servers-first, kube.migrated, *gates-open]

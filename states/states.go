@@ -8,6 +8,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/states/internal/etcdstate"
+	"orchd/states/internal/gatestate"
 	"orchd/states/internal/hoststate"
 	"orchd/states/internal/kubestate"
 	"orchd/states/internal/memberstate"
@@ -18,8 +19,8 @@ import (
 // Catalog returns them all, to work on s. With a nil s they can be compiled but not run.
 func Catalog(s *site.Site) *state.Catalog {
 	return &state.Catalog{
-		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s), upgradestate.Kinds(s)),
-		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s)),
+		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s), upgradestate.Kinds(s), gatestate.Kinds(s)),
+		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s), gatestate.Policies(s)),
 		Shell:    hoststate.Shell(s),
 	}
 }

@@ -83,6 +83,13 @@ func (o *Orchestration) Params() []Param {
 // Hooks lists, sorted, the hooks that the orchestration has a place for.
 func (o *Orchestration) Hooks() []string { return slices.Sorted(maps.Keys(o.hooksUsed)) }
 
+// Admits reports whether any state names the policy.
+func (o *Orchestration) Admits(policy string) bool {
+	return slices.ContainsFunc(o.states, func(s *stateSpec) bool {
+		return slices.ContainsFunc(s.admit, func(p policySpec) bool { return p.kind.Name == policy })
+	})
+}
+
 // Sources returns what has been read so far. Compile may read more: the files that arguments
 // name through an expression.
 func (o *Orchestration) Sources() Sources {

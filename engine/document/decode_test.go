@@ -21,7 +21,6 @@ type sample struct {
 	Mode   fs.FileMode       `yaml:"mode"`
 	Sudo   *bool             `yaml:"sudo"`
 	Count  int               `yaml:"count"`
-	Days   []time.Weekday    `yaml:"days"`
 	After  time.Time         `yaml:"after"`
 	Roles  []string          `yaml:"roles" enum:"etcd,worker"`
 }
@@ -33,9 +32,9 @@ func TestDecode(t *testing.T) {
 		"1.30":        {Count: 7, Script: "1.30"},
 		"[a, 0644]":   {Count: 7, Argv: []string{"a", "0644"}},
 		"roles: etcd": {Count: 7, Roles: []string{"etcd"}},
-		"{timeout: 2d, env: {A: no}, mode: 0644, sudo: off, count: 3.0, days: [Sat, tues], after: 2027-01-09}": {
+		"{timeout: 2d, env: {A: no}, mode: 0644, sudo: off, count: 3.0, after: 2027-01-09}": {
 			Pacing: Pacing{48 * time.Hour}, Env: map[string]string{"A": "no"}, Mode: 0o644, Sudo: new(false), Count: 3,
-			Days: []time.Weekday{time.Saturday, time.Tuesday}, After: time.Date(2027, 1, 9, 0, 0, 0, 0, time.UTC),
+			After: time.Date(2027, 1, 9, 0, 0, 0, 0, time.UTC),
 		},
 	} {
 		got := sample{Count: 7}
@@ -104,14 +103,5 @@ func TestParseTime(t *testing.T) {
 	} {
 		got, err := ParseTime(text)
 		expect(t, text, got.UTC().Format(time.RFC3339), err, want)
-	}
-}
-
-func TestParseWeekday(t *testing.T) {
-	for text, want := range map[string]string{
-		"SAT": "Saturday", "Thurs.": "Thursday", "mondays": "Monday", "s": "error: not a day", "1": "error: ambiguous",
-	} {
-		got, err := ParseWeekday(text)
-		expect(t, text, got.String(), err, want)
 	}
 }

@@ -15,8 +15,6 @@ func setScalar(v reflect.Value, text string) (err error) {
 	switch target := v.Addr().Interface().(type) {
 	case *time.Duration:
 		*target, err = ParseDuration(text)
-	case *time.Weekday:
-		*target, err = ParseWeekday(text)
 	case *fs.FileMode:
 		*target, err = parseMode(text)
 	case *bool:
@@ -71,18 +69,4 @@ func ParseBool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, fmt.Errorf("%q is neither true nor false", text)
-}
-
-// ParseWeekday takes the English name of a day, or its first two letters or more, in any case.
-func ParseWeekday(text string) (time.Weekday, error) {
-	typed := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), ".")
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if len(typed) >= 2 && strings.HasPrefix(strings.ToLower(day.String())+"s", typed) {
-			return day, nil
-		}
-	}
-	if _, err := strconv.Atoi(typed); err == nil {
-		return 0, fmt.Errorf("day %s is ambiguous, as weeks start on different days; write its name, as in sat", typed)
-	}
-	return 0, fmt.Errorf("%q is not a day; write mon, tue, wed, thu, fri, sat or sun", text)
 }

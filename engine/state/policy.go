@@ -23,6 +23,8 @@ type Policy interface {
 // A Surveyor is a Policy that can tell `orchd plan` how its conditions stand for the hosts that it will rule on.
 type Surveyor interface {
 	Survey(ctx context.Context, hosts []*Host) []Standing
+	// Vacant reports whether it was given no condition, and so is not worth showing.
+	Vacant() bool
 }
 
 // A Standing is how one condition stands now.

@@ -55,7 +55,7 @@ func (g *gate) Vet() error {
 
 func (g *gate) permissions() (needed []kube.Permission) {
 	if g.NoPods != nil {
-		needed = append(needed, kube.Permission{Verb: "list", Resource: "pods", Namespace: g.NoPods.Namespace})
+		needed = append(needed, kube.Permission{Verb: "list", Resource: "pods", Namespace: string(g.NoPods.Namespace)})
 	}
 	for _, workload := range g.Available {
 		needed = append(needed, workload.ToCheck())
@@ -65,7 +65,7 @@ func (g *gate) permissions() (needed []kube.Permission) {
 
 type podsGate struct {
 	Selector  kube.PodSelector `yaml:"selector" arg:"required,short" doc:"A label selector, as kubectl takes it."`
-	Namespace string           `yaml:"namespace" doc:"Where to look; by default in every namespace."`
+	Namespace kube.Namespace   `yaml:"namespace" doc:"Where to look; by default in every namespace."`
 }
 
 func (g *podsGate) String() string {

@@ -71,7 +71,7 @@ func obstacle(readings []reading, h *state.Host) string {
 }
 
 func (p *gatesOpen) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
-	if len(p.Gates) == 0 || len(notBegun(queue.Candidates)) == 0 {
+	if p.Vacant() || len(notBegun(queue.Candidates)) == 0 {
 		return state.Ruling{Start: queue.Candidates}, nil
 	}
 	switch unasked := time.Since(p.blockade.lastRead); {
@@ -137,6 +137,8 @@ func (p *gatesOpen) giveUp(readings []reading, hosts []*state.Host) (ruling stat
 	}
 	return ruling
 }
+
+func (p *gatesOpen) Vacant() bool { return len(p.Gates) == 0 }
 
 func (p *gatesOpen) Survey(ctx context.Context, hosts []*state.Host) (standings []state.Standing) {
 	for _, r := range p.read(ctx) {

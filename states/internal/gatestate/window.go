@@ -1,23 +1,20 @@
 package gatestate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	_ "time/tzdata" // A minimal admin node has no zone files.
 )
 
 const day = 24 * time.Hour
 
 // A window is a stretch of wall-clock time that recurs. It belongs to the day on which it starts.
 type window struct {
-	Days []time.Weekday `yaml:"days" doc:"The days on which it starts; by default every day."`
-	From *clock         `yaml:"from" doc:"When it opens on those days."`
-	To   *clock         `yaml:"to" doc:"When it closes, on the next day if that is before from. Without either it lasts the whole day."`
-	Zone zone           `yaml:"zone" doc:"The time zone, such as Europe/Berlin; by default UTC."`
+	Days []days `yaml:"days" doc:"The days on which it starts, as in sat, mon-fri or weekends; by default every day."`
+	From *clock `yaml:"from" doc:"When it opens on those days."`
+	To   *clock `yaml:"to" doc:"When it closes, on the next day if that is before from. Without either it lasts the whole day."`
+	Zone zone   `yaml:"zone" doc:"The time zone, such as Europe/Berlin; by default UTC."`
 }
 
 func (w *window) Vet() error {
@@ -43,17 +40,19 @@ func (w *window) hours() (from, to clock) {
 	return *w.From, *w.To
 }
 
-func (w *window) String() string {
-	days := "daily"
-	if w.Days != nil {
-		var names []string
-		for _, d := range w.Days {
-			names = append(names, d.String()[:3])
-		}
-		days = strings.Join(names, ",")
+func (w *window) startDays() (all days) {
+	if w.Days == nil {
+		return everyDay
 	}
+	for _, some := range w.Days {
+		all |= some
+	}
+	return all
+}
+
+func (w *window) String() string {
 	from, to := w.hours()
-	return fmt.Sprintf("%s %s-%s %s", days, from, to, w.Zone.location())
+	return fmt.Sprintf("%s %s-%s %s", w.startDays(), from, to, w.Zone.location())
 }
 
 // A span is one occurrence of a window. It includes opens, and not closes.
@@ -70,7 +69,7 @@ func (w *window) around(now time.Time) (spans []span) {
 	for offset := -1; offset <= 14; offset++ {
 		date := time.Date(year, month, today+offset, 0, 0, 0, 0, time.UTC)
 		s := span{w.Zone.reaches(date.Add(time.Duration(from))), w.Zone.reaches(date.Add(time.Duration(to)))}
-		if (w.Days == nil || slices.Contains(w.Days, date.Weekday())) && s.closes.After(s.opens) {
+		if w.startDays().has(date.Weekday()) && s.closes.After(s.opens) {
 			spans = append(spans, s)
 		}
 	}
@@ -92,61 +91,4 @@ func nextSpan(windows []window, now time.Time) span {
 		}
 	}
 	return next
-}
-
-// A clock is a time of day, as the time that a wall clock shows since midnight.
-type clock time.Duration
-
-func (c *clock) UnmarshalText(text []byte) error {
-	typed := strings.ToUpper(strings.ReplaceAll(string(text), " ", ""))
-	if typed == "24:00" || typed == "24:00:00" {
-		*c = clock(day)
-		return nil
-	}
-	for _, layout := range []string{"15:04", "15:04:05", "3:04PM", "3PM"} {
-		if t, err := time.Parse(layout, typed); err == nil {
-			*c = clock(t.Sub(t.Truncate(day)))
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a time of day; write it as in 22:00", text)
-}
-
-func (c clock) String() string {
-	seconds := int(time.Duration(c).Seconds())
-	return strings.TrimSuffix(fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60), ":00")
-}
-
-// A zone is a time zone. The zero value is UTC.
-type zone struct{ named *time.Location }
-
-func (z *zone) location() *time.Location { return cmp.Or(z.named, time.UTC) }
-
-// UnmarshalText refuses abbreviations and offsets, which know nothing of daylight saving.
-func (z *zone) UnmarshalText(text []byte) (err error) {
-	name := strings.TrimSpace(string(text))
-	if slices.Contains([]string{"UTC", "GMT", "Z"}, strings.ToUpper(name)) {
-		return nil
-	}
-	if z.named, err = time.LoadLocation(name); err != nil || !strings.Contains(name, "/") {
-		return fmt.Errorf("the time zone %q is unknown or ambiguous; write UTC, or a name such as Europe/Berlin", name)
-	}
-	return nil
-}
-
-// reaches returns the first instant at which the zone's clocks show wall, or jump past it.
-// wall is that reading, written as if in UTC. time.Date leaves both cases unspecified.
-func (z *zone) reaches(wall time.Time) time.Time {
-	offsetAt := func(t time.Time) time.Duration {
-		_, seconds := t.In(z.location()).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(wall.Add(-day)), offsetAt(wall.Add(day))
-	for _, offset := range []time.Duration{before, after} {
-		if t := wall.Add(-offset); offsetAt(t) == offset {
-			return t.In(z.location())
-		}
-	}
-	jump, _ := wall.Add(-before).In(z.location()).ZoneBounds()
-	return jump
 }

@@ -17,7 +17,7 @@ type windowsOpen struct {
 
 // closedUntil returns when the next window opens, or the zero time while hosts may start.
 func (p *windowsOpen) closedUntil(now time.Time) time.Time {
-	if len(p.Windows) == 0 {
+	if p.Vacant() {
 		return time.Time{}
 	}
 	if next := nextSpan(p.Windows, now); next.opens.After(now) {
@@ -50,10 +50,9 @@ func (p *windowsOpen) PostponedUntil(hosts []*state.Host) time.Time {
 	return p.closedUntil(time.Now())
 }
 
+func (p *windowsOpen) Vacant() bool { return len(p.Windows) == 0 }
+
 func (p *windowsOpen) Survey(context.Context, []*state.Host) []state.Standing {
-	if len(p.Windows) == 0 {
-		return nil
-	}
 	names := make([]string, len(p.Windows))
 	for i := range p.Windows {
 		names[i] = p.Windows[i].String()

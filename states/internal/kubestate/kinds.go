@@ -101,5 +101,9 @@ func Policies(*site.Site) []state.PolicyKind {
 		Name: "kube.control_planes_updated",
 		Doc:  "Leaves every host out if a control plane needs an update that this run does not give it.",
 		New:  func() state.Policy { return &controlPlanesUpdated{} },
+	}, {
+		Name: "kube.migrated",
+		Doc:  "Leaves every host out if a policy has left out a host that has a kube.migration step.",
+		New:  func() state.Policy { return &migrated{} },
 	}}
 }

@@ -110,6 +110,7 @@ func (w *workspace) outlineLive(ctx context.Context, args []string, options plan
 		return nil, withCode(exitFailed, err)
 	}
 	outline := view.NewOutline(p, driver.Preview(ctx), w.masker.Mask)
+	outline.Standings = w.masked(engine.Standings(ctx, p))
 	addPrechecks(outline, checks)
 	w.addWarnings(outline, r.pillar.Warnings...)
 	if err := w.checkNoUnfinishedRun(); err != nil && !r.needs.Takeover {

@@ -89,7 +89,7 @@ func (w *workspace) loadRequest(ctx context.Context, args []string, only selecti
 	if r.needs.PillarOptional {
 		return r, r.parseGroups() // an emergency does not wait for a spec to be mended
 	}
-	return r, r.parsePillar(w.catalog)
+	return r, joinFaults(r.parsePillar(w.catalog), r.checkAdmission())
 }
 
 // parsePillar reads the keys of the pillar that have a meaning.

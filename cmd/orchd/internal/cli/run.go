@@ -43,8 +43,8 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
-// run goes one way: lock, discover, compile, and then the pre-checks and the work.
-func (a *app) run(ctx context.Context, args []string, options runOptions) error {
+// runNow goes one way: lock, discover, compile, and then the pre-checks and the work.
+func (a *app) runNow(ctx context.Context, args []string, options runOptions) error {
 	w, err := a.openWorkspace()
 	if err != nil {
 		return err
@@ -86,6 +86,9 @@ func (a *app) run(ctx context.Context, args []string, options runOptions) error 
 	if err := w.confirm(ctx, p, options.yes); err != nil {
 		return err
 	}
+	if until := engine.PostponedUntil(p); !until.IsZero() {
+		return postponement{until}
+	}
 	run, err := w.store.Create(id, &store.Inputs{
 		Started: started, Sources: r.orchestration.Sources(), Args: r.args, Hosts: hosts, Groups: r.selection.groups, Limit: r.limit,
 		Emergency: r.needs.Takeover, After: lock.lastChange(), PlanHash: p.Hash, Cluster: w.cluster,
@@ -118,6 +121,7 @@ func (w *workspace) confirm(ctx context.Context, p *plan.Plan, yes bool) error {
 	case !w.interactive():
 		return fmt.Errorf("%s needs an answer, or --yes: %s", p.Name, p.Confirm)
 	}
+	outline.Standings = w.masked(engine.Standings(ctx, p))
 	view.WritePlan(wrapped{w.stderr}, outline)
 	if !w.ask(ctx, w.masker.Mask(cmp.Or(p.Confirm, "Go ahead?"))) {
 		return cmp.Or(ctx.Err(), errors.New("not confirmed; nothing was changed"))

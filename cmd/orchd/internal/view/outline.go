@@ -17,6 +17,8 @@ type Outline struct {
 	States      []OutlineState    `json:"states"`
 	LeftOut     []state.Exclusion `json:"left_out"`
 	Warnings    []string          `json:"warnings"`
+	// Standings is how the windows and gates stand now.
+	Standings []state.Standing `json:"standings,omitempty"`
 	// Refusals is why a run would stop with exit 3.
 	Refusals []string `json:"refusals"`
 }
@@ -82,7 +84,9 @@ func NewOutline(p *plan.Plan, outlooks map[*plan.Task][]engine.Outlook, mask fun
 			Require: names(s.Require), OnChanges: names(s.OnChanges), OnFail: names(s.OnFail), After: names(s.After),
 		}
 		for _, policy := range s.Admit {
-			outlined.Admit = append(outlined.Admit, policy.Name)
+			if surveyor, ok := policy.Policy.(state.Surveyor); !ok || !surveyor.Vacant() {
+				outlined.Admit = append(outlined.Admit, policy.Name)
+			}
 		}
 		for _, partition := range s.Partitions {
 			outlined.Partitions = append(outlined.Partitions, OutlinePartition{

@@ -13,6 +13,7 @@ import (
 func WritePlan(w io.Writer, o *Outline) {
 	fmt.Fprintln(w, withNote("Plan for "+o.Name, o.Description))
 	writePrechecks(w, o)
+	writeStandings(w, o)
 	for _, s := range o.States {
 		if s.hasWork() && !s.Precheck {
 			writeState(w, s)
@@ -41,6 +42,19 @@ func writePrechecks(w io.Writer, o *Outline) {
 	}
 	if len(checks) > 0 {
 		fmt.Fprintf(w, "\nPre-checks\n%s\n", indent(strings.Join(checks, "\n"), "  "))
+	}
+}
+
+func writeStandings(w io.Writer, o *Outline) {
+	if len(o.Standings) > 0 {
+		fmt.Fprintln(w, "\nWindows and gates, as they stand now")
+	}
+	for _, s := range o.Standings {
+		verdict := " is closed"
+		if s.Open {
+			verdict = " is open"
+		}
+		fmt.Fprintln(w, indent(withNote(s.Subject+verdict, s.Detail), "  "))
 	}
 }
 

@@ -1,0 +1,22 @@
+package kubestate
+
+import (
+	"context"
+	"slices"
+
+	"orchd/engine/state"
+)
+
+// migrated keeps hosts waiting for a later run where a gate or a window has cut the roll of the control planes short.
+type migrated struct{}
+
+func (*migrated) Admit(_ context.Context, queue *state.Queue) (state.Ruling, error) {
+	if !slices.ContainsFunc(queue.Run.Uses["kube.migration"], func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) }) {
+		return state.Ruling{Start: queue.Candidates}, nil
+	}
+	var ruling state.Ruling
+	for _, h := range queue.Waiting {
+		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: "the control planes and their migrations come first, and this run leaves some out"})
+	}
+	return ruling, nil
+}
