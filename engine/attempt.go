@@ -48,7 +48,9 @@ func (a attempt) check() sched.Event {
 func (a attempt) apply(e sched.Apply) sched.Event {
 	a.call.Repeat = e.Repeat
 	event := sched.Applied{ID: a.ID}
+	reached := false
 	event.Err = a.bounded(a.fence, func(ctx context.Context) (err error) {
+		reached = true
 		// Since the last attempt the work may have been done, by that attempt or by hand.
 		if e.Repeat && !e.Resumed {
 			if event.Outcome.Note, err = a.guardAgainst(ctx); err != nil {
@@ -63,6 +65,9 @@ func (a attempt) apply(e sched.Apply) sched.Event {
 		}
 		return a.checkUntil(ctx)
 	})
+	if e.Resumed && !reached {
+		event.Err = fmt.Errorf("%w: %w", state.ErrUnsettled, event.Err)
+	}
 	return event
 }
 

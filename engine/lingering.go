@@ -20,7 +20,7 @@ type Script struct {
 }
 
 // Lingering returns the scripts of the run in the journal that are still running.
-// A host that cannot be asked counts as having none, or a dead one could never be given up.
+// A host that cannot be asked counts as having none, or a dead one could never be given up; its cordon must then stay.
 func (d *Driver) Lingering(ctx context.Context) ([]Script, error) {
 	records, err := journal.Read(d.Journal)
 	if err != nil {

@@ -47,22 +47,28 @@ x-roll: &roll
         : 'cannot tell whether it needs an update (force=true updates it anyway): ' + host.update_unknown }}
   interval: ${{ params.interval }}
   steps:
+    - etcd.healthy: {all: true}
+      when: "'etcd' in host.roles"
     - hook: pre-drain
     - kube.cordon:
     - kube.drain:
         timeout: ${{ params.drain_timeout }}
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
+    # A package may restart etcd, and the drain may have taken long.
+    - etcd.healthy: {all: true}
+      when: "'etcd' in host.roles && (params.packages || size(host.spec) > 0)"
     - pkg.upgraded:
         except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
-      when: params.packages
+      when: params.packages && !host.rebooted
     - include: apply-spec
+      when: "!host.rebooted"
     - hook: pre-reboot
+      when: "!host.rebooted"
     - host.reboot:
         timeout: ${{ params.reboot_timeout }}
         allow_downtime: ${{ params.allow_downtime }}
-        # An earlier run's reboot may have come before this spec.
-        once: ${{ size(host.spec) == 0 }}
+      when: "!host.rebooted"
     - hook: post-reboot
     - kube.validate:
         timeout: ${{ params.validate_timeout }}

@@ -30,5 +30,10 @@ func DiscardReceipts(ctx context.Context, s *site.Site, run *state.Run) error {
 	return hoststate.DiscardReceipts(ctx, s, run)
 }
 
+// ReleaseHolds undoes an aborted run's cordons where the Node works. It says why each of the others was left.
+func ReleaseHolds(ctx context.Context, s *site.Site, run *state.Run) (restored []string, left map[string]string, err error) {
+	return kubestate.ReleaseHolds(ctx, s, run)
+}
+
 // SnapshotOf returns the path of the etcd snapshot that a run saved, or "" if there is none.
 func SnapshotOf(s *site.Site, run string) string { return etcdstate.SnapshotOf(s, run) }

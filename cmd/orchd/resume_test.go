@@ -194,13 +194,33 @@ func TestAbortLeavesABrokenNodeAndNamesIt(t *testing.T) {
 	a.wantCordons("worker1")
 }
 
+func TestAbortLeavesAControlPlaneThatOnlyLooksWell(t *testing.T) {
+	a := newCluster(t, size(1, 1), faults("scheduler-down-after-reboot=cp1"))
+	a.orchd(1, "run", "update", "validate_timeout=1s")
+	a.orchd(0, "abort").says("cp1 stays cordoned", "kube-scheduler")
+	a.wantCordons("cp1")
+}
+
+func TestAbortOfADamagedRunSparesANodeUnderAScript(t *testing.T) {
+	a := newCluster(t, size(1, 2), upToDate("cp1", "worker2"), withConfig(gatedPreReboot))
+	run := a.start("run", "update")
+	a.awaitEvent(sandbox.EventLog, "worker1 begin")
+	run.kill()
+	if err := os.WriteFile(a.journal(), []byte("damage\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	a.orchd(0, "abort").says("worker1 stays cordoned", "still running")
+	a.wantCordons("worker1")
+}
+
 func TestAnotherAdminNodeFinishesTheWork(t *testing.T) {
-	a := newCluster(t, workersOnly, withConfig("hooks: {post-reboot: [{cmd.run: test -e /etc/open}]}"))
+	a := newCluster(t, workersOnly, withConfig("hooks: {pre-reboot: [{cmd.run: logger stop}], post-reboot: [{cmd.run: test -e /etc/open}]}"))
 	a.orchd(1, "run", "update", "--limit", "worker2")
 	a.wantCordons("worker2")
 	a.open("worker1")
 	a.open("worker2")
-	a.orchd(0, "run", "update", a.elsewhere()).says("already rebooted")
+	a.orchd(0, "run", "update", a.elsewhere())
+	a.wantLog("worker2 stop", "worker1 stop")
 	if got := a.story(sandbox.EventUncordon, sandbox.EventReboot); !slices.Equal(got, []string{"worker2 reboot", "worker2 uncordon", "worker1 reboot", "worker1 uncordon"}) {
 		t.Errorf("got %q", got)
 	}

@@ -34,6 +34,8 @@ type Record struct {
 	Optional bool `json:"optional,omitempty"`
 	// Unknown marks a failed attempt of which nobody can tell whether it had its effect.
 	Unknown bool `json:"unknown,omitempty"`
+	// Unsettled marks a failed attempt that may still be running, and that a resume takes up.
+	Unsettled bool `json:"unsettled,omitempty"`
 	// Untouched marks a failed attempt of a step that is known never to have had any effect.
 	Untouched bool `json:"untouched,omitempty"`
 	// Held marks a failed host that stays out of service, and so keeps its batch slot.

@@ -45,6 +45,8 @@ type Host struct {
 	Down string `json:"down,omitempty"`
 	// Unfinished says that an earlier run cordoned the Node and never put it back.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Rebooted says that the earlier run also rebooted it, and that nothing has come since that asks for another reboot.
+	Rebooted bool `json:"rebooted,omitempty"`
 	// MigrationDue says that an earlier run updated the Node and never ran its migrations.
 	MigrationDue bool `json:"migration_due,omitempty"`
 

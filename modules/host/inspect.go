@@ -53,12 +53,16 @@ func Inspect(ctx context.Context, r Runner, options InspectOptions) (Report, err
 	if err != nil {
 		return Report{}, fmt.Errorf("inspect the host: %w", err)
 	}
+	known, reason := facts(found), found.one("reboot")
+	if newer := newerKernel(known["kernel"], found["new_kernel"]); newer != "" {
+		reason = "kernel " + newer + " was installed since the boot"
+	}
 	return Report{
-		Facts:          facts(found),
+		Facts:          known,
 		BootID:         bootID,
 		Addresses:      strings.Fields(found.one("addresses")),
-		RebootNeeded:   found.one("reboot") != "",
-		RebootReason:   found.one("reboot"),
+		RebootNeeded:   reason != "",
+		RebootReason:   reason,
 		RebootUnknown:  explanation(found["reboot_unknown"]),
 		Pending:        pendingNames(found),
 		PendingUnknown: explanation(found["pending_unknown"]),

@@ -73,6 +73,19 @@ func TestRebootSignal(t *testing.T) {
 	}
 }
 
+func TestAKernelInstalledSinceTheBootAsksForAReboot(t *testing.T) {
+	for booted, needed := range map[string]bool{"1": true, "99999999999": false} {
+		h := hosttest.New(t)
+		h.Fake("uname", "echo cp1 6.1.0-18-amd64 x86_64")
+		h.Write("/proc/stat", "ctxt 7\nbtime "+booted+"\n")
+		h.Write("/boot/vmlinuz-6.1.0-18-amd64", "")
+		h.Write("/boot/vmlinuz-6.1.0-20-amd64", "")
+		if got, err := Inspect(t.Context(), h, InspectOptions{}); err != nil || got.RebootNeeded != needed {
+			t.Errorf("booted at %s: got %+v, %v", booted, got, err)
+		}
+	}
+}
+
 func TestFailedRefreshIsUnknown(t *testing.T) {
 	for _, release := range []string{debian, rhel, suse, "ID=alpine"} {
 		h := hosttest.New(t)

@@ -77,11 +77,15 @@ type Dialer func(ctx context.Context, address string) (net.Conn, error)
 // Where it cannot be reached directly, it is reached through tunnel.
 func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunnel Dialer) error {
 	url := "https://" + address + path
-	reached, direct := c.probe(ctx, url, nil)
+	who, err := c.directProber(ctx)
+	if err != nil {
+		return err
+	}
+	reached, direct := who.probe(ctx, url, nil)
 	if reached || ctx.Err() != nil {
 		return direct
 	}
-	reached, tunnelled := c.probe(ctx, url, tunnel)
+	reached, tunnelled := who.probe(ctx, url, tunnel)
 	if reached {
 		return tunnelled
 	}
@@ -90,18 +94,42 @@ func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunne
 
 // ProbeHome asks the kubeconfig's server for a path, without failing over.
 func (c *Client) ProbeHome(ctx context.Context, path string) error {
-	_, err := c.probe(ctx, c.servers.home.JoinPath(path).String(), nil)
+	_, err := prober{c.servers.base, c.config}.probe(ctx, c.servers.home.JoinPath(path).String(), nil)
 	return err
 }
 
+// A prober is a way to connect, with credentials.
+type prober struct {
+	base   *http.Transport
+	config *rest.Config
+}
+
+// directProber asks anonymously where the credentials are for the kubeconfig's server alone.
+// If that is a proxy, the API servers' CA is another: the one that the cluster publishes.
+func (c *Client) directProber(ctx context.Context) (prober, error) {
+	if !c.servers.pinned {
+		return prober{c.servers.base, c.config}, nil
+	}
+	anonymous := &rest.Config{UserAgent: c.config.UserAgent}
+	var err error
+	if anonymous.Insecure = c.config.Insecure; !anonymous.Insecure {
+		if _, anonymous.CAData, err = c.PublishedAccess(ctx); err != nil {
+			return prober{}, err
+		}
+	}
+	base := c.servers.base.Clone()
+	base.TLSClientConfig, err = rest.TLSConfigFor(anonymous)
+	return prober{base, anonymous}, err
+}
+
 // probe uses a new connection, since an old one through a balancer proves nothing about the next.
-func (c *Client) probe(ctx context.Context, url string, dial Dialer) (reached bool, err error) {
-	transport := c.servers.base.Clone()
+func (p prober) probe(ctx context.Context, url string, dial Dialer) (reached bool, err error) {
+	transport := p.base.Clone()
 	transport.DisableKeepAlives, transport.ResponseHeaderTimeout = true, 0
 	if dial != nil {
 		transport.Proxy, transport.DialContext = nil, dial.dialContext
 	}
-	authenticated, err := rest.HTTPWrappersForConfig(c.config, transport)
+	authenticated, err := rest.HTTPWrappersForConfig(p.config, transport)
 	if err != nil {
 		return false, err
 	}

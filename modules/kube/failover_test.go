@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"orchd/modules/kube/kubetest"
 )
 
@@ -105,6 +107,20 @@ func TestAServerThatTheCADoesNotVouchForGetsNoRequest(t *testing.T) {
 	if err := client.ProbeAPIServer(t.Context(), misnamed, "/readyz", nil); !errors.Is(err, ErrHopeless) || cluster.Count("") > 0 {
 		t.Errorf("got %v, and %d requests arrived", err, cluster.Count(""))
 	}
+}
+
+func TestAnUnverifiedServerIsProbedWithoutCredentials(t *testing.T) {
+	t.Parallel()
+	cluster := kubetest.New(t)
+	other := cluster.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			w.WriteHeader(http.StatusTeapot)
+		}
+	}))
+	client, err := newClient(&rest.Config{Host: cluster.Home.URL, BearerToken: "secret", TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	must(t, err)
+	defer client.Close()
+	must(t, client.ProbeAPIServer(t.Context(), other.Listener.Addr().String(), "/readyz", nil))
 }
 
 func TestAddAPIServersSuppliesTheUsualPort(t *testing.T) {

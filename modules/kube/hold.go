@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -17,6 +18,8 @@ type Hold struct {
 	// are orchd's and not the operator's.
 	Cordoned bool `json:"cordoned,omitempty"`
 	Excluded bool `json:"excluded,omitempty"`
+	// Since is when orchd cordoned the Node, by the API servers' clock.
+	Since time.Time `json:"since,omitzero"`
 	// BootID is the one before the reboot, once one was ordered.
 	BootID string `json:"boot_id,omitempty"`
 	// Containers identifies the critical pods' containers before that reboot. A pod that still
@@ -36,6 +39,15 @@ func parseHold(annotations map[string]string) *Hold {
 		return &Hold{Run: "unknown"} // claims nothing, so no cordon is lifted on its word
 	}
 	return &hold
+}
+
+// taintLag is how long Kubernetes may take to add its taint to a cordoned Node.
+const taintLag = time.Minute
+
+// recordoned reports whether orchd's cordon was lifted, and the present one is somebody else's.
+func (n Node) recordoned() bool {
+	date, err := time.Parse(time.RFC3339, n.cordonDate())
+	return err == nil && n.Hold != nil && !n.Hold.Since.IsZero() && date.Sub(n.Hold.Since) > taintLag
 }
 
 func (p *nodePatch) setHold(hold Hold) error {
@@ -63,7 +75,7 @@ func (c *Client) Cordon(ctx context.Context, name, run string, exclude bool) err
 		}
 		hold := adopt(node.Hold, run)
 		if !node.Cordoned {
-			hold.Cordoned, patch.Spec.Unschedulable = true, new(true)
+			hold.Cordoned, hold.Since, patch.Spec.Unschedulable = true, c.servers.now().UTC().Truncate(time.Second), new(true)
 			// A mark from a quarantine that was lifted must not come back to life.
 			patch.Metadata.Annotations[quarantineAnnotation] = nil
 		}

@@ -13,12 +13,14 @@ import (
 	"orchd/modules/kube/kubetest"
 )
 
+func fit(Node) error { return nil }
+
 func TestExactlyOrchdsChangesArePutBack(t *testing.T) {
 	t.Parallel()
 	endings := map[string]func(*Client) error{
 		"success": func(c *Client) error { return c.Uncordon(t.Context(), "w1") },
 		"failure": func(c *Client) error { return c.Release(t.Context(), "w1", "second") },
-		"abort":   func(c *Client) error { _, _, err := c.ReleaseHolds(t.Context(), "second"); return err },
+		"abort":   func(c *Client) error { _, _, err := c.ReleaseHolds(t.Context(), "second", fit); return err },
 	}
 	for name, end := range endings {
 		for _, operator := range []struct{ cordon, label bool }{{false, false}, {true, false}, {false, true}, {true, true}} {
@@ -58,6 +60,24 @@ func TestAnOperatorsCordonBetweenReadAndPatchIsNotClaimed(t *testing.T) {
 	must(t, connect(t, cluster).Cordon(t.Context(), "w1", "run", false))
 	if hold := trimNode(cluster.Node("w1")).Hold; hold.Cordoned || hold.Excluded {
 		t.Errorf("orchd claims %+v", hold)
+	}
+}
+
+func TestALaterCordonIsTheOperatorsDespiteAnOldHold(t *testing.T) {
+	t.Parallel()
+	for later, operators := range map[time.Duration]bool{0: false, 24 * time.Hour: true} {
+		cluster := kubetest.New(t, "w1")
+		client := connect(t, cluster)
+		must(t, client.Cordon(t.Context(), "w1", "failed", true))
+		since := trimNode(cluster.Node("w1")).Hold.Since
+		cluster.With(func(o *kubetest.Objects) {
+			o.Nodes["w1"].Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeUnschedulable, TimeAdded: new(metav1.NewTime(since.Add(later)))}}
+		})
+		must(t, client.Cordon(t.Context(), "w1", "next", true))
+		must(t, client.Uncordon(t.Context(), "w1"))
+		if got := cluster.Node("w1").Spec.Unschedulable; got != operators {
+			t.Errorf("cordoned %s after orchd's: it stays is %t", later, got)
+		}
 	}
 }
 
@@ -106,7 +126,7 @@ func TestReleaseHoldsRestoresOnlyHealthyNodes(t *testing.T) {
 	must(t, client.RecordReboot(ctx, "going", "run", "boot-1"))
 	cluster.With(func(o *kubetest.Objects) { o.Nodes["unready"].Status.Conditions = nil })
 
-	restored, left, err := client.ReleaseHolds(ctx, "run")
+	restored, left, err := client.ReleaseHolds(ctx, "run", fit)
 	must(t, err)
 	want := map[string]string{
 		"going":   "a reboot was ordered, and the Node has not come back from it",

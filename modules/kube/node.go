@@ -38,6 +38,9 @@ func trimNode(raw *corev1.Node) Node {
 	}
 	_, node.ControlPlane = raw.Labels[controlPlaneLabel]
 	node.Quarantined = node.quarantineCounts()
+	if node.recordoned() {
+		node.Hold.Cordoned = false
+	}
 	for _, condition := range raw.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Ready = condition.Status == corev1.ConditionTrue

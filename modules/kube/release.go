@@ -59,9 +59,9 @@ func (c *Client) undoHold(ctx context.Context, name, run string, objection func(
 	return err
 }
 
-// ReleaseHolds undoes a run's Holds on the Nodes that are healthy, from their annotations alone.
+// ReleaseHolds undoes a run's Holds on the Nodes that are healthy and of which unfit has no complaint.
 // It returns their names, and for each of the others why it was left.
-func (c *Client) ReleaseHolds(ctx context.Context, run string) (restored []string, left map[string]string, err error) {
+func (c *Client) ReleaseHolds(ctx context.Context, run string, unfit func(Node) error) (restored []string, left map[string]string, err error) {
 	nodes, err := c.Nodes(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -79,6 +79,9 @@ func (c *Client) ReleaseHolds(ctx context.Context, run string) (restored []strin
 	left = map[string]string{}
 	for _, name := range held {
 		err := health[name].Problem
+		if err == nil {
+			err = unfit(health[name].Node)
+		}
 		if err == nil {
 			err = c.undoHold(ctx, name, run, checkBack)
 		}

@@ -3,12 +3,13 @@ package ssh
 import (
 	"context"
 	"fmt"
+	"strings"
 )
 
-// Running reports whether the script of a receipt is still running.
-func (h *Host) Running(ctx context.Context, receipt string) (bool, error) {
-	reply, err := h.onReceipt(ctx, "orchd_running", receipt, 1)
-	return reply != "", err
+// Running returns a receipt that begins with prefix and whose script is still running, or "".
+func (h *Host) Running(ctx context.Context, prefix string) (receipt string, err error) {
+	job, err := h.onReceipt(ctx, "orchd_running", prefix, 1)
+	return strings.TrimPrefix(job, receiptPrefix), err
 }
 
 // Kill ends the script of a receipt, with its children.

@@ -120,10 +120,16 @@ orchd_busy() {
 		{ orchd_alive "$orchd_owner_pid" || orchd_alive "$orchd_pid"; }
 }
 
-# orchd_running NONCE JOB replies with a word if the job is running.
+# orchd_running NONCE PREFIX replies with the name of a running job that begins so, if there is one.
 orchd_running() {
-	orchd_nonce=$1 orchd_job=$orchd_dir/$2
-	if orchd_busy; then printf running; fi
+	orchd_nonce=$1
+	for orchd_job in "$orchd_dir/$2"*.log; do
+		orchd_job=${orchd_job%.log}
+		if orchd_busy; then
+			printf %s "${orchd_job##*/}"
+			break
+		fi
+	done
 	orchd_field
 }
 

@@ -19,6 +19,8 @@ const (
 
 	firstReconnect = 100 * time.Millisecond
 	maxReconnect   = 2 * time.Second
+	// maxSilence ends the wait for a host that died under a script without a timeout.
+	maxSilence = 20 * time.Minute
 )
 
 // An execution is one call of Run.
@@ -31,17 +33,14 @@ type execution struct {
 
 // Run runs the command as root (or as the user, without sudo). A non-zero status is not an error.
 // When ctx ends, the script is killed with its children. With a Receipt, Run outlasts a lost
-// connection: it dials again for as long as ctx lasts.
+// connection: it dials again until ctx ends or the host has been silent for maxSilence.
 func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err := cmd.validate(); err != nil {
 		return Result{}, err
 	}
 	cmd.OutputLimit = cmp.Or(cmd.OutputLimit, DefaultOutputLimit)
 	e := &execution{Command: cmd, host: h}
-	result, err := e.try(ctx)
-	for delay := firstReconnect; e.worthRetrying(err) && pause(ctx, delay); delay = min(2*delay, maxReconnect) {
-		result, err = e.try(ctx)
-	}
+	result, err := e.persist(ctx, e.try)
 	switch {
 	case err == nil || errors.Is(err, ErrReceiptLost) || e.job == "" && !e.MayHaveStarted:
 		return result, err
@@ -53,6 +52,22 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 		return result, fmt.Errorf("%w while the script may be running: %w", ErrConnectionLost, err)
 	}
 	return result, err
+}
+
+func (e *execution) persist(ctx context.Context, try func(context.Context) (Result, error)) (Result, error) {
+	var heard time.Time
+	for delay := firstReconnect; ; delay = min(2*delay, maxReconnect) {
+		result, err := try(ctx)
+		if heard.IsZero() || !errors.Is(err, ErrUnreachable) {
+			heard = time.Now()
+		}
+		if !e.worthRetrying(err) || time.Since(heard) > maxSilence || !pause(ctx, delay) {
+			return result, err
+		}
+		if e.Waiting != nil {
+			e.Waiting("the host to answer again; its script may still be running")
+		}
+	}
 }
 
 func (e *execution) worthRetrying(err error) bool {

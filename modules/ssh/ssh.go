@@ -39,6 +39,8 @@ type Command struct {
 	// MayHaveStarted says that an earlier call may have started this Receipt, in the boot BootID.
 	MayHaveStarted bool
 	BootID         string
+	// Waiting, if set, is told when Run has lost the host of a Receipt and dials again.
+	Waiting func(what string)
 	// OutputLimit is how many bytes of each stream are kept. Zero means DefaultOutputLimit.
 	OutputLimit int
 }

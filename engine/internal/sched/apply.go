@@ -103,7 +103,7 @@ func (t *task) applyStep(step *stepRun, r journal.Record) {
 }
 
 func (s *stepRun) endAttempt(r journal.Record) {
-	s.open, s.unknown = false, r.Unknown
+	s.open, s.unknown = r.Unsettled, r.Unknown
 	if r.Untouched {
 		s.begun, s.checked = false, false
 	}

@@ -176,6 +176,16 @@ func TestGuardsSettleAnUnknownOutcomeOnce(t *testing.T) {
 		answer("apply s/script", state.ErrOutcomeUnknown).ends(journal.Failed)
 }
 
+func TestAScriptThatMayStillRunIsNeverStartedAgain(t *testing.T) {
+	s := once("s", "script")
+	step := s.Partitions[0].Tasks[0].Steps[0]
+	step.Guards, step.Retry.Attempts = &plan.Guards{Creates: "/done"}, 3
+	d := begin(t, s).answer("s/script", nil).answer("apply s/script", state.ErrUnsettled).ends(journal.Failed)
+	if again := d.resume(Undecided).take("apply s/script").(Apply); !again.Resumed || again.Where.Attempt != 1 {
+		t.Errorf("got %+v, want the first attempt taken up", again)
+	}
+}
+
 func TestAbortReleasesUndisruptedHostsAndCleansUp(t *testing.T) {
 	begin(t, withCleanup(rolling("roll", "a b c", 2, update))).do("a/cordon a/drain a/reboot b/cordon").
 		abort().wants("a/tidy, undo b/cordon").answer("undo b/cordon", nil).do("a/tidy b/tidy").ends(journal.Aborted)

@@ -128,6 +128,7 @@ func (m *Machine) applied(t *task, e Applied) {
 	switch {
 	case e.Err != nil:
 		record.Unknown = errors.Is(e.Err, state.ErrOutcomeUnknown)
+		record.Unsettled = errors.Is(e.Err, state.ErrUnsettled)
 		record.Untouched = errors.Is(e.Err, state.ErrRefused) && !step.begunBefore
 		record = t.failure(step, record, e.Err)
 	case e.Outcome.Changed, e.Skipped && step.begunBefore:
@@ -145,7 +146,7 @@ func (m *Machine) applied(t *task, e Applied) {
 // failure turns the record of an attempt into a retry, or into the step's end.
 func (t *task) failure(step *stepRun, record journal.Record, err error) journal.Record {
 	record.Error = err.Error()
-	again := step.tries+1 < step.Retry.Attempts && !errors.Is(err, state.ErrPermanent)
+	again := step.tries+1 < step.Retry.Attempts && !errors.Is(err, state.ErrPermanent) && !record.Unsettled
 	if record.Unknown {
 		again = step.Guards != nil && !step.guardsAsked
 	}

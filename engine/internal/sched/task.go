@@ -45,7 +45,7 @@ type stepRun struct {
 	memo    state.Memo
 	// attempt numbers the latest attempt; tries counts those that failed since the last resume.
 	attempt, tries int
-	// open says that the attempt's intent is recorded and its end is not.
+	// open says that the attempt's intent is recorded, and that it may still be running.
 	open bool
 	// begun says that some attempt may have had an effect; begunBefore, that one before the latest may.
 	begun, begunBefore bool

@@ -225,7 +225,7 @@ func (w *world) answerOne() {
 func (w *world) applied(e Apply) Event {
 	err := w.maybeError(errBroken, state.Permanent(errBroken))
 	if e.Step.Traits().Has(state.Disrupts) && err == nil {
-		err = w.maybeError(state.ErrRefused, state.ErrOutcomeUnknown)
+		err = w.maybeError(state.ErrRefused, state.ErrOutcomeUnknown, state.ErrUnsettled)
 	}
 	if errors.Is(err, state.ErrRefused) && !e.Repeat && e.Step.Name == "reboot" {
 		delete(w.rebooted, e.ID)

@@ -10,6 +10,19 @@ configured_signal() {
 	esac
 }
 
+# Without unattended-upgrades or a notifier, nothing writes /run/reboot-required for a new kernel.
+# Only those installed since the boot count, or a host that stays on an old one would reboot in every run.
+debian_signal() {
+	set -- /boot/vmlinuz-*
+	[ $# -gt 1 ] && [ -r /proc/stat ] || return 0
+	booted=$(sed -n 's/^btime //p' /proc/stat)
+	for image; do
+		if [ "$(stat -c %Z "$image")" -gt "$booted" ]; then
+			echo "new_kernel=${image##*/vmlinuz-}"
+		fi
+	done
+}
+
 # Status 1 means both "reboot" and "no such plugin", so the words must agree with it.
 rhel_signal() {
 	out=$(dnf --disablerepo='*' needs-restarting -r 2>&1 </dev/null)
@@ -42,7 +55,7 @@ elif [ -e /run/reboot-required ] || [ -e /var/run/reboot-required ]; then
 	echo "reboot=/run/reboot-required exists"
 else
 	case $family in
-	debian) ;;
+	debian) debian_signal ;;
 	rhel) rhel_signal ;;
 	suse) suse_signal ;;
 	*) echo "reboot_unknown=orchd knows no reboot signal for ${ID:-this system}; configure a command" ;;

@@ -60,7 +60,9 @@ func (c Cluster) judgeKubelets(m Move) (warning string, err error) {
 		return "", fmt.Errorf(policy+"an API server at %s would be more than %d minor versions ahead of the kubelet on %s; upgrade or remove those Nodes first",
 			m.Target, kubeletSkew, old)
 	}
-	skipping := pick(c.Kubelets, func(name string, v *Version) bool { return behind(v, m.Target) > 1 && slices.Contains(m.Kubelets, name) })
+	skipping := pick(c.Kubelets, func(name string, v *Version) bool {
+		return behind(v, m.Target) > 1 && slices.Contains(m.Kubelets, name)
+	})
 	switch {
 	case skipping == "":
 		return "", nil

@@ -15,6 +15,7 @@ import (
 type healthy struct {
 	state.Probe
 
+	All     bool          `yaml:"all" doc:"Look at every member, also where there is a target."`
 	Except  []string      `yaml:"except" arg:"host" doc:"Hosts whose members need not be healthy."`
 	Timeout time.Duration `yaml:"timeout" doc:"How long to wait."`
 
@@ -30,7 +31,7 @@ func (h *healthy) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 	ctx, cancel := context.WithTimeout(ctx, h.Timeout)
 	defer cancel()
 	look := h.lookAtAll
-	if call.Host != nil {
+	if call.Host != nil && !h.All {
 		look = h.lookAtOne
 	}
 	var note string

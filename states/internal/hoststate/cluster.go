@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"orchd/engine/state"
-	"orchd/modules/kube"
 	"orchd/states/site"
 )
 
@@ -12,14 +11,12 @@ import (
 type cluster interface {
 	ClearToHalt(ctx context.Context, call *state.Call, allowDowntime bool) (done func(), err error)
 	AwaitMember(ctx context.Context, call *state.Call, h *state.Host) error
-	RebootCommand() string
 	// nodes returns nil where there is no Kubernetes.
 	nodes() nodes
 }
 
 // nodes is the part of *kube.Client that halting a host uses.
 type nodes interface {
-	Node(ctx context.Context, name string) (kube.Node, error)
 	CheckDrained(ctx context.Context, node string) (warnings []string, err error)
 	RecordReboot(ctx context.Context, node, run, bootID string) error
 	AwaitBoot(ctx context.Context, node, bootID string, waiting func(string)) error

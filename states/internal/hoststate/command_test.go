@@ -91,9 +91,9 @@ func TestHostOutOfReach(t *testing.T) {
 	f := newFixture(t)
 	run := &cmdRun{Command{Script: "true"}, f}
 	f.check(run)
-	for cause, unknown := range map[error]bool{ssh.ErrConnectionLost: true, ssh.ErrUnreachable: false} {
+	for cause, unsettled := range map[error]bool{ssh.ErrConnectionLost: true, ssh.ErrUnreachable: false} {
 		f.intercept = func(ssh.Command) error { return cause }
-		if _, err := run.Apply(t.Context(), f.call); !errors.Is(err, cause) || errors.Is(err, state.ErrOutcomeUnknown) != unknown {
+		if _, err := run.Apply(t.Context(), f.call); !errors.Is(err, cause) || errors.Is(err, state.ErrUnsettled) != unsettled {
 			t.Errorf("%v: got %v", cause, err)
 		}
 	}

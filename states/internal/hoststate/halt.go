@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
@@ -18,19 +19,33 @@ type Halt struct {
 	cluster  cluster
 }
 
-// clear makes sure that the host can go down right now. The caller calls done once the host is back or given up.
+// The API stalls just when another control plane dies, so checks that took longer than staleAfter are made again.
+const (
+	staleAfter = 10 * time.Second
+	clearTries = 3
+)
+
+// clear makes sure that the host can go down right now, and calls record if it is a Node.
+// The caller calls done once the host is back or given up.
 // isNode is what the cluster says now, since a run may have joined the host or deleted its Node.
-func (h *Halt) clear(ctx context.Context, call *state.Call) (isNode bool, done func(), err error) {
-	done, err = h.cluster.ClearToHalt(ctx, call, h.AllowDowntime)
-	if err != nil {
-		return false, nil, refused(err)
+func (h *Halt) clear(ctx context.Context, call *state.Call, record func() error) (isNode bool, done func(), err error) {
+	for range clearTries {
+		if done, err = h.cluster.ClearToHalt(ctx, call, h.AllowDowntime); err != nil {
+			return false, nil, refused(err)
+		}
+		cleared := time.Now()
+		// The drain comes last, because ClearToHalt may have waited.
+		if isNode, err = h.checkDrained(ctx, call); isNode {
+			err = record()
+		}
+		if err == nil && time.Since(cleared) < staleAfter {
+			return isNode, done, nil
+		}
+		if done(); err != nil {
+			return false, nil, refused(err)
+		}
 	}
-	// The drain comes last, because ClearToHalt may have waited.
-	if isNode, err = h.checkDrained(ctx, call); err != nil {
-		done()
-		return false, nil, refused(err)
-	}
-	return isNode, done, nil
+	return false, nil, refused(errors.New("the Kubernetes API answers so slowly that the last checks are stale before they end"))
 }
 
 func (h *Halt) checkDrained(ctx context.Context, call *state.Call) (isNode bool, err error) {

@@ -17,11 +17,11 @@ import (
 
 // A rig is a fixture in a cluster that notes what it is asked.
 type rig struct {
-	rebootCommand string
 	*fixture
 	events []string
 	fail   map[string]error
-	hold   *kube.Hold
+	// stalls is how many more times the API takes a minute to record a reboot.
+	stalls int
 	// looks is what each look at the boot ID meets after the order: an error or a file's content. The last one stays.
 	looks   []look
 	ordered bool
@@ -70,15 +70,15 @@ func (r *rig) event(name string) error {
 	return r.fail[name]
 }
 
-func (r *rig) RebootCommand() string { return r.rebootCommand }
-
 func (r *rig) ClearToHalt(context.Context, *state.Call, bool) (func(), error) {
 	return func() { r.events = append(r.events, "done") }, r.event("quorum")
 }
 func (r *rig) AwaitMember(context.Context, *state.Call, *state.Host) error { return r.event("member") }
-func (r *rig) Node(context.Context, string) (kube.Node, error)             { return kube.Node{Hold: r.hold}, nil }
 func (r *rig) CheckDrained(context.Context, string) ([]string, error)      { return nil, r.event("drained") }
 func (r *rig) RecordReboot(_ context.Context, _, _, id string) error {
+	if r.stalls--; r.stalls >= 0 {
+		time.Sleep(time.Minute)
+	}
 	return r.event("record" + id[:1])
 }
 
@@ -204,29 +204,20 @@ func TestRepeatedReboot(t *testing.T) {
 	}
 }
 
-func TestRebootOnce(t *testing.T) {
-	for name, c := range map[string]struct {
-		hold      *kube.Hold
-		signal    string
-		satisfied bool
-	}{
-		"no hold":           {nil, "false", false},
-		"never ordered":     {&kube.Hold{Run: "run1"}, "false", false},
-		"only ordered":      {&kube.Hold{Run: "run1", BootID: hosttest.BootID}, "false", false},
-		"rebooted":          {&kube.Hold{Run: "run1", BootID: secondBoot}, "false", true},
-		"rebooted, adopted": {&kube.Hold{Run: "run2", BootID: secondBoot, DisruptedBy: "run1"}, "false", true},
-		"by this run":       {&kube.Hold{Run: "run2", BootID: secondBoot}, "false", false},
-		"asks again":        {&kube.Hold{Run: "run1", BootID: secondBoot}, "true", false},
-		"nobody can tell":   {&kube.Hold{Run: "run1", BootID: secondBoot}, "exit 2", false},
-	} {
-		haltTest(t, name, func(t *testing.T, r *rig) {
-			reboot := r.reboot()
-			reboot.Once, r.rebootCommand, r.hold = true, c.signal, c.hold
-			if verdict := r.check(reboot); verdict.Satisfied != c.satisfied {
-				t.Fatalf("got %+v", verdict)
-			}
-		})
-	}
+func TestLastChecksAreRepeatedAfterAStall(t *testing.T) {
+	haltTest(t, "once", func(t *testing.T, r *rig) {
+		r.stalls = 1
+		if _, err := r.apply(r.reboot()); err != nil {
+			t.Fatal(err)
+		}
+		r.wantEvents("quorum drained record1 done " + wholeReboot)
+	})
+	haltTest(t, "every time", func(t *testing.T, r *rig) {
+		r.stalls = clearTries
+		if _, err := r.apply(r.reboot()); !errors.Is(err, state.ErrRefused) || r.ordered {
+			t.Fatalf("got %v after %q", err, r.events)
+		}
+	})
 }
 
 func TestPoweroff(t *testing.T) {

@@ -49,7 +49,7 @@ func (p *hostPoweroff) Apply(ctx context.Context, call *state.Call) (state.Outco
 	if err != nil {
 		return state.Outcome{}, refused(finalIfUntrusted(err))
 	}
-	_, done, err := p.clear(ctx, call)
+	_, done, err := p.clear(ctx, call, func() error { return nil })
 	if err != nil {
 		return state.Outcome{}, err
 	}

@@ -8,14 +8,12 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
-	"orchd/modules/kube"
 	"orchd/states/site"
 )
 
 type hostReboot struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
 	Halt    `yaml:",inline"`
-	Once    bool `yaml:"once" doc:"Skip the reboot if an earlier, unfinished run rebooted the Node and the host asks for no other."`
 }
 
 func (r *hostReboot) Validate() error { return validateTimeout(r.Timeout) }
@@ -25,40 +23,7 @@ func (r *hostReboot) Check(ctx context.Context, call *state.Call) (state.Verdict
 	if err != nil {
 		return state.Verdict{}, finalIfUntrusted(err)
 	}
-	if r.Once {
-		switch run, err := r.rebootedBy(ctx, call, bootID); {
-		case err != nil:
-			return state.Verdict{}, err
-		case run != "":
-			return state.Verdict{Satisfied: true, Note: "already rebooted by run " + run}, nil
-		}
-	}
 	return state.Verdict{Note: "would reboot", Memo: state.Memo{memoBootID: bootID}}, nil
-}
-
-// rebootedBy names the earlier run whose reboot still serves, if there is one.
-func (r *hostReboot) rebootedBy(ctx context.Context, call *state.Call, bootID string) (string, error) {
-	nodes := r.cluster.nodes()
-	if nodes == nil || !call.Host.Node {
-		return "", nil
-	}
-	node, err := nodes.Node(ctx, call.Host.Name)
-	if err != nil && !errors.Is(err, kube.ErrNotFound) {
-		return "", err
-	}
-	hold := node.Hold
-	if hold == nil || hold.BootID == "" || hold.BootID == bootID {
-		return "", nil
-	}
-	run := hold.Run
-	if run == call.Run.ID {
-		run = hold.DisruptedBy
-	}
-	report, err := host.Inspect(ctx, r.machines.connect(call.Host), host.InspectOptions{RebootCommand: r.cluster.RebootCommand()})
-	if err != nil || report.RebootNeeded || report.RebootUnknown != "" {
-		return "", err
-	}
-	return run, nil
 }
 
 func (r *hostReboot) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
@@ -70,16 +35,13 @@ func (r *hostReboot) Apply(ctx context.Context, call *state.Call) (state.Outcome
 	if now != before {
 		return r.awaitReturn(ctx, call, conn, call.Host.Node)
 	}
-	isNode, done, err := r.clear(ctx, call)
+	isNode, done, err := r.clear(ctx, call, func() error {
+		return r.cluster.nodes().RecordReboot(ctx, call.Host.Name, call.Run.ID, before)
+	})
 	if err != nil {
 		return state.Outcome{}, err
 	}
 	defer done()
-	if isNode {
-		if err := r.cluster.nodes().RecordReboot(ctx, call.Host.Name, call.Run.ID, before); err != nil {
-			return state.Outcome{}, refused(fmt.Errorf("record the reboot on the Node: %w", err))
-		}
-	}
 	if call.Host.Self {
 		call.Warn("orchd runs on %s and ends with this reboot; after the boot, `orchd resume` finishes the run", call.Host.Name)
 	}

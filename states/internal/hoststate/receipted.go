@@ -50,6 +50,7 @@ type receipted struct {
 func (r receipted) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	conn := r.machines.connect(r.call.Host)
 	cmd.Receipt = r.call.Key
+	cmd.Waiting = func(what string) { r.call.Waiting("%s", what) }
 	var err error
 	if cmd.BootID, cmd.MayHaveStarted, err = r.origin(ctx, conn); err != nil {
 		return ssh.Result{}, err
@@ -57,7 +58,7 @@ func (r receipted) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error)
 	result, err := conn.Run(ctx, cmd)
 	if errors.Is(err, ssh.ErrConnectionLost) {
 		// A plain failure would be retried under a new key, beside the script that may still run.
-		err = fmt.Errorf("%w: %w", state.ErrOutcomeUnknown, err)
+		err = fmt.Errorf("%w: %w", state.ErrUnsettled, err)
 	}
 	return result, err
 }

@@ -38,14 +38,11 @@ func (s shell) Lingering(ctx context.Context, call *state.Call) (kill func(conte
 		return nil, nil
 	}
 	conn := s.site.SSH(call.Host)
-	for _, receipt := range []string{call.Key, call.Key + againSuffix} {
-		if running, err := conn.Running(ctx, receipt); err != nil {
-			return nil, err
-		} else if running {
-			return func(ctx context.Context) error { return conn.Kill(ctx, receipt) }, nil
-		}
+	receipt, err := conn.Running(ctx, call.Key)
+	if receipt == "" {
+		return nil, err
 	}
-	return nil, nil
+	return func(ctx context.Context) error { return conn.Kill(ctx, receipt) }, nil
 }
 
 func (s shell) runner(call *state.Call) host.Runner {

@@ -73,6 +73,16 @@ func TestDrainEvictsAPodThatToleratesTheCordon(t *testing.T) {
 	f.passes("kube.drain", "w1", "no pod to evict")
 }
 
+func TestASuccessorIsSparedOnceTheRebootHasBegun(t *testing.T) {
+	f := newFixture(t)
+	f.AddPods(kubetest.Pod("typha", "w1", kubetest.Tolerant))
+	f.With(func(o *kubetest.Objects) {
+		o.Nodes["w1"].Spec.Unschedulable = true
+		o.Nodes["w1"].Annotations = map[string]string{"orchd.io/hold": `{"run":"run","cordoned":true,"boot_id":"boot-1"}`}
+	})
+	f.passes("kube.drain", "w1", "only pods that tolerate the cordon have come back")
+}
+
 func TestAHostThatIsNoNodeIsPassedButAVanishedNodeIsNot(t *testing.T) {
 	f := newFixture(t)
 	f.With(func(o *kubetest.Objects) { delete(o.Nodes, "w2") })

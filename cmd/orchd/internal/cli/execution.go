@@ -102,7 +102,7 @@ func (e *execution) releaseHolds(ctx context.Context, reporter state.Reporter) {
 	if e.kube == nil {
 		return
 	}
-	restored, left, err := e.kube.ReleaseHolds(ctx, e.past.ID)
+	restored, left, err := states.ReleaseHolds(ctx, e.site, e.run)
 	if err != nil {
 		reporter.Warn("this run's cordons could not be read, and may still stand; `orchd run update` finishes such nodes: %v", err)
 	}

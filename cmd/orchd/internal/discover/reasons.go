@@ -25,9 +25,23 @@ func (f *finding) noteReasons() {
 	if f.host.NeedsUpdate = len(f.host.Reasons) > 0; !f.host.NeedsUpdate {
 		f.host.UpdateUnknown = firstUnknown
 	}
+	f.host.Rebooted = f.rebooted()
 	if f.history != nil {
 		_, f.host.RolloutDue = f.goal.rolloutsAt(f.now)
 	}
+}
+
+// rebooted is false for a changed spec, since the earlier run may have applied another.
+func (f *finding) rebooted() bool {
+	if !f.host.Unfinished || f.report == nil || f.report.RebootNeeded {
+		return false
+	}
+	for _, look := range []sign{pendingPackages, specChanged} {
+		if reason, unknown := look(f); reason != "" || unknown != "" {
+			return false
+		}
+	}
+	return f.node.Hold.BootID != "" && f.node.Hold.BootID != f.report.BootID
 }
 
 func rebootSignal(f *finding) (reason, unknown string) {
