@@ -28,7 +28,7 @@ func MaskSource(source []byte, patterns []string) []byte {
 		}
 		return []byte(strings.Join(lines, "\n"))
 	}
-	patterns = slices.Concat(DefaultSecrets, patterns)
+	patterns = slices.Concat(DefaultSecrets, patterns, []string{"*webhook*"}) // A webhook's URL is its credential.
 	if own := root.Get("pillar").Get("secrets"); own != nil {
 		var more []string
 		_ = document.Decode(own, &more) // The config reports these faults; what did decode still counts.

@@ -14,6 +14,9 @@ import (
 
 const maxEventMessage = 1024
 
+// errNoEvents is final, or a role without the permission would make every run end late.
+var errNoEvents = fmt.Errorf("it is forbidden to create events in the namespace default: %w", ErrHopeless)
+
 // A NodeEvent is a line under Events in `kubectl describe node`.
 type NodeEvent struct {
 	// ID tells it from the Node's other events, in lower-case letters, digits and dashes.
@@ -42,6 +45,9 @@ func (c *Client) PostEvent(ctx context.Context, e NodeEvent) error {
 		created, err := c.api.CoreV1().Events(metav1.NamespaceDefault).Create(ctx, event, metav1.CreateOptions{})
 		if apierrors.IsAlreadyExists(err) {
 			return nil, nil // an earlier try got through
+		}
+		if apierrors.IsForbidden(err) {
+			return nil, errNoEvents
 		}
 		return created, err
 	})

@@ -35,6 +35,7 @@ type app struct {
 	// runID is the run that this invocation works on, once there is one.
 	runID             string
 	finishedEventSent bool
+	audience          audience
 }
 
 // Main runs orchd and returns its exit code.

@@ -50,9 +50,10 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	progress := e.follow(e.past.ID, e.plan, e.past.history)
 	result, err := how(&engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.past.Journal(), Warnings: e.warnings,
-		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: progress.add, Fence: e.lock.confirm, Finish: e.finish, Discard: e.discardReceipts,
+		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: e.withAudience(progress.add), Fence: e.lock.confirm, Finish: e.finish, Discard: e.discardReceipts,
 	}, context.WithoutCancel(ctx))
 	progress.close()
+	defer e.refreshTextfile(ctx)
 	switch {
 	case errors.Is(err, engine.ErrUndecided):
 		return withCode(exitFailed, fmt.Errorf("%w; look at the host, then run it again with `orchd resume %[2]s --retry`, "+
@@ -142,6 +143,7 @@ func (a *app) withEvents(do func(context.Context, []string) error) func(*cobra.C
 	command := a.interruptible(do)
 	return func(cmd *cobra.Command, args []string) error {
 		err := command(cmd, args)
+		defer a.dismissAudience(err)
 		if a.output == jsonOutput && !a.finishedEventSent {
 			record := journal.Record{Time: time.Now().UTC(), Event: journal.RunFinished, Result: codeOf(err).result()}
 			if err != nil && !isSilent(err) {

@@ -54,6 +54,7 @@ func (a *app) runNow(ctx context.Context, args []string, options runOptions) err
 	if err != nil {
 		return err
 	}
+	a.audience.orchestration = r.orchestration.Name()
 	unlock, err := w.lockStore()
 	if err != nil {
 		return err

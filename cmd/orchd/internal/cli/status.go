@@ -43,6 +43,9 @@ func (a *app) status(ctx context.Context, r *request) error {
 	if err != nil {
 		return err
 	}
+	if r.limit == "" && len(r.selection.groups) == 0 {
+		w.writeTextfile(hosts)
+	}
 	status := view.NewStatus(hosts, w.masker.Mask)
 	if a.output == jsonOutput {
 		return withCode(exitFailed, view.WriteJSON(a.stdout, status))
