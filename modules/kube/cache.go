@@ -17,6 +17,7 @@ var ErrStale = errors.New("orchd's view of the cluster is out of date")
 type cache struct {
 	start sync.Once
 	stop  context.CancelFunc
+	bells bells
 
 	mu      sync.RWMutex
 	cluster clusterView
@@ -55,7 +56,7 @@ func (c *cache) read(use func(*clusterView)) (retry <-chan struct{}, err error) 
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if c.links == nil {
-		return nil, fmt.Errorf("%w: the client is closed", ErrStale)
+		return nil, ErrStale
 	}
 	for _, l := range c.links {
 		if l.err != nil {
@@ -74,6 +75,8 @@ func (c *cache) read(use func(*clusterView)) (retry <-chan struct{}, err error) 
 func (c *Client) startCache() {
 	ctx, stop := context.WithCancel(context.Background())
 	nodes, pods, budgets := c.nodeFeed(), c.podFeed(), c.budgetFeed()
+	c.cache.mu.Lock()
+	defer c.cache.mu.Unlock()
 	c.cache.stop, c.cache.relinked = stop, make(chan struct{})
 	c.cache.links = []*link{&nodes.link, &pods.link, &budgets.link}
 	go nodes.follow(ctx)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -143,6 +144,12 @@ func (f *feed[O, I]) apply(event watch.Event) error {
 	case watch.Deleted:
 		f.cache.change(func() { (*f.place).remove(object) })
 	default: // a bookmark
+	}
+	switch raw := event.Object.(type) {
+	case *corev1.Node:
+		f.cache.bells.ring(raw.Name)
+	case *corev1.Pod:
+		f.cache.bells.ring(raw.Spec.NodeName)
 	}
 	f.version = object.GetResourceVersion()
 	return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -48,7 +49,8 @@ func (d *daemonSet) owns(p *pod) bool {
 type daemonCache struct {
 	mu   sync.Mutex
 	read time.Time
-	sets []daemonSet
+	// sets can be read without mu, which is held during a request.
+	sets atomic.Pointer[[]daemonSet]
 }
 
 func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
@@ -56,7 +58,7 @@ func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if time.Since(cache.read) < daemonCacheAge {
-		return cache.sets, nil
+		return *cache.sets.Load(), nil
 	}
 	var sets []daemonSet
 	err := eachPage(ctx, c.api.AppsV1().DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{}, func(page *appsv1.DaemonSetList) {
@@ -69,7 +71,8 @@ func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing DaemonSets: %w", err)
 	}
-	cache.read, cache.sets = time.Now(), sets
+	cache.read = time.Now()
+	cache.sets.Store(&sets)
 	return sets, nil
 }
 

@@ -40,7 +40,7 @@ func (c *Client) Drain(ctx context.Context, node string, options DrainOptions) (
 		client: c, node: node, options: options, seen: map[types.UID]bool{}, evicted: map[types.UID]bool{},
 		refused: map[types.UID]bool{}, rounds: map[string]int{}, budgets: budgetIndex{}, volumes: map[string]claimedVolume{},
 	}
-	err := Poll(ctx, options.Waiting, d.advance)
+	err := c.pollNode(ctx, node, options.Waiting, d.advance, d.inVain)
 	return d.result, err
 }
 
@@ -77,13 +77,35 @@ func (d *drain) advance(ctx context.Context) error {
 	return d.evictAll(ctx, leaving)
 }
 
+// inVain reports whether the drain could only go on waiting: for pods to stop, or for their budgets.
+func (d *drain) inVain(v *clusterView) (waits bool) {
+	if node := v.nodes[d.node]; node == nil || !node.Cordoned {
+		return false
+	}
+	for p := range v.pods.on(d.node) {
+		if p.stays() || d.cameBack(p) {
+			continue
+		}
+		exhausted := func(b *budget) bool { return b.status.DisruptionsAllowed == 0 && !b.waives(p) }
+		if !p.terminating && !d.evicted[p.uid] && (!d.refused[p.uid] || !slices.ContainsFunc(v.budgets.covering(p), exhausted)) {
+			return false
+		}
+		waits = true
+	}
+	return waits
+}
+
+func (d *drain) cameBack(p *pod) bool {
+	return p.comesBack() && !slices.Contains(d.options.Once, string(p.uid))
+}
+
 func (d *drain) sort(pods []pod) (leaving, staying []*pod) {
 	d.result.Warnings = nil
 	for i := range pods {
 		switch p := &pods[i]; {
 		case p.stays():
 			staying = append(staying, p)
-		case p.comesBack() && !slices.Contains(d.options.Once, string(p.uid)):
+		case d.cameBack(p):
 			staying = append(staying, p)
 			d.result.Warnings = append(d.result.Warnings, cameBack(p))
 		default:
@@ -180,16 +202,23 @@ func (d *drain) explain(ctx context.Context, p *pod, refusal error) string {
 	if !apierrors.IsTooManyRequests(refusal) && !apierrors.IsInternalError(refusal) {
 		return refusal.Error()
 	}
-	if len(d.budgets.covering(p)) == 0 {
-		if found, err := d.client.listBudgets(ctx, p.namespace); err == nil {
-			d.budgets[p.namespace] = found[p.namespace]
-		}
-	}
-	switch budgets := d.budgets.covering(p); {
+	switch budgets := d.budgetsOf(ctx, p); {
 	case len(budgets) > 1:
 		return overlap(budgets)
 	case len(budgets) == 1 && apierrors.IsTooManyRequests(refusal):
 		return fmt.Sprintf("budget %s allows 0 disruptions", budgets[0])
 	}
 	return refusal.Error()
+}
+
+func (d *drain) budgetsOf(ctx context.Context, p *pod) (budgets []*budget) {
+	if d.client.cache.peek(func(v *clusterView) bool { budgets = v.budgets.covering(p); return len(budgets) > 0 }) {
+		return budgets
+	}
+	if len(d.budgets.covering(p)) == 0 {
+		if found, err := d.client.listBudgets(ctx, p.namespace); err == nil {
+			d.budgets[p.namespace] = found[p.namespace]
+		}
+	}
+	return d.budgets.covering(p)
 }

@@ -48,6 +48,23 @@ func (c *Client) Survey(ctx context.Context, names []string) (map[string]Health,
 	return health, nil
 }
 
+// PollHealth is Poll for a look that cannot pass while Survey finds a problem with the Node.
+func (c *Client) PollHealth(ctx context.Context, node string, waiting func(string), look func(context.Context) error) error {
+	return c.pollNode(ctx, node, waiting, look, func(v *clusterView) bool {
+		sets := c.daemons.sets.Load()
+		if sets == nil || v.nodes[node] == nil {
+			return false
+		}
+		view := nodeView{Node: *v.nodes[node]}
+		for p := range v.pods.on(node) {
+			if p.daemon() {
+				view.pods = append(view.pods, *p)
+			}
+		}
+		return c.checkNode(view, *sets) != nil
+	})
+}
+
 func (c *Client) viewEach(ctx context.Context, names []string) (map[string]nodeView, error) {
 	views := map[string]nodeView{}
 	for _, name := range names {

@@ -123,11 +123,14 @@ func (n Node) checkReady() error {
 
 // AwaitBoot waits until the Node reports that boot ID and Ready, or ctx ends.
 func (c *Client) AwaitBoot(ctx context.Context, node, bootID string, waiting func(string)) error {
-	return Poll(ctx, waiting, func(ctx context.Context) error {
+	look := func(ctx context.Context) error {
 		current, err := c.getNode(ctx, node)
 		if err != nil {
 			return err
 		}
 		return current.CheckBoot(bootID)
+	}
+	return c.pollNode(ctx, node, waiting, look, func(v *clusterView) bool {
+		return v.nodes[node] != nil && v.nodes[node].CheckBoot(bootID) != nil
 	})
 }

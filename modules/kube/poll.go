@@ -47,6 +47,11 @@ func Hopeless(err error) error { return hopeless{err} }
 // Poll calls look until it returns nil or a hopeless error, and passes every other error to waiting.
 // When ctx ends first, the error keeps the last real cause.
 func Poll(ctx context.Context, waiting func(string), look func(context.Context) error) error {
+	return poll(ctx, waiting, look, func() bool { return false })
+}
+
+// poll calls lull after each look, and needs no pause of its own if that has waited.
+func poll(ctx context.Context, waiting func(string), look func(context.Context) error, lull func() (waited bool)) error {
 	started := time.Now()
 	var last error
 	for {
@@ -60,7 +65,10 @@ func Poll(ctx context.Context, waiting func(string), look func(context.Context) 
 		}
 		// A long wait eases off, but never costs more than a hundredth of its length.
 		eased := min(max(time.Since(started)/100, shortestPause), longestPause)
-		if !pause(ctx, max(eased, laterLooks.Reserve().Delay())) {
+		if lull() {
+			eased = 0
+		}
+		if ctx.Err() != nil || !pause(ctx, max(eased, laterLooks.Reserve().Delay())) {
 			return gaveUp{ctx.Err(), last, time.Since(started)}
 		}
 	}

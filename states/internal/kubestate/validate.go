@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/states/site"
 )
 
@@ -29,7 +30,13 @@ func (v *validate) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		return state.Verdict{}, err
 	}
 	check := &validation{world: v.world, client: client, pending: hosts}
-	if err := await(ctx, call, v.Timeout, check.look); err != nil {
+	err = within(ctx, v.Timeout, func(ctx context.Context) error {
+		if call.Host == nil {
+			return kube.Poll(ctx, waiting(call), check.look)
+		}
+		return client.PollHealth(ctx, call.Host.Name, waiting(call), check.look)
+	})
+	if err != nil {
 		return state.Verdict{}, err
 	}
 	return satisfied(note), nil

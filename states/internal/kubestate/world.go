@@ -68,9 +68,13 @@ func satisfied(note string) state.Verdict { return state.Verdict{Satisfied: true
 
 // await polls look for as long as timeout, and tells the operator what it waits for.
 func await(ctx context.Context, call *state.Call, timeout time.Duration, look func(context.Context) error) error {
+	return within(ctx, timeout, func(ctx context.Context) error { return kube.Poll(ctx, waiting(call), look) })
+}
+
+func within(ctx context.Context, timeout time.Duration, poll func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := kube.Poll(ctx, waiting(call), look)
+	err := poll(ctx)
 	if errors.Is(err, kube.ErrHopeless) {
 		return state.Permanent(err)
 	}
