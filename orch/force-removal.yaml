@@ -10,6 +10,7 @@ params:
   poweroff: {type: bool, default: false, description: Power the host off if it answers and was wiped}
   without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
+  etcd_timeout: {type: duration, default: 15s, description: How long etcd may take to show that it can spare the member}
   join_timeout: {type: duration, default: 10m, description: How long kubeadm may take to join the spare}
   validate_timeout: {type: duration, default: 10m, description: How long the new node may take to work}
 
@@ -44,7 +45,7 @@ states:
     <<: *target
     precheck: true
     require: [request]
-    etcd.removable: {force: true, timeout: 15s}
+    etcd.removable: {force: true, timeout: "${{ params.etcd_timeout }}"}
 
   writers:
     <<: *target

@@ -108,6 +108,11 @@ states:
       that: ${{ size(vars.core_down) == 0 }}
       message: "mend or remove the control planes and etcd hosts that are down: ${{ vars.core_down.join('; ') }}"
 
+  certificates:
+    precheck: true
+    target: *core
+    kubeadm.certificates:
+
   etcd-health:
     precheck: true
     etcd.healthy:

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
 )
@@ -21,6 +23,7 @@ var shrinkLog = sync.OnceFunc(func() { wal.SegmentSizeBytes = 1 << 20 })
 type member struct {
 	host    *host
 	running atomic.Pointer[embed.Etcd]
+	joins   atomic.Pointer[string] // the cluster that it was added to, unless it is a founder
 }
 
 func (m *member) url(port service) url.URL {
@@ -33,11 +36,14 @@ func (m *member) path(name string) string {
 
 func (m *member) config() *embed.Config {
 	var peers []string
-	for _, peer := range m.host.sandbox.members {
+	for _, peer := range m.host.sandbox.founders() {
 		peers = append(peers, peer.host.name+"=https://"+peer.host.endpoint(etcdPeerPort))
 	}
 	c := embed.NewConfig()
 	c.Name, c.Dir, c.InitialCluster = m.host.name, m.path("data"), strings.Join(peers, ",")
+	if cluster := m.joins.Load(); cluster != nil {
+		c.InitialCluster, c.ClusterState = *cluster, embed.ClusterStateFlagExisting
+	}
 	c.ListenClientUrls, c.ListenPeerUrls = []url.URL{m.url(etcdClientPort)}, []url.URL{m.url(etcdPeerPort)}
 	c.AdvertiseClientUrls, c.AdvertisePeerUrls = c.ListenClientUrls, c.ListenPeerUrls
 	c.ClientTLSInfo = transport.TLSInfo{CertFile: m.path("server.crt"), KeyFile: m.path("server.key"), TrustedCAFile: m.path("ca.crt"), ClientCertAuth: true}
@@ -102,13 +108,13 @@ func (s *Sandbox) hasQuorum() bool {
 		}
 	}
 	for _, witness := range live {
-		cluster, up := witness.Server.Cluster(), 0
+		voters, up := slices.DeleteFunc(witness.Server.Cluster().Members(), func(m *membership.Member) bool { return m.IsLearner }), 0
 		for _, server := range live {
-			if cluster.Member(server.Server.MemberID()) != nil {
+			if slices.ContainsFunc(voters, func(m *membership.Member) bool { return m.ID == server.Server.MemberID() }) {
 				up++
 			}
 		}
-		if up > len(cluster.Members())/2 {
+		if up > len(voters)/2 {
 			return true
 		}
 	}

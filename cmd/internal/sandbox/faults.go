@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"crypto/x509"
+	"time"
+
 	"orchd/cmd/internal/sandbox/debian"
 	"orchd/cmd/internal/sandbox/kubesim"
 )
@@ -15,6 +18,7 @@ const (
 	faultNoForwarding             = "no-forwarding"
 	faultEtcdDown                 = "etcd-down"
 	faultEtcdDiesDuring           = "etcd-dies-during"
+	faultJoinFails                = "join-fails"
 	faultAPIDown                  = "api-down"
 	faultSchedulerDownAfterReboot = "scheduler-down-after-reboot"
 	faultSchedulerDown            = "scheduler-down" // what the one above becomes
@@ -31,7 +35,8 @@ var (
 	anyHost       = scope{what: "a host", fits: func(*host) bool { return true }}
 	everyHost     = scope{what: "a host", fits: anyHost.fits, every: true}
 	aNode         = scope{what: "a Node", fits: (*host).isNode}
-	aMember       = scope{what: "an etcd member", fits: func(h *host) bool { return h.member != nil }}
+	aMember       = scope{what: "an etcd member", fits: func(h *host) bool { return h.offers(etcdPeerPort) }}
+	aSpare        = scope{what: "a spare", fits: func(h *host) bool { return h.role == spare }}
 	aControlPlane = scope{what: "a control plane", fits: func(h *host) bool { return h.offers(apiPort) }}
 )
 
@@ -59,6 +64,9 @@ var faults = []fault{
 	{faultEtcdDiesDuring, "once it is cordoned, another etcd member stops for good", aControlPlane, nil},
 	{faultAPIDown, "its API server is stopped for good", aControlPlane, underLock(func(h *host) { h.stop(apiPort) })},
 	{faultSchedulerDownAfterReboot, "its scheduler does not answer after its reboot", aControlPlane, nil},
+	{"certificate-expired", "one of its certificates ran out yesterday", aControlPlane, expiringIn(-1)},
+	{"certificate-expiring", "one of its certificates runs out in ten days", aControlPlane, expiringIn(10)},
+	{faultJoinFails, "its next kubeadm join fails, after adding its etcd member", aSpare, nil},
 	{"kubeconfig-direct", "the kubeconfig names it, not the balancer", aControlPlane, func(h *host) error { return h.sandbox.writeKubeconfig(h.endpoint(apiPort)) }},
 }
 
@@ -66,6 +74,16 @@ func onMachine(do func(*debian.Host)) func(*host) error {
 	return func(h *host) error {
 		do(h.machine)
 		return nil
+	}
+}
+
+func expiringIn(days int) func(*host) error {
+	return func(h *host) error {
+		expiring, err := sign(&x509.Certificate{NotAfter: time.Now().AddDate(0, 0, days)}, h.sandbox.keys.cluster)
+		if err == nil {
+			h.machine.Put(pki+"front-proxy-client.crt", string(expiring.certPEM), 0o644)
+		}
+		return err
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 
@@ -28,9 +29,10 @@ type host struct {
 	sandbox             *Sandbox
 	name, address, zone string
 	role                role
+	joinedAs            atomic.Pointer[role] // set by kubeadm join
 	outdated            bool
 	machine             *debian.Host
-	member              *member // nil if it runs no etcd
+	member              *member // nil if it will never run etcd
 	apiCertificate      tls.Certificate
 
 	mu         sync.Mutex
@@ -45,7 +47,7 @@ type host struct {
 func newHost(s *Sandbox, r role, index int) *host {
 	h := &host{
 		sandbox: s, role: r, name: fmt.Sprint(r, index+1), address: hostAddress(len(s.hosts)),
-		zone: fmt.Sprint("zone", index%s.options.Zones+1), outdated: r != spare,
+		zone: fmt.Sprint("zone", index%s.options.Zones+1), outdated: r != spare, reset: r == spare,
 		bootID: newBootID(), key: newHostKey(), faults: map[string]bool{}, listeners: map[service]io.Closer{},
 	}
 	h.machine = debian.New(h.name, h.address, h)
@@ -60,16 +62,23 @@ func newBootID() string {
 
 func (h *host) endpoint(s service) string { return h.sandbox.ports.at(h.address, s) }
 
+func (h *host) presentRole() role {
+	if joined := h.joinedAs.Load(); joined != nil {
+		return *joined
+	}
+	return h.role
+}
+
 func (h *host) isNode() bool {
-	return !h.sandbox.options.HostsOnly && (h.role == controlPlane || h.role == worker)
+	return !h.sandbox.options.HostsOnly && (h.presentRole() == controlPlane || h.presentRole() == worker)
 }
 
 func (h *host) offers(s service) bool {
 	switch s {
 	case apiPort, schedulerPort, controllerManagerPort:
-		return h.isNode() && h.role == controlPlane
+		return h.isNode() && h.presentRole() == controlPlane
 	case etcdClientPort, etcdPeerPort:
-		return h.member != nil
+		return h.member != nil && h.presentRole() != spare && h.presentRole() != worker
 	}
 	return s == sshPort
 }

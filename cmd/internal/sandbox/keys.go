@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
@@ -82,7 +83,7 @@ func sign(template *x509.Certificate, ca *certificate) (*certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
+	template.NotBefore, template.NotAfter = time.Now().AddDate(0, 0, -7), cmp.Or(template.NotAfter, time.Now().AddDate(1, 0, 0))
 	if ca == nil {
 		ca = &certificate{parsed: template, key: key}
 	}

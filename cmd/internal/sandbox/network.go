@@ -115,7 +115,7 @@ func splice(a, b io.ReadWriteCloser) {
 
 // balance passes each connection to an API server that is listening.
 func (s *Sandbox) balance() {
-	controlPlanes := s.hosts[:s.options.ControlPlanes]
+	controlPlanes := s.hosts[:len(s.hosts)-s.options.Workers] // a spare may become one
 	accept(s.ctx, s.balancer, func(client net.Conn) {
 		for _, i := range rand.Perm(len(controlPlanes)) {
 			if server, err := net.Dial("tcp", controlPlanes[i].endpoint(apiPort)); err == nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"orchd/cmd/internal/sandbox/debian"
 )
 
 const pki = "/etc/kubernetes/pki/"
@@ -13,12 +15,20 @@ const pki = "/etc/kubernetes/pki/"
 // provision leaves on the hosts the certificates and manifests that kubeadm would.
 func (s *Sandbox) provision() (err error) {
 	for _, h := range s.hosts {
-		if h.member != nil {
-			err = errors.Join(err, h.provisionEtcd())
-		}
-		if h.offers(apiPort) {
-			err = errors.Join(err, h.provisionAPIServer())
-		}
+		err = errors.Join(err, h.provision())
+	}
+	return err
+}
+
+func (h *host) provision() (err error) {
+	if h.isNode() {
+		h.machine.Put(debian.KubeletConfig, "kind: Config\n", 0o600)
+	}
+	if h.offers(etcdPeerPort) {
+		err = h.provisionEtcd()
+	}
+	if h.offers(apiPort) {
+		err = errors.Join(err, h.provisionAPIServer())
 	}
 	return err
 }
@@ -58,6 +68,7 @@ func (h *host) provisionAPIServer() error {
 			etcdServers = append(etcdServers, "https://"+m.host.endpoint(etcdClientPort))
 		}
 	}
+	h.machine.Put(pki+"ca.key", string(s.keys.cluster.keyPEM), 0o600)
 	h.machine.Put(pki+"ca.crt", string(s.keys.cluster.certPEM), 0o644)
 	h.machine.Put(pki+"etcd/ca.crt", string(s.keys.etcd.certPEM), 0o644)
 	h.putManifest("kube-apiserver",

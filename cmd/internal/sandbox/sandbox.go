@@ -34,6 +34,7 @@ type Sandbox struct {
 	members  []*member
 	kube     *kubesim.Cluster // nil with HostsOnly
 	watch    watch
+	tokens   tokens
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -51,7 +52,7 @@ func Start(options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{options: options, dir: dir, byName: map[string]*host{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	for _, step := range []func() error{s.addHosts, s.reservePorts, s.makeKeys, s.provision, s.writeFiles, s.startKube, s.powerOn, s.injectAll} {
+	for _, step := range []func() error{s.addHosts, s.reservePorts, s.makeKeys, s.provision, s.writeFiles, s.startKube, s.publishSetup, s.powerOn, s.injectAll} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -91,7 +92,7 @@ func (s *Sandbox) addHosts() error {
 		for i := range group.count {
 			h := newHost(s, group.role, i)
 			s.hosts, s.byName[h.name] = append(s.hosts, h), h
-			if !o.HostsOnly && (h.role == etcdHost || h.role == controlPlane && o.EtcdHosts == 0) {
+			if !o.HostsOnly && (h.role == etcdHost || h.role != worker && o.EtcdHosts == 0) {
 				h.member = &member{host: h}
 				s.members = append(s.members, h.member)
 			}
@@ -132,7 +133,7 @@ func (s *Sandbox) powerOn() error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, m := range s.members {
+	for _, m := range s.founders() {
 		select {
 		case <-m.running.Load().Server.ReadyNotify():
 		case <-time.After(time.Minute):

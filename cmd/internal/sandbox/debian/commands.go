@@ -76,24 +76,3 @@ func (h *Host) logger(p *shell.Process, args []string) error {
 	}
 	return err
 }
-
-func (h *Host) kubeadm(p *shell.Process, args []string) error {
-	switch append(args, "")[0] {
-	case "version":
-		return h.locked(p, func(out *strings.Builder) error {
-			version, _, _ := strings.Cut(h.packages["kubeadm"].installed, "-")
-			out.WriteString("v" + version + "\n")
-			return nil
-		})
-	case "reset":
-		if p.UID != 0 {
-			return errNotRoot
-		}
-		for _, dir := range []string{"/etc/kubernetes/manifests", "/etc/kubernetes/pki"} {
-			_ = h.files.Remove(dir, true) // A worker has neither.
-		}
-		h.surroundings.Reset()
-		return h.systemctl(p, []string{"stop", "kubelet"})
-	}
-	return errors.New("only version and reset are simulated")
-}

@@ -31,6 +31,7 @@ type Surroundings interface {
 	Reset()
 	// Log passes on a line given to logger.
 	Log(line string)
+	Membership
 }
 
 // A Host is a simulated machine. It is off until Boot, and safe for concurrent use.
@@ -131,6 +132,7 @@ var commands = map[string]func(*Host, *shell.Process, []string) error{
 	"dpkg-query": (*Host).dpkgQuery,
 	"hostname":   (*Host).hostname,
 	"kubeadm":    (*Host).kubeadm,
+	"kubelet":    (*Host).kubelet,
 	"logger":     (*Host).logger,
 	"poweroff":   func(h *Host, p *shell.Process, _ []string) error { return h.shutdown(p, false) },
 	"reboot":     func(h *Host, p *shell.Process, _ []string) error { return h.shutdown(p, true) },

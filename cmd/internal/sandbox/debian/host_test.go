@@ -13,7 +13,10 @@ import (
 	"testing"
 )
 
-type recorder struct{ seen []string }
+type recorder struct {
+	Membership
+	seen []string
+}
 
 func (r *recorder) Shutdown(reboot bool) { r.Log(choose(reboot, "reboot", "poweroff")) }
 func (r *recorder) Kubelet(running bool) { r.Log(choose(running, "kubelet up", "kubelet down")) }

@@ -25,6 +25,7 @@ var nodeFaults = []struct {
 	{"slow-pod", "a pod that needs " + slowStop.String() + " to stop", (*Cluster).slowPod},
 	{"tolerant-pod", "a pod that comes straight back onto the cordoned node", (*Cluster).tolerantPod},
 	{"attached-volume", "a volume that detaches " + detachDelay.String() + " after its pod has gone", (*Cluster).attachedVolume},
+	{"local-volume", "a claimed volume on the node's own disk", (*Cluster).localVolume},
 	{"operator-cordon", "the operator has cordoned the node", (*Cluster).operatorCordon},
 	{"uncordon-after-drain", "someone uncordons the node once it has been seen drained", (*Cluster).uncordonAfterDrain},
 	{"pod-lands-after-drain", "a pod lands on the node once it has been seen drained", (*Cluster).podLandsAfterDrain},
