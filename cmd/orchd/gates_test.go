@@ -6,8 +6,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -37,18 +37,21 @@ func (a *admin) setWindow(from, to time.Duration) (opens, closes time.Time) {
 // startInClosingWindow starts a run, and returns once the window has closed on its first host, which waits in gatedPreReboot.
 // Where the machine was too slow for any host to start, it tries a longer window.
 func (a *admin) startInClosingWindow(args ...string) *process {
+	outside := regexp.MustCompile("the window is closed|waiting until then")
 	for length := 3 * time.Second; ; length *= 2 {
 		_, closes := a.setWindow(-time.Hour, length)
 		run := a.start(args...)
 		time.Sleep(time.Until(closes))
 		begun := func() bool { return len(a.story(sandbox.EventCordon)) > 0 }
-		if !eventually(func() bool { return begun() || strings.Contains(run.output(), "Left out") }) {
+		if !eventually(func() bool { return begun() || outside.MatchString(run.output()) }) {
 			a.t.Fatalf("the run neither began nor ended:\n%s", run.output())
 		}
 		if begun() {
 			return run
 		}
-		run.exits(5)
+		_ = run.cmd.Process.Signal(os.Interrupt) // It may have ended by itself.
+		_ = run.cmd.Wait()
+		a.orchd(0, "abort")
 	}
 }
 
@@ -76,6 +79,23 @@ func TestClosingWindowEndsTheRunAndTheNextCarriesOn(t *testing.T) {
 			t.Errorf("%s did not migrate between the control planes and the worker: %q", host, story)
 		}
 	}
+}
+
+func TestARunThatWaitsForTheNextWindowCanBeKilledAndPassedBy(t *testing.T) {
+	a := newCluster(t, size(1, 4), upToDate("cp1", "worker3", "worker4"), withTiming(gatedPreReboot))
+	run := a.startInClosingWindow("run", "update", "wait=true")
+	a.open("worker1")
+	a.open("worker2")
+	run.await("the window is closed until").kill()
+	a.start("resume").await("the window is closed until").signal(os.Interrupt).exits(130)
+	a.orchd(0, "abort")
+	a.wantCordons()
+	if reboots := a.Report().Reboots; len(reboots) != 1 {
+		t.Errorf("reboots: %q, want only the host that was in flight", reboots)
+	}
+
+	a.setTiming("windows: [{days: never}]\ngates: [{available: default/deployment/missing}]")
+	a.orchd(0, "remove", "worker4", "--replacement", "none")
 }
 
 func TestNothingStartsOutsideAWindow(t *testing.T) {

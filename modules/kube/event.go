@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,7 +16,7 @@ import (
 const maxEventMessage = 1024
 
 // errNoEvents is final, or a role without the permission would make every run end late.
-var errNoEvents = fmt.Errorf("it is forbidden to create events in the namespace default: %w", ErrHopeless)
+var errNoEvents = hopeless{errors.New("it is forbidden to create events in the namespace default")}
 
 // A NodeEvent is a line under Events in `kubectl describe node`.
 type NodeEvent struct {

@@ -63,6 +63,8 @@ func obstacle(readings []reading, h *state.Host) string {
 		if r.closedToAll != nil {
 			return fmt.Sprintf("%s is closed: %v", r.name, r.closedToAll)
 		}
+	}
+	for _, r := range readings {
 		if why, closed := r.closedFor[h.Name]; closed {
 			return fmt.Sprintf("%s is closed: %s", r.name, why)
 		}
@@ -150,6 +152,9 @@ func (p *gatesOpen) Survey(ctx context.Context, hosts []*state.Host) (standings 
 			if why, closed := r.closedFor[h.Name]; closed {
 				reasons = append(reasons, why)
 			}
+		}
+		if more := len(reasons) - mostReasonsTold; more > 0 {
+			reasons = append(reasons[:mostReasonsTold], fmt.Sprintf("and %d more", more))
 		}
 		standings = append(standings, state.Standing{Subject: r.name, Open: len(reasons) == 0, Detail: strings.Join(reasons, "; ")})
 	}

@@ -2,7 +2,9 @@ package gatestate
 
 import (
 	"fmt"
+	"go/build"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -123,5 +125,13 @@ func TestAWindowIsOpenWhenTheWallClockSaysSo(t *testing.T) {
 		if open := !nextSpan([]window{*w}, now).opens.After(now); open != want {
 			t.Fatalf("%s at %s: open is %t", typed, wall, open)
 		}
+	}
+}
+
+// Where the tests run there are zone files, which would hide the loss of the built-in ones.
+func TestZonesAreBuiltIn(t *testing.T) {
+	pkg, err := build.ImportDir(".", 0)
+	if err != nil || !slices.Contains(pkg.Imports, "time/tzdata") {
+		t.Errorf("time/tzdata is not imported: %v", err)
 	}
 }
