@@ -1,8 +1,10 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -80,9 +82,19 @@ func (s *Site) prepareHalt(ctx context.Context, call *state.Call, allowDowntime 
 		}
 	}
 	if pauses {
-		call.Warn("%s", warning)
+		call.Warn("%s", cmp.Or(SoleControlPlane(call.Run, call.Host), warning))
 	}
 	return nil
+}
+
+// SoleControlPlane returns the warning that is due if the only control plane is among the halted hosts.
+// It stands in for that of Downtime, which tells of the same pause.
+func SoleControlPlane(run *state.Run, halted ...*state.Host) string {
+	planes := slices.DeleteFunc(slices.Clone(run.Hosts), func(h *state.Host) bool { return !h.HasRole(state.RoleControlPlane) })
+	if len(planes) != 1 || !slices.ContainsFunc(halted, func(h *state.Host) bool { return h.Name == planes[0].Name }) {
+		return ""
+	}
+	return planes[0].Name + " is the only control plane: the Kubernetes API will pause while it reboots"
 }
 
 // Downtime judges the halt of one voter in a healthy cluster of so many. It returns a warning

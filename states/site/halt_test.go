@@ -81,7 +81,7 @@ func TestClearToHaltWithThreeMembers(t *testing.T) {
 func TestClearToHaltWithFewMembers(t *testing.T) {
 	t.Parallel()
 	one, two := sitetest.New(t, 1), sitetest.New(t, 2)
-	if _, warnings := cleared(t, one, one.Run.Hosts[0], false); !strings.Contains(warnings, "single member") {
+	if _, warnings := cleared(t, one, one.Run.Hosts[0], false); !strings.Contains(warnings, "only control plane") {
 		t.Errorf("warnings: %q", warnings)
 	}
 	refusal(t, two, two.Run.Hosts[0], "allow_downtime=true")

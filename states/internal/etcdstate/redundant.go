@@ -20,8 +20,9 @@ type redundant struct {
 func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	// An upgrade restarts the same services as a reboot.
 	rebooted := slices.Concat(call.Run.Uses["host.reboot"], call.Run.Uses["kubeadm.upgrade_control_plane"], call.Run.Uses["kubeadm.upgrade_kubelet"])
-	if planes := withRole(call.Run.Hosts, state.RoleControlPlane); len(planes) == 1 && len(withRole(rebooted, state.RoleControlPlane)) > 0 {
-		call.Warn("%s is the only control plane: the Kubernetes API will pause while it reboots", planes[0].Name)
+	sole := site.SoleControlPlane(call.Run, rebooted...)
+	if sole != "" {
+		call.Warn("%s", sole)
 	}
 	if len(withRole(rebooted, state.RoleEtcd)) == 0 {
 		return satisfied("no etcd member reboots")
@@ -38,7 +39,9 @@ func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		return state.Verdict{}, err
 	}
 	if warning != "" {
-		call.Warn("%s", warning)
+		if sole == "" || voters > 1 {
+			call.Warn("%s", warning)
+		}
 		return satisfied("the API will pause")
 	}
 	return satisfied(fmt.Sprintf("%d voters can spare one", voters))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -21,6 +20,7 @@ type app struct {
 	log            zerolog.Logger
 	// screen is nil unless standard output is a terminal that can show the live view.
 	screen *view.Screen
+	args   []string
 
 	configPath, kubeconfig, kubeContext string
 	output                              outputFormat
@@ -40,7 +40,7 @@ type app struct {
 
 // Main runs orchd and returns its exit code.
 func Main(args []string) int {
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: textOutput, screen: newScreen(os.Stdout)}
+	a := &app{args: args, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, output: textOutput, screen: newScreen(os.Stdout)}
 	a.log = a.newLogger()
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -51,9 +51,10 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "orchd",
 		Short: "Update, upgrade, replace and remove the nodes of a Kubernetes cluster over SSH",
-		Example: `  orchd plan update             see what an update would do
-  orchd run update batch=25%    do it, a quarter of the workers at a time
-  orchd resume                  continue after a crash, Ctrl-C or a failure`,
+		Example: `  orchd doctor                can it reach and do everything?
+  orchd plan update           see what an update would do
+  orchd run update batch=25%  do it, a quarter of the workers at a time
+  orchd resume                continue after a crash, Ctrl-C or a failure`,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.log = a.newLogger() },
@@ -69,7 +70,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(), a.adoptCommand(),
 		a.resumeCommand(), a.abortCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pillarCommand(),
-		a.exportCommand(), a.versionCommand(), a.manCommand(),
+		a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),
 	)
 	a.addCompletions(root)
 	addHelp(root)
@@ -83,7 +84,7 @@ func (a *app) newLogger() zerolog.Logger {
 	}
 	writer := a.stderr
 	if a.output == textOutput {
-		writer = zerolog.ConsoleWriter{Out: a.messages(), TimeFormat: time.TimeOnly, NoColor: !wantsColor(a.stderr)}
+		writer = view.NewLog(a.messages(), wantsColor(a.stderr))
 	}
 	return zerolog.New(zerolog.SyncWriter(writer)).Level(level).With().Timestamp().Logger()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -47,6 +48,10 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	}
 	defer release()
 	e.runID = e.past.ID
+	var again string
+	if e.past.history.Started.IsZero() {
+		again = e.commandLine()
+	}
 	progress := e.follow(e.past.ID, e.plan, e.past.history)
 	result, err := how(&engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.past.Journal(), Warnings: e.warnings,
@@ -69,9 +74,24 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	if e.output == textOutput || exitFor(result) != nil {
 		view.WriteSummary(summary, styleOf(summary), view.Ending{
 			Run: e.past.ID, History: e.past.history, Plan: e.plan, Cordoned: e.cordoned, Flags: e.configFlag(),
+			Foretold: progress.foretold, Again: again,
 		})
 	}
 	return exitFor(result)
+}
+
+var needsNoQuotes = regexp.MustCompile(`^[\w./:=@%,+-]+$`)
+
+// commandLine is this invocation, as a shell would take it.
+func (a *app) commandLine() string {
+	line := "orchd"
+	for _, arg := range a.args {
+		if arg = a.masker.Mask(arg); !needsNoQuotes.MatchString(arg) {
+			arg = ssh.Quote(arg)
+		}
+		line += " " + arg
+	}
+	return line
 }
 
 // configFlag repeats --config, without which another command would look in another state folder.

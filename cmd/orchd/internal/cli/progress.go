@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ type progress struct {
 	queue  []journal.Record
 	wake   chan struct{}
 	closed chan struct{}
+	// foretold holds the warnings of the pre-checks. It may be read after close.
+	foretold []string
 }
 
 func (w *workspace) newDisplay(run string, p *plan.Plan, history *journal.History) display {
@@ -55,6 +58,9 @@ func (w *workspace) follow(run string, p *plan.Plan, history *journal.History) *
 		if r.Event == journal.Warning && !warned[r.Note] {
 			warned[r.Note] = true
 			w.warn(r.Note)
+			if p != nil && slices.ContainsFunc(p.States, func(s *plan.State) bool { return s.Precheck && s.Name == r.State }) {
+				feed.foretold = append(feed.foretold, r.Note)
+			}
 		}
 		shown.Record(r)
 	})

@@ -163,8 +163,10 @@ func (e *execution) recompile() (*store.Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.site.SetHosts(inputs.Hosts)
-	e.addAPIServers(inputs.Hosts)
+	if e.site != nil {
+		e.site.SetHosts(inputs.Hosts)
+		e.addAPIServers(inputs.Hosts)
+	}
 	r := &request{selection: selection{groups: inputs.Groups, limit: inputs.Limit}}
 	if r.pillar, err = e.past.Pillar(); err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (b *board) flights() (flights []flight) {
 		}
 		for _, task := range s.Tasks {
 			if step := task.Current(); step != nil {
-				flights = append(flights, flight{cmp.Or(task.Host, s.Name), step.Name, step.Waiting, step.Started})
+				flights = append(flights, flight{cmp.Or(task.Host, s.Name), step.Name, about(task.Host, step.Waiting), step.Started})
 			}
 		}
 	}
@@ -81,8 +81,8 @@ func flightRows(style Style, flights []flight, room int, now time.Time) (rows []
 		if !f.since.IsZero() {
 			took = wholeSeconds(now.Sub(f.since))
 		}
-		row := fmt.Sprintf("  %s  %s %6s  %s",
-			style.paint(bold, pad(oneLine(f.subject), subjectWidth)), pad(oneLine(f.step), stepWidth), took, oneLine(f.reason))
+		row := fmt.Sprintf("  %s %6s  %s  %s",
+			style.paint(bold, pad(oneLine(f.subject), subjectWidth)), took, pad(oneLine(f.step), stepWidth), oneLine(f.reason))
 		folded := style.fold(strings.TrimRight(row, " "), "      ")
 		if last := min(spare, reasonRows-1); len(folded) > last+1 {
 			// The screen cuts this row short.
@@ -102,7 +102,7 @@ func crowd(flights []flight) string {
 	}
 	steps := slices.SortedFunc(maps.Keys(at), func(a, b string) int { return cmp.Or(at[b]-at[a], cmp.Compare(a, b)) })
 	for i, step := range steps {
-		steps[i] = fmt.Sprintf("%d %s", at[step], oneLine(step))
+		steps[i] = fmt.Sprintf("%d at %s", at[step], oneLine(step))
 	}
 	return fmt.Sprintf("and %d more: %s", len(flights), strings.Join(steps, ", "))
 }
@@ -125,9 +125,14 @@ func (b *board) progress(style Style, now time.Time) string {
 	default:
 		facts = append(facts, "no estimate yet")
 	}
-	filled := barWidth * t.stepsDone / max(1, t.steps)
-	bar := style.paint(green, strings.Repeat("#", filled)) + style.paint(faint, strings.Repeat("-", barWidth-filled))
-	return fmt.Sprintf("[%s] %s", bar, strings.Join(facts, ", "))
+	text := strings.Join(facts, ", ")
+	// On a narrow terminal the bar gives way to the facts.
+	width := min(barWidth, style.Width-ansi.StringWidth(text)-len("[] "))
+	if width < barWidth/4 {
+		return text
+	}
+	filled := width * t.stepsDone / max(1, t.steps)
+	return fmt.Sprintf("[%s%s] %s", style.paint(green, strings.Repeat("#", filled)), style.paint(faint, strings.Repeat("-", width-filled)), text)
 }
 
 func wholeSeconds(d time.Duration) string {

@@ -6,17 +6,17 @@ import (
 	"strings"
 )
 
-// An edge runs from a requisite to the state that waits for it. A require has no label.
-type edge struct {
-	from, to int
-	label    string
+// An Edge runs from a requisite to the state that waits for it. A require has no label.
+type Edge struct {
+	From, To int
+	Label    string
 }
 
-// edges leaves out each require that others imply, or every state would have an edge from every pre-check.
-func (o *Outline) edges() []edge {
+// Edges leaves out each require that others imply, or every state would have an edge from every pre-check.
+func (o *Outline) Edges() []Edge {
 	index := map[string]int{}
 	ancestors := make([]map[string]bool, len(o.States))
-	var edges []edge
+	var edges []Edge
 	for to, s := range o.States {
 		index[s.Name] = to
 		implied := map[string]bool{}
@@ -27,14 +27,14 @@ func (o *Outline) edges() []edge {
 		}
 		for _, name := range s.Require {
 			if !implied[name] {
-				edges = append(edges, edge{index[name], to, ""})
+				edges = append(edges, Edge{index[name], to, ""})
 			}
 			implied[name] = true
 		}
 		ancestors[to] = implied
 		for i, names := range [][]string{s.OnChanges, s.OnFail, s.After} {
 			for _, name := range names {
-				edges = append(edges, edge{index[name], to, []string{"onchanges", "onfail", "after"}[i]})
+				edges = append(edges, Edge{index[name], to, []string{"onchanges", "onfail", "after"}[i]})
 			}
 		}
 	}
@@ -68,12 +68,12 @@ func WriteDot(w io.Writer, o *Outline) {
 		}
 		fmt.Fprintf(w, "  \"%s\" [shape=%s, label=\"%s\"];\n", escape(s.Name), shape, escape(strings.Join(s.caption(), "\n")))
 	}
-	for _, e := range o.edges() {
+	for _, e := range o.Edges() {
 		style := ""
-		if e.label != "" {
-			style = fmt.Sprintf(" [style=dashed, label=%q]", e.label)
+		if e.Label != "" {
+			style = fmt.Sprintf(" [style=dashed, label=%q]", e.Label)
 		}
-		fmt.Fprintf(w, "  \"%s\" -> \"%s\"%s;\n", escape(o.States[e.from].Name), escape(o.States[e.to].Name), style)
+		fmt.Fprintf(w, "  \"%s\" -> \"%s\"%s;\n", escape(o.States[e.From].Name), escape(o.States[e.To].Name), style)
 	}
 	fmt.Fprintln(w, "}")
 }
@@ -91,11 +91,11 @@ func WriteMermaid(w io.Writer, o *Outline) {
 		}
 		fmt.Fprintf(w, shape, i, strings.Join(caption, "<br>"))
 	}
-	for _, e := range o.edges() {
+	for _, e := range o.Edges() {
 		arrow := "-->"
-		if e.label != "" {
-			arrow = "-. " + e.label + " .->"
+		if e.Label != "" {
+			arrow = "-. " + e.Label + " .->"
 		}
-		fmt.Fprintf(w, "  s%d %s s%d\n", e.from, arrow, e.to)
+		fmt.Fprintf(w, "  s%d %s s%d\n", e.From, arrow, e.To)
 	}
 }

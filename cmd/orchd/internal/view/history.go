@@ -95,13 +95,13 @@ func writeRemarks(w io.Writer, h *journal.History) {
 	for _, exclusion := range h.LeftOut {
 		fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
 	}
-	for _, warning := range warnings(h) {
+	for _, warning := range Warnings(h) {
 		fmt.Fprintf(w, "Warning: %s\n", warning)
 	}
 }
 
-// warnings tells each warning once, with the hosts that it came from unless it names them itself.
-func warnings(h *journal.History) (texts []string) {
+// Warnings tells each warning once, with the hosts that it came from unless it names them itself.
+func Warnings(h *journal.History) (texts []string) {
 	hosts := map[string][]string{}
 	for _, warning := range h.Warnings {
 		if _, seen := hosts[warning.Text]; !seen {
@@ -124,7 +124,7 @@ func took(span journal.Span) string {
 	if span.Started.IsZero() || span.Finished.IsZero() {
 		return "-"
 	}
-	return elapsed(span.Finished.Sub(span.Started))
+	return Elapsed(span.Finished.Sub(span.Started))
 }
 
 func invocation(name string, args []string) string {

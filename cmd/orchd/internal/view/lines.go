@@ -24,8 +24,10 @@ type Lines struct {
 	prechecks map[string]bool
 	// alike holds the states with one step on several hosts. The hosts that it leaves as they are are not listed either.
 	alike map[string]bool
-	width int
-	style Style
+	// hosts and done count each state's hosts.
+	hosts, done map[string]int
+	width       int
+	style       Style
 	// said holds what each running step was last said to wait for.
 	said map[*journal.StepHistory]string
 }
@@ -33,13 +35,18 @@ type Lines struct {
 // NewLines prints the records that the caller folds into history. p may be nil.
 func NewLines(w io.Writer, run string, p *plan.Plan, history *journal.History) *Lines {
 	lines := &Lines{
-		w: w, run: run, history: history,
+		w: w, run: run, history: history, hosts: map[string]int{}, done: map[string]int{},
 		prechecks: map[string]bool{}, alike: map[string]bool{}, said: map[*journal.StepHistory]string{},
 	}
 	if p == nil {
 		return lines
 	}
-	tasks, steps := map[string]int{}, map[string]int{}
+	for _, task := range history.Tasks() {
+		if task.Result.Succeeded() {
+			lines.done[task.State]++
+		}
+	}
+	tasks, steps := lines.hosts, map[string]int{}
 	for s, task := range p.Tasks {
 		tasks[s.Name]++
 		steps[s.Name] += len(task.Steps) + len(task.Cleanup)
@@ -71,6 +78,8 @@ func (l *Lines) Record(r journal.Record) {
 		if r.Note != "" {
 			l.line(r.Time, r.State, withNote("waiting", firstLine(r.Note)))
 		}
+	case journal.HostFinished:
+		l.hostFinished(r)
 	case journal.StateFinished:
 		l.stateFinished(r)
 	case journal.StepRetrying:
@@ -78,6 +87,23 @@ func (l *Lines) Record(r journal.Record) {
 	case journal.StepFinished, journal.StepReleased:
 		l.finished(r)
 	}
+}
+
+// hostFinished marks the end of a host's steps with how far its state has come.
+func (l *Lines) hostFinished(r journal.Record) {
+	task := l.history.Task(r.State, r.Host)
+	if !r.Result.Succeeded() {
+		return
+	}
+	l.done[r.State]++
+	if r.Host == "" || len(task.Steps) < 2 || l.prechecks[r.State] {
+		return
+	}
+	text := fmt.Sprintf("%s in %s", l.style.paint(green, "done"), took(task.Span))
+	if l.hosts[r.State] > 1 {
+		text += fmt.Sprintf(" (%s: %d of %d)", firstLine(r.State), l.done[r.State], l.hosts[r.State])
+	}
+	l.line(r.Time, r.Host, text)
 }
 
 func (l *Lines) stateFinished(r journal.Record) {
@@ -97,12 +123,16 @@ func (l *Lines) finished(r journal.Record) {
 	if l.prechecks[r.State] && r.Result != journal.Failed || l.alike[r.State] && r.Result == journal.OK {
 		return
 	}
+	if l.prechecks[r.State] && r.Host == "" && !r.Optional { // The summary follows at once, with the cause.
+		l.print(r.Time, fmt.Sprintf("pre-check %s: %s", l.style.paint(red, "failed"), firstLine(r.State)))
+		return
+	}
 	detail := r.Note
 	if r.Result == journal.Failed {
 		detail = r.Error
 	}
-	text := fmt.Sprintf("%s %s (%s)", firstLine(r.Name), l.style.paint(colorOf(r.Result), string(r.Result)), elapsed(step.Finished.Sub(step.Started)))
-	l.line(r.Time, cmp.Or(r.Host, r.State), withNote(text, firstLine(detail)))
+	text := fmt.Sprintf("%s %s (%s)", firstLine(r.Name), l.style.paint(colorOf(r.Result), string(r.Result)), Elapsed(step.Finished.Sub(step.Started)))
+	l.line(r.Time, cmp.Or(r.Host, r.State), withNote(text, about(r.Host, firstLine(detail))))
 }
 
 // Tick says what the steps that have been waiting for a while are waiting for.
@@ -111,7 +141,7 @@ func (l *Lines) Tick(now time.Time) {
 		step := task.Current()
 		if step != nil && step.Waiting != l.said[step] && step.Waiting != "" && now.Sub(step.Started) >= patience {
 			l.said[step] = step.Waiting
-			l.line(now, cmp.Or(task.Host, task.State), withNote(firstLine(step.Name)+" is waiting", firstLine(step.Waiting)))
+			l.line(now, cmp.Or(task.Host, task.State), withNote(firstLine(step.Name)+" is waiting", about(task.Host, firstLine(step.Waiting))))
 		}
 	}
 }

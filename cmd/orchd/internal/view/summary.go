@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -25,13 +26,19 @@ type Ending struct {
 	Cordoned []string
 	// Flags is what a command needs besides, to find the run: " --config FILE", or nothing.
 	Flags string
+	// Again is the command line that began the run, if this process did.
+	Again string
+	// Foretold holds the warnings that the pre-checks gave. They were of what was to come, so they are not repeated.
+	Foretold []string
 }
 
 // WriteSummary says how a run ended: what failed and why, how the cluster was left, and what to do next.
 func WriteSummary(w io.Writer, style Style, e Ending) {
 	var text strings.Builder
 	writeFailures(&text, style, e.History)
-	writeRemarks(&text, e.History)
+	since := *e.History
+	since.Warnings = slices.DeleteFunc(slices.Clone(since.Warnings), func(n journal.Notice) bool { return slices.Contains(e.Foretold, n.Text) })
+	writeRemarks(&text, &since)
 	if text.Len() > 0 {
 		text.WriteString("\n")
 	}
@@ -39,13 +46,16 @@ func WriteSummary(w io.Writer, style Style, e Ending) {
 	if len(e.Cordoned) > 0 {
 		fmt.Fprintf(&text, "%s: %s\n", style.paint(yellow, "Still cordoned by this run"), some(e.Cordoned))
 	}
+	if len(e.Foretold) > 0 {
+		fmt.Fprintf(&text, "The pre-checks gave %s; see above.\n", count(len(e.Foretold), "warning"))
+	}
 	fmt.Fprint(w, "\n", style.Wrap(text.String()))
 	// A command is never broken, so that it can be copied.
 	for i, next := range e.next() {
 		if i == 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintf(w, "%s:\n  %s\n", next.purpose, style.paint(bold, next.command+e.Flags))
+		fmt.Fprintf(w, "%s:\n  %s\n", next.purpose, style.paint(bold, next.command))
 	}
 }
 
@@ -55,6 +65,7 @@ func writeFailures(w io.Writer, style Style, h *journal.History) {
 		fmt.Fprintf(w, "Stopped before it began:\n%s\n", indent(h.Error, "  "))
 	}
 	shown := 0
+	var others []string
 	for _, s := range h.States {
 		if s.Error != "" {
 			fmt.Fprintf(w, "%s: state %s\n%s\n", style.paint(red, "Failed"), s.Name, indent(s.Error, "  "))
@@ -63,12 +74,14 @@ func writeFailures(w io.Writer, style Style, h *journal.History) {
 			for _, step := range task.Failures() {
 				if shown++; shown <= mostFailures {
 					writeFailure(w, style, task, step)
+				} else {
+					others = append(others, cmp.Or(task.Host, s.Name))
 				}
 			}
 		}
 	}
-	if shown > mostFailures {
-		fmt.Fprintf(w, "... and %s more.\n", count(shown-mostFailures, "failure"))
+	if len(others) > 0 {
+		fmt.Fprintf(w, "... and %s besides: %s\n", count(len(others), "failure"), some(others))
 	}
 }
 
@@ -117,7 +130,7 @@ func (e Ending) writeVerdict(w io.Writer, style Style) {
 func (e Ending) standing(t tally) (text string) {
 	halfway := make([]string, len(t.begun))
 	for i, host := range t.begun {
-		halfway[i] = host + e.lastChange(host)
+		halfway[i] = host + e.whereabouts(host)
 	}
 	for i, hosts := range [][]string{t.changed, halfway, t.toDo} {
 		if len(hosts) > 0 {
@@ -127,12 +140,17 @@ func (e Ending) standing(t tally) (text string) {
 	return text
 }
 
-// lastChange names the last step that changed the host, in the state that it has not finished.
-func (e Ending) lastChange(host string) string {
+// whereabouts names the step that failed on the host, or else the last that changed it, in the state that it has not finished.
+func (e Ending) whereabouts(host string) string {
 	for _, s := range slices.Backward(e.History.States) {
 		task := e.History.Task(s.Name, host)
 		if task == nil || task.Result.Succeeded() {
 			continue
+		}
+		for _, step := range task.Failures() {
+			if !step.Optional {
+				return " (failed at " + firstLine(step.Name) + ")"
+			}
 		}
 		for _, step := range slices.Backward(task.Steps) {
 			if step.Result == journal.Changed {
@@ -146,12 +164,14 @@ func (e Ending) lastChange(host string) string {
 type nextCommand struct{ purpose, command string }
 
 func (e Ending) next() []nextCommand {
-	resume := "orchd resume " + e.Run
-	giveUp := nextCommand{"To give up", "orchd abort " + e.Run}
-	look := nextCommand{"To see the whole output", "orchd show " + e.Run}
+	resume := "orchd resume " + e.Run + e.Flags
+	giveUp := nextCommand{"To give up", "orchd abort " + e.Run + e.Flags}
+	look := nextCommand{"To see the whole output", "orchd show " + e.Run + e.Flags}
 	switch {
 	case e.History.Result == journal.Interrupted:
 		return []nextCommand{giveUp, {"To continue", resume}}
+	case e.History.Result == journal.Refused && e.Again != "":
+		return []nextCommand{{"To try again, once the cause is mended", e.Again}}
 	case e.History.Result != journal.Failed:
 		return nil
 	case e.hasUnknownOutcome():

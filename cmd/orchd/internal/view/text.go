@@ -37,7 +37,8 @@ func lastLines(text string, n int) string {
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }
 
-func elapsed(d time.Duration) string {
+// Elapsed gives a duration with tenths of a second while they matter.
+func Elapsed(d time.Duration) string {
 	if d < time.Minute {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
@@ -59,6 +60,9 @@ func some(names []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
+
+// about drops the host's name from the start of a text that stands beside that name.
+func about(host, text string) string { return strings.TrimPrefix(text, host+": ") }
 
 func withNote(text, note string) string {
 	if note == "" {

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"orchd/cmd/orchd/internal/view"
+	"orchd/engine"
+	"orchd/engine/compile"
+	"orchd/engine/state"
+	"orchd/orch"
+)
+
+// probeTimeout is how long the doctor waits for something to be healthy.
+const probeTimeout = 15 * time.Second
+
+func (e *examination) checkSite(ctx context.Context, r *request) {
+	if err := e.connect(ctx); err != nil {
+		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
+		return
+	}
+	if past, found := e.unfinishedRun(); found {
+		e.add("runs", view.CheckFailed, past.blockingError().Error())
+	}
+	r.limit = "*" // Every host's roles are wanted, and not just its group.
+	hosts, err := e.discover(ctx, r)
+	if err != nil {
+		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
+		return
+	}
+	e.checkHosts(hosts)
+	if e.kube != nil {
+		e.checkCluster(ctx, r, hosts)
+	}
+}
+
+func (e *examination) checkHosts(hosts []*state.Host) {
+	reached := 0
+	for _, h := range hosts {
+		switch {
+		case h.LoginError != "":
+			e.add("host "+h.Name, view.CheckFailed, h.LoginError)
+		case !h.Up && !h.Spare:
+			e.add("host "+h.Name, view.CheckFailed, h.Down)
+		case h.Down != "":
+			e.add("host "+h.Name, view.CheckWarned, h.Down)
+		case h.Unfinished:
+			e.add("host "+h.Name, view.CheckWarned, "an earlier run left it cordoned; `orchd run update` finishes it")
+		case h.UpdateUnknown != "":
+			e.add("host "+h.Name, view.CheckWarned, "cannot tell whether it needs an update: "+h.UpdateUnknown)
+		}
+		if h.Up && h.LoginError == "" {
+			reached++
+		}
+	}
+	switch {
+	case len(hosts) == 0:
+		e.add("hosts", view.CheckFailed, "there is none; list them under hosts in the config")
+	case reached > 0:
+		e.pass("hosts", fmt.Sprintf("commands run on %d of %d", reached, len(hosts)))
+	}
+}
+
+func (e *examination) checkCluster(ctx context.Context, r *request, hosts []*state.Host) {
+	everything := &state.Run{Hosts: hosts, Uses: map[string][]*state.Host{}, Steps: func(*state.Host) []state.State { return nil }}
+	for _, kind := range e.catalog.Kinds {
+		everything.Uses[kind.Name] = hosts
+	}
+	for _, policy := range e.catalog.Policies {
+		everything.Uses[policy.Name] = hosts
+	}
+	var api, etcd view.Check
+	var probes sync.WaitGroup
+	probes.Go(func() { api = e.probe(ctx, "API servers", "kube.healthz", everything) })
+	probes.Go(func() { etcd = e.probe(ctx, "etcd", "etcd.healthy", everything) })
+	permissions := e.probe(ctx, "permissions", "kube.permitted", everything)
+	probes.Wait()
+
+	if r.pillar != nil {
+		update, err := e.wholeUpdate(r, hosts)
+		e.judge("update", "compiles for every node", err)
+		// A role that is good for updates alone may well be meant so.
+		if err == nil && permissions.Result == view.CheckFailed && e.probe(ctx, "", "kube.permitted", update).Result == view.CheckPassed {
+			permissions.Result, permissions.Detail = view.CheckWarned, "enough for an update, but "+permissions.Detail
+		}
+	}
+	e.checks = append(e.checks, api, permissions, etcd)
+}
+
+// wholeUpdate returns the run that an update of every node would be.
+func (e *examination) wholeUpdate(r *request, hosts []*state.Host) (_ *state.Run, err error) {
+	if r.orchestration, err = compile.Load(builtinPrefix+"update.yaml", orch.Files, e.config.Hooks, e.catalog); err != nil {
+		return nil, err
+	}
+	if r.params, err = r.orchestration.Bind([]string{"force=true"}); err != nil {
+		return nil, err
+	}
+	p, err := r.compile(hosts, false)
+	if err != nil {
+		return nil, err
+	}
+	return engine.NewRun("", time.Now(), hosts, p), nil
+}
+
+// probe asks a kind that only looks, with its default arguments.
+func (e *examination) probe(ctx context.Context, name, kind string, run *state.Run) view.Check {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	i := slices.IndexFunc(e.catalog.Kinds, func(k state.Kind) bool { return k.Name == kind })
+	verdict, err := e.catalog.Kinds[i].New().Check(ctx, &state.Call{Run: run, Reporter: logReporter{e.app}})
+	if err != nil {
+		return view.Check{Name: name, Result: view.CheckFailed, Detail: err.Error()}
+	}
+	return view.Check{Name: name, Result: view.CheckPassed, Detail: verdict.Note}
+}
+
+// A logReporter is for a check that is no part of a run.
+type logReporter struct{ *app }
+
+func (l logReporter) Waiting(format string, args ...any) {
+	l.log.Debug().Msg(l.masker.Mask(fmt.Sprintf(format, args...)))
+}
+
+func (l logReporter) Warn(format string, args ...any) { l.warn(fmt.Sprintf(format, args...)) }
