@@ -51,5 +51,5 @@ func (s *Sandbox) serveAPI(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "etcdserver: request timed out", http.StatusInternalServerError)
 		return
 	}
-	s.kube.Handler().ServeHTTP(w, r)
+	s.api.ServeHTTP(w, r)
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+	"time"
 )
 
 // A service is an offset in the sandbox's block of ports.
@@ -93,6 +94,7 @@ func accept(ctx context.Context, listener net.Listener, serve func(net.Conn)) {
 			return
 		}
 		if err != nil {
+			time.Sleep(10 * time.Millisecond) // Out of descriptors, thousands of listeners would spin.
 			continue
 		}
 		go func() {

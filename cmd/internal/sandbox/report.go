@@ -40,15 +40,16 @@ type Report struct {
 	// Violations are what must never happen: a reboot undrained, quorum lost, a budget broken.
 	Violations []string `json:"violations"`
 	// Leader is the host that leads etcd now.
-	Leader string  `json:"leader,omitempty"`
-	Events []Event `json:"events"`
+	Leader string    `json:"leader,omitempty"`
+	Events []Event   `json:"events"`
+	SSH    SSHReport `json:"ssh"`
 	// Kubernetes is empty with HostsOnly.
 	Kubernetes kubesim.Report `json:"kubernetes,omitzero"`
 }
 
 // Report returns the account so far.
 func (s *Sandbox) Report() Report {
-	report := Report{Reboots: []string{}, Cordoned: []string{}, Leader: s.leader()}
+	report := Report{Reboots: []string{}, Cordoned: []string{}, Leader: s.leader(), SSH: s.traffic.report()}
 	if s.kube != nil {
 		report.Kubernetes = s.kube.Report()
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,8 +34,10 @@ type Sandbox struct {
 	byName   map[string]*host
 	members  []*member
 	kube     *kubesim.Cluster // nil with HostsOnly
+	api      http.Handler
 	watch    watch
 	tokens   tokens
+	traffic  traffic
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -120,6 +123,7 @@ func (s *Sandbox) startKube() (err error) {
 		options.Nodes = append(options.Nodes, node)
 	}
 	if s.kube, err = kubesim.New(options); err == nil {
+		s.api = s.kube.Handler()
 		go s.balance()
 	}
 	return err

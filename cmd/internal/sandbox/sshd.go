@@ -19,6 +19,7 @@ func (h *host) serveSSH(conn net.Conn) {
 	if err != nil {
 		return
 	}
+	h.sandbox.traffic.logins.Add(1)
 	go ssh.DiscardRequests(requests)
 	for channel := range channels {
 		switch channel.ChannelType() {
@@ -53,7 +54,8 @@ func (h *host) serveSession(user string, offer ssh.NewChannel) {
 		_ = request.Reply(runs, nil)
 		if runs {
 			go ssh.DiscardRequests(requests)
-			status := h.machine.Run(user, exec.Command, channel, channel, channel.Stderr())
+			talk := &dialogue{ReadWriter: channel, traffic: &h.sandbox.traffic}
+			status := h.machine.Run(user, exec.Command, talk, talk, channel.Stderr())
 			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)}))
 			return
 		}

@@ -30,13 +30,14 @@ type request struct {
 	params      url.Values
 	contentType string
 	body        []byte
+	format      runtime.SerializerInfo
 	gone        <-chan struct{}
 }
 
 var errNoSuchPath = apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 
 func (c *Cluster) parseRequest(w http.ResponseWriter, in *http.Request) (*request, error) {
-	r := &request{params: in.URL.Query(), contentType: in.Header.Get("Content-Type"), gone: in.Context().Done()}
+	r := &request{params: in.URL.Query(), contentType: in.Header.Get("Content-Type"), format: formatFor(in), gone: in.Context().Done()}
 	if !r.parsePath(strings.Split(strings.Trim(in.URL.Path, "/"), "/")) {
 		return nil, errNoSuchPath
 	}

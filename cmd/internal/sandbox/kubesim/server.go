@@ -1,8 +1,6 @@
 package kubesim
 
 import (
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 
@@ -15,7 +13,7 @@ import (
 // Version is the Kubernetes version that the API server and the kubelets report.
 const Version = "v1.33.4"
 
-// Handler serves the Kubernetes API. It authenticates nobody, and always answers in JSON.
+// Handler serves the Kubernetes API. It authenticates nobody.
 func (c *Cluster) Handler() http.Handler {
 	mux := http.NewServeMux()
 	for _, path := range []string{"/healthz", "/livez", "/readyz"} {
@@ -24,7 +22,7 @@ func (c *Cluster) Handler() http.Handler {
 		})
 	}
 	mux.HandleFunc("GET /version", func(w http.ResponseWriter, _ *http.Request) {
-		respond(w, http.StatusOK, version.Info{Major: "1", Minor: "33", GitVersion: Version, Platform: "linux/amd64"})
+		respondJSON(w, http.StatusOK, version.Info{Major: "1", Minor: "33", GitVersion: Version, Platform: "linux/amd64"})
 	})
 	mux.HandleFunc("/", c.serveResource)
 	return mux
@@ -55,9 +53,9 @@ func (c *Cluster) serveResource(w http.ResponseWriter, in *http.Request) {
 	case opened != nil:
 		c.stream(w, r, opened)
 	case r.verb == "create":
-		respond(w, http.StatusCreated, answer)
+		respond(w, r.format, http.StatusCreated, answer)
 	default:
-		respond(w, http.StatusOK, answer)
+		respond(w, r.format, http.StatusOK, answer)
 	}
 }
 
@@ -100,19 +98,4 @@ var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 
 func success() *metav1.Status {
 	return &metav1.Status{TypeMeta: statusType, Status: metav1.StatusSuccess}
-}
-
-func respondError(w http.ResponseWriter, err error) {
-	known := apierrors.NewInternalError(err)
-	errors.As(err, &known)
-	status := known.Status()
-	status.TypeMeta = statusType
-	respond(w, int(status.Code), status)
-}
-
-func respond[T any](w http.ResponseWriter, code int, body T) {
-	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
-	w.WriteHeader(code)
-	// It can only fail because the client has gone.
-	_ = json.NewEncoder(w).Encode(body)
 }

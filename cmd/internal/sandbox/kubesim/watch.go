@@ -1,7 +1,6 @@
 package kubesim
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -36,18 +35,13 @@ func (h *history) add(c change) {
 	h.changes = append(h.changes, c)
 }
 
-type watchEvent struct {
-	Type   watch.EventType `json:"type"`
-	Object runtime.Object  `json:"object"`
-}
-
 // A watcher is an open watch. The cluster's lock guards its fields.
 type watcher struct {
 	query query
 	// term is where the watcher is filed, so that a change meets only those it may concern.
 	term    term
 	seen    uint64
-	pending []watchEvent
+	pending []watch.Event
 	wake    chan struct{}
 }
 
@@ -85,7 +79,7 @@ func (w *watcher) offer(c change) {
 }
 
 func (w *watcher) send(kind watch.EventType, obj runtime.Object) {
-	w.pending = append(w.pending, watchEvent{kind, obj})
+	w.pending = append(w.pending, watch.Event{Type: kind, Object: obj})
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -140,8 +134,8 @@ func (c *Cluster) stream(out http.ResponseWriter, r *request, w *watcher) {
 	if seconds, err := r.number("timeoutSeconds"); err == nil && seconds > 0 {
 		timeout = time.After(time.Duration(seconds) * time.Second)
 	}
-	out.Header().Set("Content-Type", runtime.ContentTypeJSON)
-	encoder, control := json.NewEncoder(out), http.NewResponseController(out)
+	out.Header().Set("Content-Type", r.format.MediaType)
+	encoder, control := eventEncoder(out, r.format), http.NewResponseController(out)
 	for control.Flush() == nil {
 		select {
 		case <-w.wake:
@@ -152,10 +146,10 @@ func (c *Cluster) stream(out http.ResponseWriter, r *request, w *watcher) {
 		case <-c.done:
 			return
 		}
-		var events []watchEvent
+		var events []watch.Event
 		c.do(func() { events, w.pending = w.pending, nil })
 		for _, event := range events {
-			if encoder.Encode(event) != nil {
+			if encoder.Encode(&event) != nil {
 				return
 			}
 		}

@@ -57,7 +57,7 @@ func (s *shell) openRedirect(r *syntax.Redirect) (*stream, error) {
 	if r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc {
 		return newStream(strings.NewReader(s.hereDocument(r)), nil, nil), nil
 	}
-	name := s.word(expand.Literal, r.Word)
+	name := s.literal(r.Word)
 	if r.Op == syntax.DplIn || r.Op == syntax.DplOut {
 		return s.duplicate(name)
 	}

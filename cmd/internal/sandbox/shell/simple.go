@@ -15,12 +15,14 @@ func (s *shell) simple(call *syntax.CallExpr, redirects []*syntax.Redirect, fina
 	argv := s.arguments(call.Args)
 	if len(argv) == 0 {
 		for _, assignment := range call.Assigns {
-			s.assign(assignment.Name.Value, s.word(expand.Literal, assignment.Value))
+			s.assign(assignment.Name.Value, s.literal(assignment.Value))
 		}
 		s.redirected(redirects, func() { s.last = s.substituted })
 		return
 	}
-	defer s.exportFor(call.Assigns)()
+	if len(call.Assigns) > 0 {
+		defer s.exportFor(call.Assigns)()
+	}
 	if s.options['x'] {
 		fmt.Fprintln(s.Stderr(), "+", strings.Join(argv, " "))
 	}
@@ -47,7 +49,7 @@ func (s *shell) arguments(words []*syntax.Word) (argv []string) {
 	}
 	for _, word := range words {
 		if start, ok := word.Parts[0].(*syntax.Lit); ok && strings.Contains(start.Value, "=") {
-			argv = append(argv, s.word(expand.Literal, word))
+			argv = append(argv, s.literal(word))
 		} else {
 			argv = append(argv, s.fields([]*syntax.Word{word})...)
 		}
@@ -63,7 +65,7 @@ func (s *shell) exportFor(assignments []*syntax.Assign) (restore func()) {
 		if _, saved := before[name]; !saved {
 			before[name] = s.variables[name]
 		}
-		s.variables[name] = exported(s.word(expand.Literal, assignment.Value))
+		s.variables[name] = exported(s.literal(assignment.Value))
 	}
 	return func() { maps.Copy(s.variables, before) }
 }

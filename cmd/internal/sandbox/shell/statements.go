@@ -1,12 +1,10 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -182,16 +180,8 @@ func (s *shell) forClause(clause *syntax.ForClause) {
 }
 
 func (s *shell) caseClause(clause *syntax.CaseClause) {
-	subject := s.word(expand.Literal, clause.Word)
-	matches := func(word *syntax.Word) bool {
-		glob := s.word(expand.Pattern, word)
-		expr, err := pattern.Regexp(glob, pattern.EntireString)
-		if err != nil {
-			return glob == subject
-		}
-		matched, _ := regexp.MatchString(expr, subject)
-		return matched
-	}
+	subject := s.literal(clause.Word)
+	matches := func(word *syntax.Word) bool { return globMatches(s.word(expand.Pattern, word), subject) }
 	for _, item := range clause.Items {
 		if slices.ContainsFunc(item.Patterns, matches) {
 			if s.stmts(item.Stmts); len(item.Stmts) > 0 {

@@ -68,6 +68,11 @@ func (b boundStream) Write(data []byte) (int, error) {
 	return b.write(b.ctx, data)
 }
 
+// WriteTo spares io.Copy its large buffer, since most streams are short.
+func (b boundStream) WriteTo(w io.Writer) (int64, error) {
+	return io.CopyBuffer(w, struct{ io.Reader }{b}, make([]byte, 1024))
+}
+
 // descriptors is a process's table of open streams.
 type descriptors map[int]*stream
 

@@ -106,11 +106,31 @@ func (s *shell) expansion() *expand.Config {
 }
 
 func (s *shell) fields(words []*syntax.Word) []string {
-	fields, err := expand.Fields(s.expansion(), words...)
-	if err != nil {
-		s.abort(err)
+	fields := make([]string, 0, len(words))
+	for _, word := range words {
+		if text, ok := s.plain(word.Parts, false); ok {
+			fields = append(fields, text)
+			continue
+		}
+		more, err := expand.Fields(s.expansion(), word)
+		if err != nil {
+			s.abort(err)
+			return nil
+		}
+		fields = append(fields, more...)
 	}
 	return fields
+}
+
+// literal expands a word without splitting it. A missing word is empty.
+func (s *shell) literal(word *syntax.Word) string {
+	if word == nil {
+		return ""
+	}
+	if text, ok := s.plain(word.Parts, true); ok {
+		return text
+	}
+	return s.word(expand.Literal, word)
 }
 
 func (s *shell) word(as func(*expand.Config, *syntax.Word) (string, error), word *syntax.Word) string {
