@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -20,6 +21,8 @@ type Host struct {
 	// The pool's mutex guards these.
 	shared  *connection
 	dialing *attempt
+	// retired is when the pool closed the connection, with a working shell on it, only to make room.
+	retired time.Time
 }
 
 // An attempt is a dial in progress. Those who wait for it share its failure,
@@ -40,7 +43,7 @@ func (h *Host) connect(ctx context.Context) (*connection, error) {
 		}
 		current := h.dialing
 		if current == nil {
-			h.dialing = &attempt{done: make(chan struct{})}
+			h.dialing, h.retired = &attempt{done: make(chan struct{})}, time.Time{}
 			h.pool.mu.Unlock()
 			return h.dialShared(ctx)
 		}
@@ -110,6 +113,20 @@ func (h *Host) BootID(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%s: cannot read /proc/sys/kernel/random/boot_id", h.query.Name)
 	}
 	return s.bootID, nil
+}
+
+// CheckLogin proves the host key, the login and sudo. A live connection has done so already,
+// and so has one that lately had to make room: a large cluster is not logged in to twice in a row.
+func (h *Host) CheckLogin(ctx context.Context) error {
+	const lately = 2 * time.Minute
+	h.pool.mu.Lock()
+	retired := h.retired
+	h.pool.mu.Unlock()
+	if time.Since(retired) < lately {
+		return nil
+	}
+	_, err := h.BootID(ctx)
+	return err
 }
 
 // Disconnect drops the connection, so that the next use dials afresh.

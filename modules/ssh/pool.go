@@ -153,6 +153,9 @@ func (p *Pool) reserve(ctx context.Context, descriptors int, urgent bool) error 
 	for ctx.Err() == nil {
 		for p.room < descriptors && p.idle.Len() > 0 {
 			oldest, _ := p.idle.Front().Value.(*connection)
+			if len(oldest.idleShells) > 0 {
+				oldest.host.retired = time.Now()
+			}
 			oldest.closeLocked()
 		}
 		if p.room >= descriptors || urgent {

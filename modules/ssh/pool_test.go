@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -113,6 +114,41 @@ func TestOneBastionServesMoreHostsThanThePoolHolds(t *testing.T) {
 	defer p.mu.Unlock()
 	if len(p.open) > 5 {
 		t.Errorf("%d connections are open", len(p.open))
+	}
+}
+
+func TestALoginThatMadeRoomIsNotRepeatedAtOnce(t *testing.T) {
+	s := startServer(t)
+	p := s.pool(t, Options{})
+	p.room = 1
+	first, second := p.Host(Target{Name: "node1"}), p.Host(Target{Name: "node2"})
+	check := func(h *Host, logins int) {
+		t.Helper()
+		if err := h.CheckLogin(t.Context()); err != nil || int(s.logins.Load()) != logins {
+			t.Fatalf("%d logins, want %d; error %v", s.logins.Load(), logins, err)
+		}
+	}
+	check(first, 1)
+	check(second, 2)
+	check(first, 2)
+	first.retired = first.retired.Add(-time.Hour)
+	check(first, 3)
+	first.Disconnect()
+	check(first, 4)
+}
+
+func TestAnUnfitHostRunsNothing(t *testing.T) {
+	s := startServer(t)
+	h := s.pool(t, Options{Login: Login{Sudo: new(false)}}).Host(Target{Name: "node"})
+	write(t, s.path("mkdir"), "#!/bin/sh\nexit 1\n")
+	for _, receipt := range []string{"", "once"} {
+		_, err := h.Run(t.Context(), Command{Script: ": >ran", Receipt: receipt})
+		if !errors.Is(err, ErrLogin) || errors.Is(err, ErrConnectionLost) || !strings.Contains(err.Error(), "cannot be made") {
+			t.Errorf("with the receipt %q: %v", receipt, err)
+		}
+	}
+	if _, err := os.Stat(s.path("ran")); err == nil {
+		t.Error("the script ran")
 	}
 }
 

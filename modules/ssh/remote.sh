@@ -12,8 +12,9 @@ orchd_field() { printf '\n%s\n' "$orchd_nonce"; }
 orchd_nap() { sleep 0.05 || sleep 1; }
 
 # orchd_hello NONCE SHELL replies with what makes the host unfit, if anything, and its boot ID.
+# It fails on an unfit host.
 orchd_hello() {
-	orchd_nonce=$1 orchd_shell=$2 orchd_boot=
+	orchd_nonce=$1 orchd_shell=$2 orchd_boot='' orchd_fit=false
 	read -r orchd_boot </proc/sys/kernel/random/boot_id
 	if ! command -v setsid >/dev/null; then
 		printf 'setsid is not installed (util-linux and BusyBox have it)'
@@ -21,10 +22,13 @@ orchd_hello() {
 		printf 'printf is not built into sh, so scripts would show in the process list'
 	elif ! orchd_find_dir; then
 		printf '%s cannot be made, or is not a writable folder of this user' "$orchd_dir"
+	else
+		orchd_fit=true
 	fi
 	orchd_field
 	printf %s "$orchd_boot"
 	orchd_field
+	"$orchd_fit"
 }
 
 # XDG_RUNTIME_DIR will not do: it is emptied when the user's last connection ends.

@@ -79,7 +79,11 @@ func (e *execution) try(ctx context.Context) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, e.host.fail(ErrUnreachable, err)
 	}
-	s, err := e.host.shell(ctx)
+	open := e.host.shell
+	if e.Receipt == "" {
+		open = e.host.anyShell // Only a receipt needs the boot ID first.
+	}
+	s, err := open(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -99,6 +103,9 @@ func (e *execution) try(ctx context.Context) (Result, error) {
 	}
 	args := slices.Concat([]string{e.job, strconv.Itoa(e.OutputLimit), strconv.FormatBool(mayStart)}, encode(e.file()), encode(e.Stdin))
 	fields, err := s.call(ctx, request{"orchd_run", args, 4, e.OutputLimit})
+	if errors.Is(err, ErrLogin) {
+		e.job = "" // An unfit host runs nothing.
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -144,7 +151,7 @@ func (e *execution) kill(ctx context.Context) (Result, error) {
 		e.job = receiptPrefix + e.Receipt
 	}
 	var fields []string
-	s, err := e.host.shell(ctx)
+	s, err := e.host.anyShell(ctx)
 	if err == nil {
 		defer s.release()
 		fields, err = s.call(ctx, request{"orchd_kill", []string{e.job, strconv.Itoa(e.OutputLimit)}, 3, e.OutputLimit})

@@ -28,8 +28,10 @@ type shell struct {
 	stdin   io.Writer
 	stdout  *bufio.Reader
 	// id begins the names of the shell's own files on the host.
-	id     string
-	bootID string
+	id string
+	// introduced says that the shell knows its functions, and has told its boot ID.
+	introduced bool
+	bootID     string
 	// jobs counts the commands without a receipt.
 	jobs int
 	// broken says that a reply is outstanding or the shell has gone.
@@ -46,7 +48,7 @@ type request struct {
 
 // call sends a request and returns the fields of the reply.
 func (s *shell) call(ctx context.Context, r request) ([]string, error) {
-	fields, err := interruptibly(ctx, func() ([]string, error) { return s.exchange("", r) }, func([]string) {})
+	fields, err := interruptibly(ctx, func() ([]string, error) { return s.exchange(r) }, func([]string) {})
 	if err == nil {
 		return fields, nil
 	}
@@ -54,14 +56,42 @@ func (s *shell) call(ctx context.Context, r request) ([]string, error) {
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("%s: %w", s.host.query.Name, ctx.Err())
 	}
+	if _, unfit := errors.AsType[unfitError](err); unfit {
+		return nil, s.host.fail(ErrLogin, err)
+	}
 	return nil, s.host.fail(ErrConnectionLost, s.explain(err))
 }
 
-func (s *shell) exchange(preamble string, r request) ([]string, error) {
+// An unfitError says what a host lacks. The request was not carried out.
+type unfitError string
+
+func (e unfitError) Error() string { return string(e) }
+
+// exchange lets a new shell's introduction share the round trip of its first request.
+func (s *shell) exchange(r request) ([]string, error) {
 	nonce := rand.Text()
-	if _, err := io.WriteString(s.stdin, preamble+statement(r.function, append([]string{nonce}, r.args...)...)); err != nil {
+	text := statement(r.function, append([]string{nonce}, r.args...)...)
+	if !s.introduced {
+		hello := strings.TrimSpace(statement("orchd_hello", nonce, s.id))
+		text = remoteFunctions + hello + " && orchd_start_watch && " + text
+	}
+	if _, err := io.WriteString(s.stdin, text); err != nil {
 		return nil, err
 	}
+	if !s.introduced {
+		hello, err := s.readReply(nonce, request{fields: 2})
+		if err != nil {
+			return nil, err
+		}
+		if hello[0] != "" {
+			return nil, unfitError(hello[0])
+		}
+		s.introduced, s.bootID = true, hello[1]
+	}
+	return s.readReply(nonce, r)
+}
+
+func (s *shell) readReply(nonce string, r request) ([]string, error) {
 	fields := make([]string, r.fields)
 	for i := range fields {
 		var err error

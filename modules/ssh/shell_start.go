@@ -26,8 +26,27 @@ type startError struct{ complaint string }
 
 func (e *startError) Error() string { return e.complaint }
 
-// shell returns an idle shell or starts one. The caller must release or close it.
+// shell returns a shell that has proved fit and told its boot ID. The caller must release it.
 func (h *Host) shell(ctx context.Context) (*shell, error) {
+	s, err := h.anyShell(ctx)
+	if err != nil || s.introduced {
+		return s, err
+	}
+	if _, err = s.call(ctx, request{function: ":"}); err == nil {
+		return s, nil
+	}
+	s.release()
+	switch {
+	case ctx.Err() != nil:
+		return nil, h.fail(ErrUnreachable, ctx.Err())
+	case errors.Is(err, ErrLogin):
+		return nil, err
+	}
+	return nil, h.fail(ErrUnreachable, fmt.Errorf("the connection ended before a shell was ready: %w", s.explain(io.EOF)))
+}
+
+// anyShell returns an idle shell, or starts one. The caller must release it.
+func (h *Host) anyShell(ctx context.Context) (*shell, error) {
 	c, err := h.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -105,7 +124,7 @@ func (c *connection) startAs(ctx context.Context, command string) (*shell, error
 	if err = errors.Join(inErr, outErr); err == nil {
 		s.stdin, s.stdout = stdin, bufio.NewReader(stdout)
 		ready := make(chan error, 1)
-		go func() { ready <- s.greet(command, stderr) }()
+		go func() { ready <- s.launch(command, stderr) }()
 		err = s.awaitReady(ctx, ready, stderr)
 	}
 	if err != nil {
@@ -142,24 +161,15 @@ func (s *shell) awaitReady(ctx context.Context, ready <-chan error, stderr *prom
 	}
 }
 
-// greet starts the shell, teaches it its functions and learns the boot ID.
-func (s *shell) greet(command string, stderr *promptWatcher) error {
+// launch returns once sh itself reads the input.
+func (s *shell) launch(command string, stderr *promptWatcher) error {
 	if err := s.session.Start(command); err != nil {
 		return err
 	}
 	if _, err := readUntil(s.stdout, readyMark+"\n", maxChatter); err != nil {
 		return s.explainEnd(err, stderr)
 	}
-	fields, err := s.exchange(remoteFunctions, request{"orchd_hello", []string{s.id}, 2, maxChatter})
-	if err != nil {
-		return s.explainEnd(err, stderr)
-	}
-	if fields[0] != "" {
-		return errors.New(fields[0])
-	}
-	s.bootID = fields[1]
-	_, err = io.WriteString(s.stdin, "orchd_start_watch\n")
-	return err
+	return nil
 }
 
 // explainEnd tells a shell that refused to start from one that was cut off.

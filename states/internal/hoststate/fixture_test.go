@@ -55,6 +55,8 @@ func (f *fixture) BootID(context.Context) (string, error) {
 	return strings.TrimSpace(f.Read(bootIDFile)), f.intercept(ssh.Command{})
 }
 
+func (f *fixture) CheckLogin(context.Context) error { return f.intercept(ssh.Command{}) }
+
 func (f *fixture) Dial(_ context.Context, address string) (net.Conn, error) { return f.dial(address) }
 
 func (f *fixture) DiscardReceipts(_ context.Context, prefix string) error {

@@ -17,6 +17,7 @@ import (
 type connection interface {
 	host.Runner
 	BootID(ctx context.Context) (string, error)
+	CheckLogin(ctx context.Context) error
 	Dial(ctx context.Context, address string) (net.Conn, error)
 	Disconnect()
 	DiscardReceipts(ctx context.Context, prefix string) error

@@ -12,9 +12,8 @@ type sshReady struct {
 	machines machines
 }
 
-// Check needs no round trip on a live connection: making one has proved the host key, the login and sudo.
 func (s *sshReady) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	if _, err := s.machines.connect(call.Host).BootID(ctx); err != nil {
+	if err := s.machines.connect(call.Host).CheckLogin(ctx); err != nil {
 		return state.Verdict{}, finalIfUntrusted(err)
 	}
 	return state.Verdict{Satisfied: true}, nil
