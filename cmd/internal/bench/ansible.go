@@ -20,6 +20,14 @@ pipelining = true
 ssh_args = -F %[2]s -o ControlMaster=auto -o ControlPersist=10m -o ControlPath=%[1]s/master-%%n
 `
 
+// lacksAnsible says so in the table too.
+func (b *bench) lacksAnsible() bool {
+	if b.ansible == "" {
+		b.note("Ansible", "not measured: install micromamba, or give the path of ansible-playbook as ANSIBLE")
+	}
+	return b.ansible == ""
+}
+
 // playbook runs one on the hosts. prefix goes before its command line.
 func (b *bench) playbook(ctx context.Context, text, sshConfig string, hosts []string, prefix ...string) (cost, error) {
 	program, err := filepath.Abs(b.ansible)

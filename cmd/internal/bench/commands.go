@@ -17,15 +17,15 @@ var commandsScript string
 // command starts a program, prints a line, and leaves proof that it ran.
 const command = "uname && echo >>$HOME/ran"
 
-// commands runs short commands on many hosts, all of which are one sshd on loopback.
+// commands runs short commands on many hosts, each an sshd on loopback.
 func (b *bench) commands(ctx context.Context) error {
-	b.work = fmt.Sprintf("%d hosts × %d commands", b.hosts, b.steps)
-	stop, err := b.startSSHD(ctx)
+	b.begin("%d hosts × %d commands", b.hosts, b.steps)
+	hosts := hostNames(b.hosts)
+	stop, err := b.startHosts(ctx, hosts)
+	defer stop()
 	if err != nil {
 		return err
 	}
-	defer stop()
-	hosts := hostNames(b.hosts)
 	if err := b.write(map[string]string{
 		"orchd.yaml":    plainConfig(hosts),
 		"commands.yaml": "states:\n  all:\n    target: '*'\n    steps:\n" + strings.Repeat("      - cmd.run: "+command+"\n", b.steps),
@@ -58,8 +58,7 @@ func (b *bench) commands(ctx context.Context) error {
 }
 
 func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd time.Duration) (err error) {
-	if b.ansible == "" {
-		b.note("Ansible", "left out")
+	if b.lacksAnsible() {
 		return nil
 	}
 	took := map[string]time.Duration{}

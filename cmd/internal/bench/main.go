@@ -1,4 +1,4 @@
-// Command bench runs orchd beside its peers, and prints a Markdown table of ratios and targets.
+// Command bench runs orchd beside its peers, and prints Markdown tables of ratios and targets.
 // It needs Linux. docs/performance.md has the method.
 package main
 
@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A row is one kind of work.
@@ -50,8 +51,9 @@ type bench struct {
 	table
 	bin, kubelab string
 	// ansible is the path of ansible-playbook, or empty to leave it out.
-	ansible      string
-	ansibleOnLab bool
+	ansible string
+	// keep leaves each row's folder in place, with orchd's journals.
+	keep bool
 	// dir is the present row's own folder.
 	dir string
 }
@@ -61,7 +63,8 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "bin", "the `folder` that holds orchd and orchd-sandbox")
 	flag.StringVar(&b.kubelab, "kubelab", "testdata/kubelab/kubelab", "the lab's `script`")
 	flag.StringVar(&b.ansible, "ansible", "", "the `path` of ansible-playbook; without it Ansible is left out")
-	flag.BoolVar(&b.ansibleOnLab, "ansible-on-lab", false, "also roll the lab with Ansible")
+	flag.BoolVar(&b.keep, "keep", false, "keep each row's folder, with orchd's journals")
+	flag.IntVar(&b.nodes, "nodes", b.nodes, "the size of the smaller cluster; the larger has ten times as many")
 	toy := flag.Bool("toy", false, "do very little, to see that the benchmark works")
 	flag.Parse()
 	if *toy {
@@ -87,7 +90,10 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	}
 	b.header()
 	for _, r := range chosen {
-		if failure := b.measureRow(ctx, r); failure != nil && ctx.Err() == nil {
+		if ctx.Err() != nil {
+			break
+		}
+		if failure := b.measureRow(ctx, r); failure != nil {
 			b.note("not measured", strings.SplitN(failure.Error(), "\n", 2)[0])
 			err = errors.Join(err, fmt.Errorf("%s: %w", r.name, failure))
 		}
@@ -112,11 +118,17 @@ func choose(names []string) (chosen []row, err error) {
 }
 
 func (b *bench) measureRow(ctx context.Context, r row) (err error) {
-	b.work = r.name
 	if b.dir, err = os.MkdirTemp("", "bench-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
+	if b.keep {
+		fmt.Fprintf(os.Stderr, "bench: %s works in %s\n", r.name, b.dir)
+	} else {
+		defer os.RemoveAll(b.dir)
+	}
+	defer func(began time.Time) {
+		fmt.Fprintf(os.Stderr, "bench: %s took %s\n", r.name, time.Since(began).Round(time.Second))
+	}(time.Now())
 	return r.measure(b, ctx)
 }
 

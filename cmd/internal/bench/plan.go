@@ -8,7 +8,7 @@ import (
 
 // plan compiles and prints a plan in which every step has an expression that differs from host to host.
 func (b *bench) plan(ctx context.Context) error {
-	b.work = fmt.Sprintf("`plan --offline`, %d steps", b.steps)
+	b.begin("`plan --offline`, %d steps", b.steps)
 	var text strings.Builder
 	text.WriteString("states:\n  all:\n    target: '*'\n    batch: 10%\n    steps:\n")
 	for i := range b.steps {

@@ -14,7 +14,7 @@ import (
 )
 
 // repeats is how often quick work is done. The median counts.
-const repeats = 5
+const repeats = 3
 
 // A cost is what a process took, with the children that it waited for.
 type cost struct {

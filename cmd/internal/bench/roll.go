@@ -30,7 +30,7 @@ type lab struct {
 
 // roll reboots kubelab's nodes, one at a time.
 func (b *bench) roll(ctx context.Context) error {
-	b.work = fmt.Sprintf("rolling reboot of %d nodes", len(b.labNodes))
+	b.begin("rolling reboot of %d nodes", len(b.labNodes))
 	l, err := b.findLab()
 	if err != nil {
 		return err
@@ -95,11 +95,12 @@ func (l lab) rollByEach(ctx context.Context) error {
 		return err
 	}
 	l.atMost("orchd ÷ the script", ratio(orchd, script), 1.15, "×")
-	if l.ansibleOnLab {
-		_, err = l.rollPeer(ctx, "the script as an Ansible playbook", func() (cost, error) {
-			return l.playbook(ctx, rollPlaybook, sshConfig, l.labNodes, onAdmin...)
-		})
+	if l.lacksAnsible() {
+		return nil
 	}
+	_, err = l.rollPeer(ctx, "the script as an Ansible playbook", func() (cost, error) {
+		return l.playbook(ctx, rollPlaybook, sshConfig, l.labNodes, onAdmin...)
+	})
 	return err
 }
 

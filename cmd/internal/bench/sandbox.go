@@ -45,7 +45,7 @@ func (a account) String() string {
 
 // update rolls two simulated clusters, one ten times the other.
 func (b *bench) update(ctx context.Context) error {
-	b.work = fmt.Sprintf("update, %d pods a node, `batch=10%%`", podsPerNode)
+	b.begin("update, %d pods a node, `batch=10%%`", podsPerNode)
 	var accounts []account
 	for _, nodes := range []int{b.nodes, growth * b.nodes} {
 		a, err := b.rehearse(ctx, nodes, nil, "run", "update", "batch=10%")
@@ -68,12 +68,15 @@ func (b *bench) update(ctx context.Context) error {
 
 // status looks at a cluster that needs nothing. A tenth of it shows which requests depend on its size.
 func (b *bench) status(ctx context.Context) error {
-	b.work = "`status`, nothing to do"
+	b.begin("`status`, nothing to do")
 	var accounts []account
 	for _, nodes := range []int{max(b.nodes/growth, controlPlanes+2), b.nodes} {
 		a, err := b.rehearse(ctx, nodes, []string{"--up-to-date", "*"}, "status")
 		if err != nil {
 			return err
+		}
+		if a.SSH.Logins != nodes {
+			return fmt.Errorf("%d nodes had %d logins\n%s", nodes, a.SSH.Logins, endOf(b.path("output")))
 		}
 		b.note(fmt.Sprint(nodes, " nodes"), fmt.Sprintf("%s, %d SSH round trips", a, a.SSH.RoundTrips))
 		accounts = append(accounts, a)
@@ -93,7 +96,7 @@ func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ..
 		"--", "sh", "-c", `echo "$ORCHD_CONFIG" && cat`,
 	})...)
 	var complaints bytes.Buffer
-	box.Stderr = &complaints
+	box.Stderr, box.Env = &complaints, append(os.Environ(), "GOMEMLIMIT=3500MiB")
 	keepOpen, inErr := box.StdinPipe()
 	stdout, outErr := box.StdoutPipe()
 	if err := errors.Join(inErr, outErr, box.Start()); err != nil {

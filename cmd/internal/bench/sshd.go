@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -19,14 +20,12 @@ PasswordAuthentication no
 KbdInteractiveAuthentication no
 StrictModes no
 PidFile none
-MaxStartups 200
-SetEnv HOME=%[1]s
+SetEnv HOME=%[1]s TMPDIR=%[3]s
 `
 
 // OpenSSH's default key exchange is many times slower than this one, which would flatter orchd.
 const sshConfig = `Host *
   HostName 127.0.0.1
-  Port %[2]d
   IdentityFile %[1]s/key
   IdentitiesOnly yes
   UserKnownHostsFile %[1]s/known_hosts
@@ -42,40 +41,51 @@ echo "* $(cat host_key.pub)" >known_hosts`
 const launchSSHD = `[ "$(id -u)" != 0 ] || exec unshare --mount sh -c 'mount -t tmpfs -o mode=755 tmpfs /run && mkdir /run/sshd && exec "$@"' sh "$@"
 exec "$@"`
 
-// startSSHD serves this account on loopback, under any name in the row's ssh_config.
-func (b *bench) startSSHD(ctx context.Context) (stop func(), err error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	address := free.Addr().(*net.TCPAddr)
-	free.Close()
-	if _, err := b.measure(ctx, nil, "sh", "-c", makeKeys); err != nil {
-		return nil, err
-	}
-	if err := b.write(map[string]string{
-		"sshd_config": fmt.Sprintf(sshdConfig, b.dir, address), "ssh_config": fmt.Sprintf(sshConfig, b.dir, address.Port),
-	}); err != nil {
-		return nil, err
-	}
-	sshd := exec.Command("sh", "-c", launchSSHD, "sh", "/usr/sbin/sshd", "-D", "-f", b.path("sshd_config"), "-E", b.path("sshd.log"))
-	sshd.Stderr = os.Stderr
-	if err := sshd.Start(); err != nil {
-		return nil, err
-	}
+// startHosts gives each host an sshd of its own, which serves this account on loopback.
+// The caller calls stop even after an error.
+func (b *bench) startHosts(ctx context.Context, hosts []string) (stop func(), err error) {
+	var servers []*exec.Cmd
 	stop = func() {
-		_ = sshd.Process.Kill() // It may have ended already.
-		_ = sshd.Wait()
+		for _, sshd := range servers {
+			_ = sshd.Process.Kill() // It may have ended already.
+			_ = sshd.Wait()
+		}
 	}
-	if err := await(ctx, 10*time.Second, 20*time.Millisecond, b.checkListening); err != nil {
-		stop()
-		return nil, err
+	if _, err := b.measure(ctx, nil, "sh", "-c", makeKeys); err != nil {
+		return stop, err
 	}
-	return stop, nil
+	var ports strings.Builder
+	for _, host := range hosts {
+		sshd, port, err := b.startSSHD(host)
+		if err == nil {
+			servers = append(servers, sshd)
+			err = await(ctx, 10*time.Second, 10*time.Millisecond, func() error { return b.checkListening(len(servers)) })
+		}
+		if err != nil {
+			return stop, err
+		}
+		fmt.Fprintf(&ports, "Host %s\n  Port %d\n", host, port)
+	}
+	return stop, b.write(map[string]string{"ssh_config": ports.String() + fmt.Sprintf(sshConfig, b.dir)})
 }
 
-func (b *bench) checkListening() error {
-	if occurrences(b.path("sshd.log"), "Server listening") == 0 {
+func (b *bench) startSSHD(host string) (sshd *exec.Cmd, port int, err error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, 0, err
+	}
+	address := free.Addr().(*net.TCPAddr)
+	config := fmt.Sprintf(sshdConfig, b.dir, address, b.path(host))
+	if err := errors.Join(free.Close(), os.Mkdir(b.path(host), 0o700), b.write(map[string]string{host + "/sshd_config": config})); err != nil {
+		return nil, 0, err
+	}
+	sshd = exec.Command("sh", "-c", launchSSHD, "sh", "/usr/sbin/sshd", "-D", "-f", b.path(host+"/sshd_config"), "-E", b.path("sshd.log"))
+	sshd.Stderr = os.Stderr
+	return sshd, address.Port, sshd.Start()
+}
+
+func (b *bench) checkListening(servers int) error {
+	if occurrences(b.path("sshd.log"), "Server listening") < servers {
 		return fmt.Errorf("sshd did not start; is openssh-server installed?\n%s", endOf(b.path("sshd.log")))
 	}
 	return nil

@@ -11,16 +11,16 @@ import (
 )
 
 // A table prints each line as soon as it is known.
-type table struct {
-	w io.Writer
-	// work names the row that is being measured.
-	work string
-}
+type table struct{ w io.Writer }
 
 func (t *table) header() {
-	fmt.Fprintf(t.w, "%d cores of %s, %s of memory, load %s, %s\n\n", runtime.NumCPU(),
+	fmt.Fprintf(t.w, "%d cores of %s, %s of memory, load %s, %s\n", runtime.NumCPU(),
 		procField("cpuinfo", `model name\s*: (.*)`), procField("meminfo", `MemTotal:\s*(.*)`), procField("loadavg", `(\S+)`), runtime.Version())
-	fmt.Fprint(t.w, "| work | what | measured | target | |\n|---|---|---|---|---|\n")
+}
+
+// begin starts the table of one kind of work.
+func (t *table) begin(format string, args ...any) {
+	fmt.Fprintf(t.w, "\n| %s | measured | target | |\n|---|---|---|---|\n", fmt.Sprintf(format, args...))
 }
 
 func procField(file, pattern string) string {
@@ -32,7 +32,7 @@ func procField(file, pattern string) string {
 }
 
 func (t *table) line(what, measured, target, verdict string) {
-	fmt.Fprintf(t.w, "| %s |\n", strings.Join([]string{t.work, what, measured, target, verdict}, " | "))
+	fmt.Fprintf(t.w, "| %s |\n", strings.Join([]string{what, measured, target, verdict}, " | "))
 }
 
 // note prints a figure that has no target.
