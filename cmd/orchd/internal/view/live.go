@@ -1,7 +1,6 @@
 package view
 
 import (
-	"strings"
 	"time"
 
 	"orchd/engine/journal"
@@ -10,10 +9,8 @@ import (
 
 // Live shows a run on a terminal: the plain lines, and below them what is in flight.
 type Live struct {
-	screen *Screen
-	lines  *Lines
-	// finished collects the lines since the last tick.
-	finished strings.Builder
+	screen   *Screen
+	lines    *Lines
 	board    board
 	timeLeft func(now time.Time) (time.Duration, bool)
 	// reckoned is when timeLeft was last asked.
@@ -32,7 +29,7 @@ type LiveRun struct {
 // NewLive shows the records that the caller folds into the run's history.
 func NewLive(screen *Screen, color bool, run LiveRun) *Live {
 	l := &Live{screen: screen, timeLeft: run.TimeLeft, board: board{plan: run.Plan, history: run.History}}
-	l.lines = NewLines(&l.finished, run.ID, run.Plan, run.History)
+	l.lines = NewLines(backlog{screen}, run.ID, run.Plan, run.History)
 	l.lines.style.Color = color
 	l.lines.style.Width, _ = screen.size()
 	return l
@@ -57,7 +54,7 @@ func (l *Live) Tick(now time.Time) {
 	l.lines.style.Width = width
 	if width == 0 || l.board.since.IsZero() || l.board.history.Result != "" {
 		l.lines.Tick(now)
-		l.show(nil)
+		l.screen.show(nil)
 		return
 	}
 	if now.Sub(l.reckoned) >= time.Second {
@@ -65,13 +62,8 @@ func (l *Live) Tick(now time.Time) {
 		l.reckoned = now
 	}
 	// Some of the terminal is left to the finished lines.
-	l.show(l.board.render(Style{Width: width - 1, Color: l.lines.style.Color}, height*2/3, now))
+	l.screen.show(l.board.render(Style{Width: width - 1, Color: l.lines.style.Color}, height*2/3, now))
 }
 
 // Close clears the footer away.
-func (l *Live) Close() { l.show(nil) }
-
-func (l *Live) show(footer []string) {
-	l.screen.show(l.finished.String(), footer)
-	l.finished.Reset()
-}
+func (l *Live) Close() { l.screen.show(nil) }

@@ -111,10 +111,10 @@ func TestTheFooterStaysBelowAndLeavesNothingBehind(t *testing.T) {
 	r.pass(time.Minute)
 	kept := []string{
 		"Run r1: update",
-		"a log line",
 		"02:00:12  w1  kube.drain changed (12.0s)",
 		"02:00:12  w1  host.reboot changed (0.0s): back",
 		"02:00:12  w1  done in 12.0s (roll: 1 of 2)",
+		"a log line",
 	}
 	r.want(t, append(kept, "",
 		"  w2  1m12s  kube.drain  budget default/web allows 0 disruptions",

@@ -17,7 +17,7 @@ type Screen struct {
 	mu sync.Mutex
 	// footer is what is wanted, and drawn what is on the terminal, just above the cursor.
 	footer, drawn []string
-	// held is what was printed while a question was being asked.
+	// held is the lines that wait for the next drawing, or for a question to be answered.
 	held   strings.Builder
 	asking bool
 }
@@ -27,17 +27,30 @@ func NewScreen(out io.Writer, size func() (width, height int)) *Screen {
 	return &Screen{out: out, size: size}
 }
 
-// show prints whole lines that are there to stay, and replaces the footer.
-func (s *Screen) show(text string, footer []string) {
+// A backlog takes whole lines that are there to stay. They are printed before anything else is.
+type backlog struct{ screen *Screen }
+
+func (b backlog) Write(p []byte) (int, error) {
+	b.screen.mu.Lock()
+	defer b.screen.mu.Unlock()
+	return b.screen.held.Write(p)
+}
+
+func (s *Screen) takeHeld() string {
+	if s.asking {
+		return ""
+	}
+	defer s.held.Reset()
+	return s.held.String()
+}
+
+// show prints the backlog, and replaces the footer.
+func (s *Screen) show(footer []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.footer = footer
-	if s.asking {
-		s.held.WriteString(text)
-		return
-	}
 	// One write, so that the footer does not flicker.
-	s.send(s.erase() + text + s.draw())
+	s.send(s.erase() + s.takeHeld() + s.draw())
 }
 
 // Above returns a writer for another stream to the same terminal. It must be given whole lines.
@@ -52,7 +65,7 @@ func (a above) Write(p []byte) (int, error) {
 	s := a.screen
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.send(s.erase())
+	s.send(s.erase() + s.takeHeld())
 	defer func() { s.send(s.draw()) }()
 	return a.w.Write(p)
 }
@@ -61,14 +74,13 @@ func (a above) Write(p []byte) (int, error) {
 func (s *Screen) StandBack() (done func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.send(s.erase() + s.takeHeld())
 	s.asking = true
-	s.send(s.erase())
 	return sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.asking = false
-		s.send(s.held.String() + s.draw())
-		s.held.Reset()
+		s.send(s.takeHeld() + s.draw())
 	})
 }
 
