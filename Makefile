@@ -32,6 +32,18 @@ e2e: lab
 e2e-short: lab
 	$(E2E) -timeout 15m -short $(E2E_PACKAGES)
 
+# The dot keeps `go` out of the folder.
+OWN_ANSIBLE := bin/.ansible/bin/ansible-playbook
+ANSIBLE ?= $(if $(shell command -v micromamba),$(OWN_ANSIBLE))
+
+$(OWN_ANSIBLE):
+	micromamba create -q -y -p "$(CURDIR)/bin/.ansible" -c conda-forge ansible-core=2.20
+
+# ROWS chooses among commands, roll, plan, status and update.
+.PHONY: bench
+bench: build $(ANSIBLE)
+	go run ./cmd/internal/bench -ansible "$(ANSIBLE)" $(ROWS)
+
 .PHONY: bench-choosing
 bench-choosing: build
 	go run ./cmd/internal/bench/choosing -orchd bin/orchd
