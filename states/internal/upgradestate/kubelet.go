@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
@@ -11,6 +12,8 @@ import (
 	"orchd/modules/ssh"
 	"orchd/states/site"
 )
+
+const staticPodsLag = 20 * time.Second
 
 // kubelet takes etcd's turn too, since a new kubelet may restart every container of its host.
 type kubelet struct {
@@ -59,8 +62,26 @@ func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 			return outcome, err
 		}
 		outcome.Changed, outcome.Note = true, "restarted the kubelet at "+k.target().String()
-		return outcome, site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) })
+		if err := site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) }); err != nil {
+			return outcome, err
+		}
+		return outcome, awaitStaticPods(ctx, call)
 	})
+}
+
+// awaitStaticPods keeps the next control plane waiting. A kubelet of a new minor version replaces the static
+// pods some seconds after it reports Ready, and until then nothing shows that etcd is about to restart.
+func awaitStaticPods(ctx context.Context, call *state.Call) error {
+	if !call.Host.HasRole(state.RoleControlPlane) && !call.Host.HasRole(state.RoleEtcd) {
+		return nil
+	}
+	call.Waiting("the new kubelet to take over the static pods")
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(staticPodsLag):
+		return nil
+	}
 }
 
 // restart needs no receipt: on a drained Node a second restart does no harm.
