@@ -12,6 +12,7 @@ import (
 	"orchd/states/internal/hoststate"
 	"orchd/states/internal/kubestate"
 	"orchd/states/internal/memberstate"
+	"orchd/states/internal/recreatestate"
 	"orchd/states/internal/upgradestate"
 	"orchd/states/site"
 )
@@ -19,7 +20,8 @@ import (
 // Catalog returns them all, to work on s. With a nil s they can be compiled but not run.
 func Catalog(s *site.Site) *state.Catalog {
 	return &state.Catalog{
-		Kinds:    slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s), upgradestate.Kinds(s), gatestate.Kinds(s)),
+		Kinds: slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s),
+			upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s)),
 		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s), gatestate.Policies(s)),
 		Shell:    hoststate.Shell(s),
 	}

@@ -8,11 +8,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"orchd/cmd/internal/sandbox"
 )
 
@@ -20,18 +15,6 @@ const (
 	noUpdateRequired = "No rolling update required."
 	pillarFile       = "pillar: {files: [pillar.yaml]}\n"
 )
-
-// mergeIntoNode changes a Node as kubectl would.
-func (a *admin) mergeIntoNode(name, patch string) {
-	a.t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", a.KubeconfigPath())
-	if err == nil {
-		_, err = kubernetes.NewForConfigOrDie(config).CoreV1().Nodes().Patch(a.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	}
-	if err != nil {
-		a.t.Fatal(err)
-	}
-}
 
 // wantStale fails unless status names exactly these hosts, each for a reason with these words.
 func (a *admin) wantStale(words string, hosts ...string) {
@@ -117,7 +100,7 @@ func TestADateOrARequestRollsANodeOnce(t *testing.T) {
 	a := newCluster(t, size(1, 2), upToDate("*"), withConfig(pillarFile))
 	a.write("pillar.yaml", "rollout_after: 2999-01-01\ngroups: {workers: {rollout_after: 2001-01-01}}")
 	a.orchd(0, "status").says("A rollout is due at 2999-01-01T00:00:00Z", noUpdateRequired)
-	a.mergeIntoNode("worker1", `{"metadata": {"annotations": {"orchd.io/needs-update": "new firmware"}}}`)
+	a.editNode("worker1", `{"metadata": {"annotations": {"orchd.io/needs-update": "new firmware"}}}`)
 	a.wantStale("new firmware", "worker1")
 
 	a.write("pillar.yaml", "groups: {workers: {rollout_after: "+time.Now().Format(time.RFC3339Nano)+"}}")

@@ -47,6 +47,8 @@ type Host struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Rebooted says that the earlier run also rebooted it, and that nothing has come since that asks for another reboot.
 	Rebooted bool `json:"rebooted,omitempty"`
+	// Recreating says that an earlier run began to rebuild the host, and has not put it back. It keeps its roles without a Node.
+	Recreating bool `json:"recreating,omitempty"`
 	// MigrationDue says that an earlier run updated the Node and never ran its migrations.
 	MigrationDue bool `json:"migration_due,omitempty"`
 

@@ -12,6 +12,8 @@ type Departure struct {
 	Role    string    `json:"role"`
 	Address string    `json:"address,omitempty"`
 	At      time.Time `json:"at"`
+	// Returns says that the host is being recreated, and is to join again.
+	Returns bool `json:"returns,omitempty"`
 	// Profile is nil for a host that was no Node.
 	Profile *Profile `json:"profile,omitempty"`
 }

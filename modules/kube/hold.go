@@ -25,6 +25,8 @@ type Hold struct {
 	// Containers identifies the critical pods' containers before that reboot. A pod that still
 	// shows them afterwards has a stale status.
 	Containers []string `json:"containers,omitempty"`
+	// Recreating says that the machine is being rebuilt, or has been and is not yet validated.
+	Recreating bool `json:"recreating,omitempty"`
 	// DisruptedBy is the earlier run that ordered a reboot and never put the Node back.
 	DisruptedBy string `json:"disrupted_by,omitempty"`
 }

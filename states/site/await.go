@@ -16,6 +16,9 @@ const pollInterval = 250 * time.Millisecond
 // MemberRemovedKind is the name of the kind after which a host is rightly no member any more.
 const MemberRemovedKind = "etcd.member_removed"
 
+// NodeRemovedKind is the name of the kind after which a host rightly has no Node.
+const NodeRemovedKind = "kube.node_removed"
+
 // JoinKind is the name of the kind after which a spare is a Node.
 const JoinKind = "kubeadm.join"
 

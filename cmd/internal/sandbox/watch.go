@@ -54,7 +54,9 @@ func (s *Sandbox) shutdownOrdered(h *host, reboot bool) {
 	if pods := s.kube.Evictable(h.name); len(pods) > 0 {
 		s.watch.violate("%s was %s undrained, with %s", h.name, verb, strings.Join(pods, ", "))
 	} else if reboot && !s.kube.Cordoned(h.name) {
-		s.watch.violate("%s was rebooted undrained: it was not cordoned", h.name)
+		if _, exists := s.kube.Report().Nodes[h.name]; exists {
+			s.watch.violate("%s was rebooted undrained: it was not cordoned", h.name)
+		}
 	}
 }
 

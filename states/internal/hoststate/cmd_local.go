@@ -7,6 +7,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/ssh"
+	"orchd/states/site"
 )
 
 type cmdLocal struct {
@@ -20,13 +21,16 @@ func (c *cmdLocal) Check(context.Context, *state.Call) (state.Verdict, error) {
 }
 
 func (c *cmdLocal) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	cmd := ssh.Command{Script: c.script(), Env: localEnv(call, c.Env), Stdin: c.Stdin, Receipt: call.Key}
-	return commandOutcome(host.Execute(ctx, c.machines.admin(), cmd))
+	admin, env := c.machines.admin(), localEnv(call, c.Env)
+	if call.Host != nil {
+		env["ORCHD_HOST_KEY_FILE"] = site.HostKeyFile(admin.Receipts, call)
+	}
+	return commandOutcome(host.Execute(ctx, admin, ssh.Command{Script: c.script(), Env: env, Stdin: c.Stdin, Receipt: call.Key}))
 }
 
 // localEnv sets the host's variables even without a host, so that none is inherited from an outer orchd.
 func localEnv(call *state.Call, own map[string]string) map[string]string {
-	env := map[string]string{"ORCHD_RUN": call.Run.ID, "ORCHD_HOST": "", "ORCHD_ADDRESS": ""}
+	env := map[string]string{"ORCHD_RUN": call.Run.ID, "ORCHD_HOST": "", "ORCHD_ADDRESS": "", "ORCHD_HOST_KEY_FILE": ""}
 	if call.Host != nil {
 		env["ORCHD_HOST"], env["ORCHD_ADDRESS"] = call.Host.Name, call.Host.Address
 	}

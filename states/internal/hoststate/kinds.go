@@ -4,7 +4,6 @@ package hoststate
 import (
 	"context"
 	"net"
-	"path/filepath"
 	"time"
 
 	"orchd/engine/state"
@@ -34,7 +33,7 @@ type siteMachines struct{ site *site.Site }
 func (m siteMachines) connect(h *state.Host) connection { return m.site.SSH(h) }
 
 func (m siteMachines) admin() local.Shell {
-	return local.Shell{Receipts: filepath.Join(m.site.StateDir(), "receipts")}
+	return local.Shell{Receipts: m.site.ReceiptDir()}
 }
 
 // Kinds returns the kinds of this package. s may be nil as long as none of them is run.
@@ -50,7 +49,7 @@ func Kinds(s *site.Site) []state.Kind {
 		Scope: state.Targeted, Traits: changes,
 		New: func() state.State { return &cmdRun{machines: m} },
 	}, {
-		Name: "cmd.local", Doc: "Runs a command on the admin node, with ORCHD_RUN, ORCHD_HOST and ORCHD_ADDRESS set.",
+		Name: "cmd.local", Doc: "Runs a command on the admin node, with ORCHD_RUN, ORCHD_HOST, ORCHD_ADDRESS and ORCHD_HOST_KEY_FILE set.",
 		Scope: state.Anywhere, Traits: state.Disrupts,
 		New: func() state.State { return &cmdLocal{machines: m} },
 	}, {

@@ -44,7 +44,7 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 			return satisfied("no pod to evict"), nil
 		}
 		// A resume comes here in mid-reboot too, when an evicted successor could not even stop.
-		if node.Hold != nil && node.Hold.BootID != "" && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
+		if node.Hold != nil && (node.Hold.BootID != "" || node.Recreating()) && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
 			return satisfied("only pods that tolerate the cordon have come back"), nil
 		}
 		verdict := state.Verdict{Note: "evict " + count(load.Pods, "pod")}

@@ -10,6 +10,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/kube"
 	"orchd/states/internal/memberstate"
+	"orchd/states/internal/recreatestate"
 )
 
 type permitted struct {
@@ -46,6 +47,7 @@ func needsByKind() map[string][]kube.Permission {
 		needs["kubeadm."+name] = kube.ToUpgrade
 	}
 	maps.Copy(needs, memberstate.Needs())
+	maps.Copy(needs, recreatestate.Needs())
 	for _, k := range kinds(nil) {
 		needs[k.Name] = k.needs
 	}

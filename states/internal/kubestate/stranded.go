@@ -8,6 +8,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/site"
 )
 
 // noneStranded keeps repeated runs from breaking one node after another.
@@ -32,6 +33,11 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 	var down []error
 	for _, h := range call.Run.Hosts {
 		switch run, held := leftBy[h.Name]; {
+		case h.Recreating && uses(call.Run, site.JoinKind, h):
+			delete(leftBy, h.Name)
+		case h.Recreating:
+			down = append(down, fmt.Errorf("%s is half recreated: finish that with `orchd run recreate --limit %[1]s`, "+
+				"or give the host up with `orchd remove %[1]s --force`", h.Name))
 		case held && h.Down != "":
 			down = append(down, fmt.Errorf("%s is down: %s", h.Name, h.Down), stranded(h, run))
 		case held:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"orchd/engine/state"
+	"orchd/states/site"
 )
 
 // controlPlanesUpdated keeps migrations from running while control planes are behind,
@@ -18,7 +19,7 @@ func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state
 		if !h.HasRole(state.RoleControlPlane) {
 			continue
 		}
-		planned := slices.ContainsFunc(queue.Run.Uses[rebootKind], func(rebooted *state.Host) bool { return rebooted.Name == h.Name })
+		planned := uses(queue.Run, rebootKind, h) || uses(queue.Run, site.JoinKind, h)
 		if h.NeedsUpdate && !planned || planned && slices.Contains(queue.LeftOut, h.Name) {
 			behind = append(behind, h.Name)
 		}
@@ -32,4 +33,8 @@ func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state
 		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: reason})
 	}
 	return ruling, nil
+}
+
+func uses(run *state.Run, kind string, h *state.Host) bool {
+	return slices.ContainsFunc(run.Uses[kind], func(other *state.Host) bool { return other.Name == h.Name })
 }

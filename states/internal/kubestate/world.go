@@ -42,7 +42,7 @@ func (s liveSite) tunnel(h *state.Host) kube.Dialer {
 	return func(ctx context.Context, address string) (net.Conn, error) { return s.SSH(h).Dial(ctx, address) }
 }
 
-// checkNode runs check on the call's Node. It is satisfied if the host is no Node.
+// checkNode runs check on the call's Node. It is satisfied if the host is no Node, or the run has deleted that.
 func checkNode(
 	ctx context.Context, w world, call *state.Call, check func(*kube.Client, kube.Node) (state.Verdict, error),
 ) (state.Verdict, error) {
@@ -51,7 +51,7 @@ func checkNode(
 		return state.Verdict{}, err
 	}
 	node, err := client.Node(ctx, call.Host.Name)
-	if noNode(call.Host, err) {
+	if noNode(call.Host, err) || errors.Is(err, kube.ErrNotFound) && uses(call.Run, site.NodeRemovedKind, call.Host) {
 		return satisfied("not a Node"), nil
 	}
 	if err != nil {

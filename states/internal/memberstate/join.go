@@ -165,6 +165,10 @@ func (j *join) settleIn(ctx context.Context, call *state.Call) error {
 	if err == nil && profile != nil {
 		err = s.client.ApplyProfile(ctx, call.Host.Name, *profile)
 	}
+	// A recreated Node stays out of service until it is validated.
+	if err == nil && profile != nil && profile.Name == call.Host.Name && returns(call) {
+		err = s.client.HoldRecreated(ctx, call.Run.ID, *profile)
+	}
 	if err == nil {
 		err = s.client.ForgetDeparture(ctx, call.Host.Name)
 	}

@@ -52,7 +52,7 @@ func Kinds(s *site.Site) []state.Kind {
 		Doc: "Gives the Node the out-of-service taint, which frees its volumes. Its machine must have stopped.",
 		New: func() state.State { return &outOfService{site: s} },
 	}, {
-		Name: "kube.node_removed", Scope: state.Targeted, Traits: state.Disrupts,
+		Name: site.NodeRemovedKind, Scope: state.Targeted, Traits: state.Disrupts,
 		Doc: "Remembers the host as removed, with its labels, taints and cordon, and deletes its Node and the pods left on it.",
 		New: func() state.State { return &nodeRemoved{site: s, Timeout: time.Minute} },
 	}}
@@ -66,7 +66,7 @@ func Needs() map[string][]kube.Permission {
 		"kubeadm.joinable": toJoin, site.JoinKind: toJoin, resetKind: kube.ToReadPublished,
 		packagesKind: toLook, "kubeadm.gone": toLook,
 		"kube.removable": slices.Concat(kube.ToFindLocalData, kube.ToReadPublished), "kube.stateless": kube.ToRead,
-		"kube.out_of_service": kube.ToHold, "kube.node_removed": kube.ToDeleteNode,
+		"kube.out_of_service": kube.ToHold, site.NodeRemovedKind: kube.ToDeleteNode,
 	}
 }
 

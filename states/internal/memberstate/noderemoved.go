@@ -36,7 +36,7 @@ func (n *nodeRemoved) Check(ctx context.Context, call *state.Call) (state.Verdic
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if departure != nil && len(pods) == 0 {
+	if departure != nil && departure.Returns == returns(call) && len(pods) == 0 {
 		return satisfied("already removed")
 	}
 	return state.Verdict{Note: "remember it as removed"}, nil
@@ -52,7 +52,7 @@ func (n *nodeRemoved) Apply(ctx context.Context, call *state.Call) (state.Outcom
 			return state.Outcome{}, fmt.Errorf("%w to delete the Node: %w", state.ErrRefused, err)
 		}
 	}
-	if err := remember(ctx, client, call.Host, node); err != nil {
+	if err := remember(ctx, client, call.Host, node, returns(call)); err != nil {
 		return state.Outcome{}, err
 	}
 	note := "remembered as removed"
@@ -65,13 +65,22 @@ func (n *nodeRemoved) Apply(ctx context.Context, call *state.Call) (state.Outcom
 	return state.Outcome{Changed: err == nil, Note: note}, err
 }
 
-// remember keeps an earlier entry once the Node has gone, since that one has its labels and taints.
-func remember(ctx context.Context, client *kube.Client, h *state.Host, node *kube.Node) error {
+// returns reports whether the run both deletes the host's Node and joins the host.
+func returns(call *state.Call) bool {
+	return uses(call.Run, site.NodeRemovedKind, call.Host) && uses(call.Run, site.JoinKind, call.Host)
+}
+
+// remember keeps an earlier entry once the Node has gone, or is a successor that was never given its labels and taints.
+func remember(ctx context.Context, client *kube.Client, h *state.Host, node *kube.Node, returns bool) error {
 	earlier, err := departureOf(ctx, client, h.Name)
-	if err != nil || earlier != nil && node == nil {
+	if err != nil {
 		return err
 	}
-	departure := kube.Departure{Role: state.RoleEtcd, Address: h.Address, At: time.Now().UTC().Truncate(time.Second)}
+	if earlier != nil && (node == nil || earlier.Returns) {
+		earlier.Returns = returns
+		return client.RecordDeparture(ctx, h.Name, *earlier)
+	}
+	departure := kube.Departure{Role: state.RoleEtcd, Address: h.Address, At: time.Now().UTC().Truncate(time.Second), Returns: returns}
 	if node != nil {
 		departure.Role, departure.Profile = state.RoleWorker, new(node.Profile())
 		if node.ControlPlane {

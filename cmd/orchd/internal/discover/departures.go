@@ -12,14 +12,14 @@ import (
 
 // noteDepartures marks the hosts that orchd has removed, and adds those of recall that only the cluster's ledger still knows.
 func noteDepartures(ctx context.Context, client *kube.Client, findings []*finding, recall []string) ([]*finding, error) {
-	if len(recall) == 0 && !slices.ContainsFunc(findings, func(f *finding) bool { return f.node == nil }) {
-		return findings, nil
-	}
 	ledger, err := client.Ledger(ctx)
 	if apierrors.IsForbidden(err) {
 		return findings, nil // kube.permitted refuses a run that would join or remove a host
 	}
 	if err != nil {
+		return nil, err
+	}
+	if findings, err = noteRecreations(ledger, findings); err != nil {
 		return nil, err
 	}
 	for _, name := range recall {

@@ -31,14 +31,15 @@ type Options struct {
 
 // A finding is all that is known of one host.
 type finding struct {
-	host     *state.Host
-	declared []string
-	node     *kube.Node   // nil unless the host is a Node
-	report   *host.Report // nil if the host could not be inspected
-	failure  error        // why it could not
-	goal     Goal
-	history  *history // nil where no cluster keeps one
-	now      time.Time
+	host      *state.Host
+	declared  []string
+	returnsAs string       // the role that a half-recreated host had
+	node      *kube.Node   // nil unless the host is a Node
+	report    *host.Report // nil if the host could not be inspected
+	failure   error        // why it could not
+	goal      Goal
+	history   *history // nil where no cluster keeps one
+	now       time.Time
 }
 
 // Hosts returns the Nodes and the configured hosts, as inventory.Arrange leaves them,
@@ -110,7 +111,7 @@ func merge(configured []state.Host, nodes []kube.Node) []*finding {
 	for i, node := range nodes {
 		byName[node.Name] = &finding{node: &nodes[i], host: &state.Host{
 			Name: node.Name, Address: node.Address, Zone: node.Zone, Labels: node.Labels, Node: true, Created: node.Created,
-			MigrationDue: node.MigrationDue(),
+			MigrationDue: node.MigrationDue(), Recreating: node.Recreating(),
 		}}
 	}
 	for _, c := range configured {

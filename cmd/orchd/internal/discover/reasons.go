@@ -10,7 +10,7 @@ import (
 // or else why it cannot tell, or neither.
 type sign func(*finding) (reason, unknown string)
 
-var signs = []sign{rebootSignal, pendingPackages, specChanged, rolloutCome, operatorAsked, leftUnfinished}
+var signs = []sign{rebootSignal, pendingPackages, specChanged, rolloutCome, operatorAsked, leftUnfinished, halfRecreated}
 
 // noteReasons fills in whether the host needs an update. One reason settles it, whatever else is unknown.
 func (f *finding) noteReasons() {

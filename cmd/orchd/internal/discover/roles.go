@@ -64,7 +64,7 @@ var mayTestEtcd = regexp.MustCompile(`etcd|P@roles|roles:\S*[*?\[]`)
 func noteRoles(findings []*finding, standings []standing) {
 	for i, f := range findings {
 		f.host.Roles = f.roles(standings[i])
-		if f.node == nil && standings[i] == outsider {
+		if f.node == nil && f.returnsAs == "" && standings[i] == outsider {
 			f.host.Spare, f.host.MayBecome = true, f.declared
 		}
 	}
@@ -78,13 +78,15 @@ func (f *finding) roles(inEtcd standing) []string {
 	if inEtcd == member {
 		roles = append(roles, state.RoleEtcd)
 	}
-	if f.node != nil && !f.controlPlane() {
+	if (f.node != nil || f.returnsAs != "") && !f.controlPlane() {
 		roles = append(roles, state.RoleWorker)
 	}
 	return roles
 }
 
-func (f *finding) controlPlane() bool { return f.node != nil && f.node.ControlPlane }
+func (f *finding) controlPlane() bool {
+	return f.node != nil && f.node.ControlPlane || f.returnsAs == state.RoleControlPlane
+}
 
 func (f *finding) hasManifest() bool { return f.report != nil && f.report.EtcdManifest }
 

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"orchd/cmd/internal/sandbox"
+)
+
+// rebuilding is a hook that wipes and reboots the host, unless the admin node has the file "broken".
+// It vouches for the keys in the file "keys".
+const rebuilding = `hooks:
+  recreate:
+    - cmd.local: '! test -e broken && { ! test -e keys || cp keys "$ORCHD_HOST_KEY_FILE"; }'
+    - cmd.run: 'kubeadm reset --force; rm -f /etc/site; systemctl reboot'
+      optional: true
+pillar: {values: {groups: {edge: {target: "G@labels:pool:edge", spec: {files: {/etc/site: {content: edge}}}}}}}
+`
+
+const operatorsMarks = `{"metadata": {"labels": {"pool": "edge"}},
+	"spec": {"unschedulable": true, "taints": [{"key": "pool", "effect": "PreferNoSchedule"}]}}`
+
+func (a *admin) marksOn(name string) string {
+	node := a.Report().Kubernetes.Nodes[name]
+	return fmt.Sprint(node.Cordoned, node.Labels, slices.Sorted(slices.Values(node.Taints)), node.Annotations["orchd.io/hold"])
+}
+
+func TestRecreateIsFinishedByAnotherAdminNode(t *testing.T) {
+	a := newCluster(t, size(1, 3), upToDate("cp1", "worker1", "worker3"), withConfig(rebuilding))
+	a.editNode("worker2", operatorsMarks)
+	broken := a.write("broken", "")
+	a.orchd(3, "run", "recreate", "force=true").says("cp1 is the last etcd member")
+	before := a.marksOn("worker2")
+	a.orchd(1, "run", "recreate")
+	a.wantNodes("cp1", "worker1", "worker3")
+	a.orchd(1, "resume").says("recreate: cmd.local")
+
+	a.orchd(0, "status").says("worker2 (edge)", "half recreated")
+	a.orchd(3, "run", "update", "force=true").says("worker2 is half recreated")
+	a.orchd(3, "run", "recreate", "force=true", "--limit", "worker1").says("worker2 is half recreated")
+	if err := os.Remove(broken); err != nil {
+		t.Fatal(err)
+	}
+	a.orchd(0, "run", "recreate", a.elsewhere())
+	if diff := cmp.Diff(before, a.marksOn("worker2")); diff != "" {
+		t.Error(diff)
+	}
+	a.onHost("worker2", `test "$(cat /etc/site)" = edge`)
+	a.wantStale("")
+}
+
+func TestRecreatedControlPlaneIsAMemberAgain(t *testing.T) {
+	a := newCluster(t, size(3, 2), upToDate("cp1", "cp3", "worker2"), withConfig(rebuilding))
+	before := a.marksOn("cp2")
+	a.orchd(0, "run", "recreate")
+	a.wantMembers("cp1", "cp2", "cp3")
+	want := []string{"cp2 cordon", "cp2 reset", "cp2 join", "cp2 cordon", "cp2 uncordon"}
+	if got := a.story(sandbox.EventCordon, sandbox.EventReset, sandbox.EventJoin, sandbox.EventUncordon); !slices.Equal(got[:len(want)], want) {
+		t.Errorf("got %q", got)
+	}
+	if diff := cmp.Diff(before, a.marksOn("cp2")); diff != "" {
+		t.Error(diff)
+	}
+	a.wantStale("")
+}
+
+func TestRecreateStopsAtAMachineThatItCannotTrust(t *testing.T) {
+	a := newCluster(t, workersOnly, faults("new-host-key=worker1"), withConfig(rebuilding))
+	a.write("keys", "the console was empty\n")
+	a.orchd(1, "run", "recreate").says("line 1 is no public key")
+	written, _ := filepath.Glob(filepath.Join(a.stateDir(), "receipts", "host-key-*"))
+	if len(written) != 1 || os.Remove(written[0]) != nil {
+		t.Fatalf("the hook wrote %q", written)
+	}
+	a.orchd(1, "resume").says("has changed", "ORCHD_HOST_KEY_FILE")
+	a.wantReboots("worker1")
+
+	a.orchd(0, "remove", "worker1", "--force", "--yes")
+	a.wantStale("reboot needed", "worker2")
+}
+
+func TestRecreateIsNotDeceivedByItsHook(t *testing.T) {
+	a := newCluster(t, workersOnly, withConfig("hooks: {recreate: [{cmd.run: 'true'}]}"))
+	a.orchd(1, "run", "recreate", "startup_timeout=300ms").says("worker1 did not come back as a new machine")
+	_ = a.Shell("worker1", "systemctl reboot") // it ends its own shell
+	a.awaitEvent(sandbox.EventBoot, "worker1 boot")
+	a.orchd(1, "resume").says("worker1 did not come back as a new machine")
+	a.wantNodes("cp1", "worker2")
+}
+
+func TestRecreateIsRefused(t *testing.T) {
+	a := newCluster(t, workersOnly, faults("self=worker1", "local-volume=worker2"), withConfig(rebuilding))
+	a.orchd(3, "run", "recreate").says("orchd runs on worker1")
+	a.orchd(3, "run", "recreate", "--limit", "not worker1").says("worker2 holds local persistent volumes")
+	a.orchd(0, "plan", "recreate", "abandon_data=true", "--limit", "not worker1").says("is abandoned")
+	a.wantUntouched()
+}
+
+func TestRecreateNeedsItsHook(t *testing.T) {
+	a := newCluster(t, workersOnly)
+	a.orchd(2, "run", "recreate").says(`hook "recreate" is required`)
+}
