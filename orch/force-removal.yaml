@@ -19,7 +19,7 @@ let:
   answers: ${{ vars.it.up && vars.it.login_error == '' }}
   role: "${{ 'control-plane' in vars.it.roles || vars.it.removed_as == 'control-plane' ? 'control-plane' : 'worker' }}"
   named: ${{ hosts.filter(h, h.name == params.replacement) }}
-  # Where the target has gone, an earlier run may have begun to join its replacement.
+  # Where the target was removed before, an earlier run may have begun to join its replacement.
   begun: ${{ vars.named.filter(h, vars.it.removed_as != '' && !h.spare && (!h.node || vars.role in h.roles)) }}
   fresh: "${{ size(vars.begun) == 0 ? vars.named : [] }}"
 
@@ -89,7 +89,7 @@ states:
     <<: *target
     require: [member]
     optional: true
-    when: "!vars.answers && (params.fenced || 'fence' in hooks)"
+    when: vars.it.node && !vars.answers && (params.fenced || 'fence' in hooks)
     steps:
       - hook: fence
         when: "!params.fenced"
@@ -98,7 +98,7 @@ states:
   fence-unwiped:
     <<: *fence
     onfail: [wipe]
-    when: vars.answers && (params.fenced || 'fence' in hooks)
+    when: vars.it.node && vars.answers && (params.fenced || 'fence' in hooks)
 
   # It refuses a Node whose pods may still be writing, unless a state above has marked it out of service.
   node:

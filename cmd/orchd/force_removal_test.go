@@ -24,7 +24,13 @@ func (a *admin) extendConfig(yaml string) {
 }
 
 func TestForceRemovalOfADeadControlPlane(t *testing.T) {
-	a := newCluster(t, size(3, 1), withSpares(1), faults("down=cp1", "join-fails"))
+	a := newCluster(t, size(3, 1), withSpares(1), faults("unstarted-member", "join-fails"))
+
+	a.orchd(1, "run", a.write("reset.yaml", "states: {reset: {target: cp1, kubeadm.reset: }}")).says("it still has etcd member")
+	a.orchd(3, "run", "join", "target=spare1").says("an etcd member already")
+	a.orchd(0, forcibly("spare1")...)
+	a.wantMembers("cp1", "cp2", "cp3")
+	a.mustInject("down=cp1")
 
 	a.orchd(3, "remove", "cp1").says("orchd remove cp1 --force")
 	a.orchd(3, "remove", "cp2").says("orchd remove cp1 --force")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,8 @@ func (a *admin) wantNodes(want ...string) {
 func (a *admin) wantStory(want ...string) {
 	a.t.Helper()
 	got := a.story(sandbox.EventJoin, sandbox.EventCordon, sandbox.EventReset, sandbox.EventPowerOff, sandbox.EventLog)
+	// A reset may be repeated.
+	got = slices.CompactFunc(got, func(a, b string) bool { return a == b && strings.HasSuffix(a, " reset") })
 	if diff := cmp.Diff(want, got); diff != "" {
 		a.t.Errorf("what was done to the cluster (-want +got):\n%s", diff)
 	}
@@ -88,11 +91,11 @@ func (a *admin) filesWith(text string) (paths []string) {
 	return paths
 }
 
-func (a *admin) wantTokensGone(count int, from ...*process) {
+func (a *admin) wantTokensGone(from ...*process) {
 	a.t.Helper()
 	tokens := a.Tokens()
-	if len(tokens) != count {
-		a.t.Errorf("%d tokens were made, want %d", len(tokens), count)
+	if len(tokens) == 0 {
+		a.t.Error("no token was made")
 	}
 	for token, valid := range tokens {
 		_, secret, _ := strings.Cut(token, ".")
@@ -102,6 +105,28 @@ func (a *admin) wantTokensGone(count int, from ...*process) {
 		for _, p := range from {
 			p.neverSays(secret)
 		}
+	}
+}
+
+// resumeKilledAtEachChange kills orchd once for each step that begins a change, and returns all the processes.
+func (a *admin) resumeKilledAtEachChange() (all []*process) {
+	a.t.Helper()
+	applying := regexp.MustCompile(`"event":"step.applying",.*?"step":\d+,`)
+	for seen := map[string]bool{}; ; {
+		p, before := a.start("resume", "-o", "json"), len(seen)
+		all = append(all, p)
+		eventually(func() bool {
+			for _, step := range applying.FindAllString(p.stdout.String(), -1) {
+				seen[step] = true
+			}
+			return len(seen) > before || strings.Contains(p.stdout.String(), "run.finished")
+		})
+		if len(seen) == before {
+			p.exits(0)
+			return all
+		}
+		_ = p.cmd.Process.Kill() // it may have ended by itself
+		_ = p.cmd.Wait()
 	}
 }
 
@@ -125,16 +150,17 @@ func TestRemovalReplacesAControlPlane(t *testing.T) {
 
 	a.orchd(0, "plan", "removal", "target=cp1", "replacement=none").says("an even number")
 	a.mustRun("cp3", "touch /etc/kubernetes/manifests/kube-vip.yaml")
-	a.orchd(3, "remove", "cp1").says("kube-vip.yaml", "spare1 lacks it")
+	a.mustRun("cp2", "echo '    - --encryption-provider-config=/etc/keys.yaml' >>/etc/kubernetes/manifests/kube-apiserver.yaml")
+	a.orchd(3, "remove", "cp1").says("kube-vip.yaml, and spare1 lacks it", "/etc/keys.yaml, and spare1 lacks that file", "apiServer.extraArgs")
 	a.mustRun("spare1", "mkdir -p /etc/kubernetes/manifests && touch /etc/kubernetes/manifests/kube-vip.yaml")
 
-	failed := a.orchd(1, "remove", "cp1").says("the kubelet did not start with the token ***")
+	failed := a.orchd(1, "remove", "cp1", "without=/etc/keys.yaml").says("the kubelet did not start with the token ***")
 	a.wantMembers("cp1", "cp2", "cp3")
 	a.mustRun("spare1", "[ -e /etc/kubernetes/manifests/kube-vip.yaml ] && [ ! -e /etc/kubernetes/pki/ca.key ]")
-	a.wantTokensGone(1, failed)
+	a.wantTokensGone(failed)
+	failed.neverSays("an even number")
 
-	done := a.orchd(0, "resume").neverSays("an even number")
-	a.wantTokensGone(2, done)
+	a.wantTokensGone(a.resumeKilledAtEachChange()...)
 	a.wantMembers("cp2", "cp3", "spare1")
 	a.wantNodes("cp2", "cp3", "spare1", "worker1")
 	got := a.Report().Kubernetes.Nodes["spare1"]

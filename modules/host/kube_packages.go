@@ -20,6 +20,8 @@ type KubeRelease struct {
 	// Version is MAJOR.MINOR.PATCH.
 	Version string
 	Names   []string
+	// Downgrade lets Install replace a newer version.
+	Downgrade bool
 }
 
 // Behind returns the part of the release that the host still lacks. kubectl counts only where it is
@@ -111,6 +113,10 @@ func (k KubeRelease) env(lockWait time.Duration) map[string]string {
 	kept := slices.DeleteFunc(append([]string{"orchd-none"}, kubePackages...), func(name string) bool { return slices.Contains(k.Names, name) })
 	env["ORCHD_KEEP"] = strings.Join(kept, " ")
 	env["ORCHD_NAMES"], env["ORCHD_VERSION"] = strings.Join(k.Names, " "), k.Version
+	env["ORCHD_DOWNGRADE"] = ""
+	if k.Downgrade {
+		env["ORCHD_DOWNGRADE"] = "yes"
+	}
 	return env
 }
 

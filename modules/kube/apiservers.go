@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,15 +22,18 @@ const (
 )
 
 // AddAPIServers names servers to fail over to, each as host or host:port.
+// A host is tried at the usual port, and at that of the kubeconfig's server.
 func (c *Client) AddAPIServers(addresses ...string) {
 	for _, address := range addresses {
 		if address == "" {
 			continue
 		}
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			address = net.JoinHostPort(address, usualPort)
+		if _, _, err := net.SplitHostPort(address); err == nil {
+			c.servers.add(address)
+			continue
 		}
-		c.servers.add(address)
+		c.servers.add(net.JoinHostPort(address, usualPort))
+		c.servers.add(net.JoinHostPort(address, cmp.Or(c.servers.home.Port(), usualPort)))
 	}
 }
 

@@ -17,11 +17,14 @@ import (
 const APIPatience = 10 * time.Second
 
 // ListHosts gives orchd's config a hosts key, in YAML's flow style.
-func (l *Lab) ListHosts(hosts string) {
+func (l *Lab) ListHosts(hosts string) { l.AddToConfig("hosts: " + hosts) }
+
+// AddToConfig adds top-level keys to orchd's config.
+func (l *Lab) AddToConfig(yaml string) {
 	l.t.Helper()
 	config, err := os.ReadFile(l.config)
 	l.must(err)
-	l.must(os.WriteFile(l.config, append(config, "hosts: "+hosts+"\n"...), 0o600))
+	l.must(os.WriteFile(l.config, append(config, yaml+"\n"...), 0o600))
 }
 
 // AwaitOff waits until a host's last halt is a power-off.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"runtime"
@@ -30,11 +31,26 @@ func Address(host string) string {
 	panic("kubelab has no host named " + host)
 }
 
-// dial connects from the admin host's network namespace. A socket stays in the one it was made in.
-func dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return onAdminHost(func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) })
+}
+
+// Serve starts a web server on the admin host's loopback, where orchd reaches it.
+func (l *Lab) Serve(handler http.HandlerFunc) *httptest.Server {
+	l.t.Helper()
+	listener, err := onAdminHost(func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") })
+	l.must(err)
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	l.t.Cleanup(server.Close)
+	return server
+}
+
+// onAdminHost opens a socket in the admin host's network namespace. A socket stays in the one it was made in.
+func onAdminHost[T any](open func() (T, error)) (socket T, err error) {
 	namespace, err := os.Open(adminNetwork)
 	if err != nil {
-		return nil, err
+		return socket, err
 	}
 	defer namespace.Close()
 	done := make(chan struct{})
@@ -43,11 +59,11 @@ func dial(ctx context.Context, network, address string) (conn net.Conn, err erro
 		// Never unlocked, so that the thread ends with this goroutine and serves no other.
 		runtime.LockOSThread()
 		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+			socket, err = open()
 		}
 	}()
 	<-done
-	return conn, err
+	return socket, err
 }
 
 func (l *Lab) connect() {

@@ -37,6 +37,7 @@ var (
 	aNode         = scope{what: "a Node", fits: (*host).isNode}
 	aMember       = scope{what: "an etcd member", fits: func(h *host) bool { return h.offers(etcdPeerPort) }}
 	aSpare        = scope{what: "a spare", fits: func(h *host) bool { return h.role == spare }}
+	aStackedSpare = scope{what: "a spare, and etcd on the control planes", fits: func(h *host) bool { return h.role == spare && h.member != nil }}
 	aControlPlane = scope{what: "a control plane", fits: func(h *host) bool { return h.offers(apiPort) }}
 )
 
@@ -67,6 +68,7 @@ var faults = []fault{
 	{"certificate-expired", "one of its certificates ran out yesterday", aControlPlane, expiringIn(-1)},
 	{"certificate-expiring", "one of its certificates runs out in ten days", aControlPlane, expiringIn(10)},
 	{faultJoinFails, "its next kubeadm join fails, after adding its etcd member", aSpare, nil},
+	{"unstarted-member", "it was added to etcd as a learner, which never started", aStackedSpare, func(h *host) error { return h.member.addAsLearner(h.sandbox.ctx) }},
 	{"kubeconfig-direct", "the kubeconfig names it, not the balancer", aControlPlane, func(h *host) error { return h.sandbox.writeKubeconfig(h.endpoint(apiPort)) }},
 }
 

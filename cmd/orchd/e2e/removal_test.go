@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"maps"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -111,7 +113,7 @@ func TestRemovalOfControlPlanes(t *testing.T) {
 func TestForceRemovalOfACrashedControlPlane(t *testing.T) {
 	l := openLong(t)
 	l.Spoil()
-	l.ListHosts("{spare1: {}}")
+	l.ListHosts("{spare1: {}, cp1: {}}")
 	before := marksOnNodes(t, l)
 	l.Crash("cp1")
 
@@ -133,12 +135,39 @@ func TestForceRemovalOfACrashedControlPlane(t *testing.T) {
 	wantWiped(t, l, "cp1")
 	wantNode(t, l, "cp1", false)
 	wantMembers(t, l, "cp2", "cp3", "spare1")
+
+	// With the quorum lost, it points to the snapshot, and the restore in docs/removal.md works.
+	l.Crash("cp3")
+	l.Crash("spare1")
+	refusal := l.Orchd(3, "remove", "cp3", "--force", "--yes")
+	snapshot := regexp.MustCompile(`/\S+\.db`).FindString(refusal.Stdout + refusal.Stderr)
+	restoreEtcd(t, l, "cp2", snapshot)
+	for _, dead := range []string{"cp3", "spare1"} {
+		l.Orchd(0, "remove", dead, "--force", "--yes")
+		wantNode(t, l, dead, false)
+	}
+	l.Orchd(0, "run", "join", "target=cp1", "role=control-plane")
+	wantMembers(t, l, "cp1", "cp2")
+}
+
+// restoreEtcd uses the admin host's etcdctl, since the hosts have no etcdutl.
+func restoreEtcd(t *testing.T, l *lab.Lab, host, snapshot string) {
+	t.Helper()
+	peer, data := "https://"+lab.Address(host)+":2380", filepath.Join(t.TempDir(), "etcd")
+	l.On(host, "sh", "-c", "mv /etc/kubernetes/manifests /etc/kubernetes/manifests.off && mkdir /etc/kubernetes/manifests")
+	l.On(host, "sh", "-c", "while grep -qsx -e etcd -e kube-apiserver /proc/[0-9]*/comm; do sleep 1; done; mv /var/lib/etcd /var/lib/etcd.old")
+	l.Kubelab("run", "etcdctl", "snapshot", "restore", snapshot, "--data-dir", data,
+		"--name", host, "--initial-cluster", host+"="+peer, "--initial-advertise-peer-urls", peer)
+	l.Kubelab("run", "sh", "-c", `tar -C "$1" -c etcd | ssh -F "$2" "$3" sudo tar -C /var/lib -x`, "-", filepath.Dir(data), l.Path("admin/ssh_config"), host)
+	l.On(host, "sh", "-c", "mv /etc/kubernetes/manifests.off/* /etc/kubernetes/manifests/")
+	marksOnNodes(t, l)
 }
 
 func TestRemovalSurvivesBeingKilledAgainAndAgain(t *testing.T) {
 	l := openLong(t)
 	l.Spoil()
 	l.ListHosts("{spare1: {}}")
+	l.On("spare1", "sh", "-c", "apt-get update -q && apt-get install -qy --allow-change-held-packages 'kubeadm=1.34.*' && apt-mark hold kubeadm")
 	before, watcher := marksOnNodes(t, l), l.Watch()
 
 	if kills := l.OrchdUnderKills(1, "remove", "cp2", "--replacement", "spare1"); kills < 3 {
@@ -147,6 +176,9 @@ func TestRemovalSurvivesBeingKilledAgainAndAgain(t *testing.T) {
 	wantMembers(t, l, "cp1", "cp3", "spare1")
 	wantNode(t, l, "cp2", false)
 	wantHeir(t, l, "spare1", before["cp2"])
+	if got := l.On("spare1", "sh", "-c", "kubeadm version -o short; apt-mark showhold kubeadm"); got != "v1.33.4\nkubeadm" {
+		t.Errorf("spare1 has %q; want kubeadm at the cluster's version, and held", got)
+	}
 	l.AwaitOff("cp2")
 	wantReboots(t, watcher)
 }

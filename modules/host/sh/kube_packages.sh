@@ -1,5 +1,5 @@
 # The actions of `packages` that may change kubeadm, kubelet and kubectl.
-# They take ORCHD_NAMES and ORCHD_VERSION, which has no release.
+# They take ORCHD_NAMES, ORCHD_VERSION, which has no release, and ORCHD_DOWNGRADE.
 
 # The holds that are lifted are on disk first, so that they are put back even after a power cut.
 lifted=/var/lib/orchd/lifted-holds
@@ -75,7 +75,7 @@ apt_move() {
 	with_holds_lifted apt_exactly "$@"
 }
 
-apt_exactly() { apt_get --no-remove install "$@" && printf '%s\n' "$out"; }
+apt_exactly() { apt_get --no-remove ${ORCHD_DOWNGRADE:+--allow-downgrades} install "$@" && printf '%s\n' "$out"; }
 
 # The first word for "every exclude" is dnf 4's, and the second dnf 5's.
 dnf_unexcluded() { dnf_run --setopt='disable_excludes=all,*' "$@"; }
@@ -140,7 +140,7 @@ zypper_move() {
 	for name in $ORCHD_NAMES; do
 		set -- "$@" "$name=$ORCHD_VERSION"
 	done
-	zypper_change install --name "$@"
+	zypper_change install ${ORCHD_DOWNGRADE:+--oldpackage} --name "$@"
 }
 
 # zypper_other_locks copies the locks, which are paragraphs, but for those that match one of ORCHD_NAMES.

@@ -76,5 +76,5 @@ func (s *survey) versionProblem() string {
 
 // release is what the spare needs to be at the cluster's version.
 func (s *survey) release() host.KubeRelease {
-	return host.KubeRelease{Version: strings.TrimPrefix(s.setup.Version(), "v"), Names: []string{"kubeadm", "kubelet", "kubectl"}}
+	return host.KubeRelease{Version: strings.TrimPrefix(s.setup.Version(), "v"), Names: []string{"kubeadm", "kubelet", "kubectl"}, Downgrade: true}
 }

@@ -21,7 +21,8 @@ func (w *workspace) explainOutage(r *request, err error) error {
 	if !r.needs.Takeover {
 		return err
 	}
-	return fmt.Errorf("%w\nIf etcd has lost its quorum, no member can be removed: bring members back, or restore etcd as docs/removal.md describes, from %s",
+	return fmt.Errorf("%w\nIf only the kubeconfig's server is down, use a kubeconfig that names another.\n"+
+		"If etcd has lost its quorum, no member can be removed: bring members back, or restore etcd as docs/removal.md describes, from %s",
 		err, w.newestSnapshot())
 }
 

@@ -32,7 +32,7 @@ func noteDepartures(ctx context.Context, client *kube.Client, findings []*findin
 		}
 	}
 	for _, f := range findings {
-		if f.node != nil {
+		if f.node != nil && !slices.Contains(recall, f.host.Name) {
 			continue
 		}
 		departure, err := ledger.Departure(f.host.Name)
