@@ -39,7 +39,7 @@ func (a *app) openWorkspace() (*workspace, error) {
 	}
 	a.audience.settings = cfg.Notify
 	options := cfg.PillarOptions()
-	a.secretKeys, a.secretFiles = options.Secrets, append(options.Files, absolute(cfg.File))
+	a.secretKeys, a.secretFiles = options.Secrets, slices.Concat(options.Files, []string{absolute(cfg.File)})
 	return &workspace{app: a, config: cfg, store: store.Store{Dir: string(cfg.StateDir)}, catalog: states.Catalog(nil)}, nil
 }
 
