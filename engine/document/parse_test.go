@@ -107,6 +107,7 @@ var badFiles = []struct{ text, start, has string }{
 	{"a:\n\u00a0\u00a0b: 1\n", "f:2:1: a no-break", ""},
 	{"a: 1\nb: caf\xe9\n", "f:2:7: the text is neither", "UTF-8"},
 	{"a:\n  b:\u00a01\n", "f:2:3: a no-break", "ordinary space"},
+	{"a:\u00a01\n\nb: 2\n", "f:1:1: a no-break", "ordinary space"},
 	{"```yaml\na: 1\n```\n", "f:1:1: invalid YAML", "Markdown"},
 	{"// c\n{\n \"a\": 1}", `f:1:1: "//" starts no comment`, ""},
 	{"a: &a [*a]\n", "f:1:8: this alias refers", ""},

@@ -14,6 +14,7 @@ import (
 const (
 	quoteExpression = `put the whole value in quotes, as in "${{ a ? b : c }}"`
 	retypeSpaces    = "replace it with an ordinary space, or delete it"
+	falseSpace      = "a no-break or zero-width space follows the colon or the dash"
 	// invisible holds the blanks that come along when text is copied from a web page.
 	invisible = "\u00a0\u2007\u202f\u200b\u3000\ufeff"
 )
@@ -50,6 +51,16 @@ func syntaxFault(name string, data []byte, decoder *yaml.Decoder, err error) dia
 	if tab := strings.IndexByte(indent, '\t'); tab >= 0 && (strings.Contains(problem, "tab ") || strings.Contains(problem, "cannot start")) {
 		pos.Column = tab + 1
 		return fault(pos, "indent with spaces", "a tab is used for indentation")
+	}
+	// Without a true space after its colon, a key runs on into the next line.
+	for i := min(pos.Line-1, len(lines)) - 1; i >= 0 && strings.HasPrefix(problem, "mapping values"); i-- {
+		above := strings.TrimLeft(lines[i], " ")
+		if falseSeparator.MatchString(above) {
+			return fault(diag.Pos{File: name, Line: i + 1, Column: len(lines[i]) - len(above) + 1}, retypeSpaces, falseSpace)
+		}
+		if above != "" {
+			break
+		}
 	}
 	if comment := slashComment.FindSubmatchIndex(data); comment != nil && strings.HasPrefix(problem, "mapping values") {
 		return fault(newCursor(name, data).seek(comment[2]), `start it with "#"`, `"//" starts no comment in YAML or JSON`)

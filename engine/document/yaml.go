@@ -134,7 +134,7 @@ func (c *converter) checkMisreading(y *yaml.Node) {
 	case y.Anchor != "" && y.Tag == "!!null" && y.Value == "":
 		c.faults.AddHint(c.pos(y), `if the "&" is part of the value, put the value in quotes`, "this anchor has no value")
 	case y.Style == 0 && falseSeparator.MatchString(y.Value):
-		c.faults.AddHint(c.pos(y), retypeSpaces, "a no-break or zero-width space follows the colon or the dash")
+		c.faults.AddHint(c.pos(y), retypeSpaces, falseSpace)
 	}
 }
 

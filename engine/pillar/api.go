@@ -18,6 +18,9 @@ import (
 
 const defaultTimeout = 5 * time.Second
 
+// ErrReplyTooLarge is a cause of ErrUnavailable that is bad input rather than an outage.
+var ErrReplyTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", document.MaxSize>>20)
+
 // An API is a config API: a GET that returns one JSON object.
 type API struct {
 	URL, CAFile string
@@ -131,7 +134,7 @@ func readCredential(key, path string) (string, error) {
 
 func parseReply(body []byte) (*document.Node, error) {
 	if len(body) > document.MaxSize {
-		return nil, fmt.Errorf("the reply is larger than the limit of %d MiB", document.MaxSize>>20)
+		return nil, ErrReplyTooLarge
 	}
 	if strings.HasPrefix(http.DetectContentType(body), "text/html") {
 		return nil, errors.New("the reply is HTML, not JSON")

@@ -14,7 +14,7 @@ func (s *Snapshot) addAPI(ctx context.Context, opts Options) error {
 	api := opts.API
 	store := cache{dir: opts.CacheDir, url: api.URL}
 	if opts.Offline {
-		return s.addCached(api, store, "was not asked")
+		return s.addCached(api, store, errors.New("was not asked"))
 	}
 	data, err := api.fetch(ctx)
 	if ctx.Err() != nil {
@@ -24,7 +24,7 @@ func (s *Snapshot) addAPI(ctx context.Context, opts Options) error {
 		err = errors.New("the reply is an empty object")
 	}
 	if err != nil {
-		return s.addCached(api, store, fmt.Sprintf("failed (%v)", err))
+		return s.addCached(api, store, fmt.Errorf("failed (%w)", err))
 	}
 	if err := store.write(data, time.Now()); err != nil {
 		s.warn("the pillar cache could not be written, so it will not help when the config API is down: %v", err)
@@ -33,10 +33,10 @@ func (s *Snapshot) addAPI(ctx context.Context, opts Options) error {
 	return nil
 }
 
-func (s *Snapshot) addCached(api *API, store cache, cause string) error {
+func (s *Snapshot) addCached(api *API, store cache, cause error) error {
 	data, age, err := usableCopy(store, api.MaxStale)
 	if err != nil {
-		return fmt.Errorf("%w: the config API %s %s, and %w", ErrUnavailable, api.name(), cause, err)
+		return fmt.Errorf("%w: the config API %s %w, and %w", ErrUnavailable, api.name(), cause, err)
 	}
 	s.warn("the config API %s %s; using the cached pillar, which is %s old", api.name(), cause, age)
 	s.add(data, fmt.Sprintf("cache of config API %s, %s old", api.name(), age))

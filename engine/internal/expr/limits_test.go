@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"orchd/engine/state"
@@ -22,5 +23,31 @@ func TestLimitsLeaveRoomForFiveThousandHosts(t *testing.T) {
 		if node, faults := evaluate(t, source, world); faults != nil || len(node.Items) != 5000 {
 			t.Errorf("%s gave %d items, %v", source, len(node.Items), faults)
 		}
+	}
+}
+
+func TestOneCallCannotOutrunTheCostLimit(t *testing.T) {
+	manyTimes := "[lists.range(9000)].map(l, l.map(i, l))[0]"
+	for _, source := range []string{
+		"['xxxxxxxxxxxxxxxx']" + strings.Repeat(".map(a, a.replace('x', a))", 4),
+		"[lists.range(9000).map(i, 'xxxxxxxxxx')].map(l, l.join(l.join()))",
+		"lists.range(900000).distinct()",
+		manyTimes + ".flatten()",
+		"'%s'.format([" + manyTimes + "])",
+	} {
+		if _, faults := evaluate(t, source, World{}); !strings.Contains(faults.Error(), "cost limit") {
+			t.Errorf("%s gave %v", source, faults)
+		}
+	}
+}
+
+func TestCallsThatArePricedInAdvanceWork(t *testing.T) {
+	const source = "['aba'.replace('a', 'c'), dyn('aba').replace('a', 'c', 1), ['a', 'b'].join(), dyn(['a', 'b']).join('-'), " +
+		"[[1], [2]].flatten(), [[[1]]].flatten(2), dyn([1, 1]).distinct(), '%d!'.format([1])]"
+	if node, faults := evaluate(t, source, World{}); faults != nil || string(node.JSON()) != `["cbc","cba","ab","a-b",[1,2],[1],[1],"1!"]` {
+		t.Errorf("got %s, %v", node.JSON(), faults)
+	}
+	if _, faults := evaluate(t, "dyn(1).join('-')", World{}); !strings.Contains(faults.Error(), "no such overload") {
+		t.Errorf("got %v", faults)
 	}
 }

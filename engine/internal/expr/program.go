@@ -49,7 +49,7 @@ func newProgram(source string, pos diag.Pos) (*program, diag.List) {
 	} else if faults := typeFaults(env, issues, source, pos); faults != nil {
 		return nil, faults
 	}
-	compiled, err := env.Program(tree, append(limits(env), cel.CustomDecoratorV2(sortMapLiterals))...)
+	compiled, err := env.Program(tree, append(limits(env), cel.CustomDecoratorV2(sortMapLiterals), cel.CustomDecoratorV2(priceInAdvance))...)
 	if err != nil {
 		return nil, diag.List{{Pos: pos, Summary: fmt.Sprintf("in %s: %v", excerpt(source), err)}}
 	}

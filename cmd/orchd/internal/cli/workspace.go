@@ -97,7 +97,7 @@ func (w *workspace) configuredHosts() []state.Host {
 // loadPillar merges the pillar, and from then on masks its secrets.
 func (w *workspace) loadPillar(ctx context.Context, options pillar.Options) (*pillar.Snapshot, error) {
 	snapshot, err := pillar.Load(ctx, options)
-	if errors.Is(err, pillar.ErrUnavailable) {
+	if errors.Is(err, pillar.ErrUnavailable) && !errors.Is(err, pillar.ErrReplyTooLarge) {
 		return nil, withCode(exitRefused, err)
 	}
 	if err != nil {
