@@ -84,7 +84,10 @@ func (s *testServer) sh(t *testing.T, script string) error {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
 	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), fmt.Sprintf("NAME=[127.0.0.1]:%d", s.port))
-	return cmd.Run()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	return nil
 }
 
 // agree checks that orchd and ssh both connect, or both do not.

@@ -75,6 +75,7 @@ func TestSudoPassword(t *testing.T) {
 		return s.pool(t, Options{Login: Login{SudoPasswordFile: file}}).Host(Target{Name: "node"})
 	}
 	run(t, fromFile(s.path("password")), Command{})
+	run(t, fromFile(write(t, s.path("from-windows"), "\ufeffit's right\r\n")), Command{})
 	wantError(t, connectError(t, fromFile(write(t, s.path("wrong"), "wrong"))), ErrLogin, "refused the password")
 
 	asked := 0

@@ -54,7 +54,7 @@ func (p *passwords) get(user, file string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("read the sudo password: %w", err)
 		}
-		line, _, _ := strings.Cut(string(content), "\n")
+		line, _, _ := strings.Cut(strings.TrimPrefix(string(content), "\ufeff"), "\n")
 		return strings.TrimSuffix(line, "\r"), nil
 	}
 	typed := p.typed.get(user, func() typedPassword {

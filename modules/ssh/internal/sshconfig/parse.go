@@ -1,6 +1,7 @@
 // Package sshconfig resolves a host as OpenSSH's client does from ssh_config.
 //
-// It has a parser of its own because orchd must agree with ssh on every Match form, name the file and
+// It has a parser of its own because kevinburke/ssh_config (1.6) rejects a file with any Match but
+// `all` and `host`, and Fedora's stock config has `Match final`. orchd must also name the file and
 // line of a directive that it does not support, and look a host up by its name and its address at once.
 package sshconfig
 

@@ -73,6 +73,20 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestRevokedHostKeysIsNeverPassedOver(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(file, []byte("Host db\nRevokedHostKeys revoked\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config, err := Load(file, Local{})
+	if err == nil {
+		_, err = config.Resolve(t.Context(), Query{Name: "db"})
+	}
+	if err == nil || !strings.Contains(err.Error(), "config:2: RevokedHostKeys is not supported") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAgreesWithOpenSSH(t *testing.T) {
 	if _, err := exec.LookPath("ssh"); err != nil {
 		t.Skip("ssh is not installed")
