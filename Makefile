@@ -1,11 +1,13 @@
 PREFIX ?= /usr/local
+# go.mod keeps the benchmarks out of ./...
+ALL_PACKAGES := ./... ./cmd/internal/bench ./cmd/internal/bench/choosing
 KUBELAB := testdata/kubelab/kubelab
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # One package at a time: the lab needs all the CPU that a small machine has.
 E2E := go test -tags e2e -count 1 -p 1
 E2E_PACKAGES := ./modules/ssh/... ./states/internal/gatestate ./cmd/orchd/internal/notify ./cmd/orchd/e2e/...
 
-.PHONY: build demo test simulate lint lab e2e e2e-short install
+.PHONY: build demo test simulate lint lab e2e e2e-short dist install
 
 build:
 	go build -o bin/ ./cmd/orchd ./cmd/orchd-sandbox
@@ -20,8 +22,8 @@ simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
 
 lint:
-	go vet -tags e2e ./...
-	golangci-lint run
+	go vet -tags e2e $(ALL_PACKAGES)
+	golangci-lint run $(ALL_PACKAGES)
 
 lab:
 	$(KUBELAB) ensure
@@ -47,6 +49,9 @@ bench: build $(ANSIBLE)
 .PHONY: bench-choosing
 bench-choosing: build
 	go run ./cmd/internal/bench/choosing -orchd bin/orchd
+
+dist:
+	cmd/orchd/packaging/dist.sh
 
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin"

@@ -2,6 +2,9 @@ module orchd
 
 go 1.26.8
 
+// `go install ./cmd/...` must not install the benchmarks. The Makefile names them.
+ignore ./cmd/internal/bench
+
 require (
 	cel.dev/cel-go v0.33.4
 	github.com/agext/levenshtein v1.2.3

@@ -40,3 +40,11 @@ func TestImportsRunOneWay(t *testing.T) {
 		t.Errorf("only these were checked: %v", checked)
 	}
 }
+
+func TestGoInstallInstallsOnlyTheTwoPrograms(t *testing.T) {
+	t.Parallel()
+	listing, err := exec.Command("go", "list", "-find", "-f", `{{if eq .Name "main"}}{{.ImportPath}}{{end}}`, "../...").Output()
+	if want := "orchd/cmd/orchd\norchd/cmd/orchd-sandbox\n"; err != nil || string(listing) != want {
+		t.Errorf("got %q, %v; want %q", listing, err, want)
+	}
+}

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var retry, skip bool
+	var retry, skip, atBoot bool
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
 		Short: "Continue a run that was killed, interrupted or failed",
@@ -25,6 +25,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.withEvents(func(ctx context.Context, args []string) error {
 			switch {
+			case atBoot:
+				return a.reopen(ctx, args, "resume", func(e *execution) error { return e.resumeAtBoot(ctx) })
 			case retry:
 				return a.resume(ctx, args, engine.Retry)
 			case skip:
@@ -35,40 +37,43 @@ func (a *app) resumeCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&retry, "retry", false, "run the steps whose outcome is unknown again")
 	cmd.Flags().BoolVar(&skip, "skip", false, "take the steps whose outcome is unknown as done")
-	cmd.MarkFlagsMutuallyExclusive("retry", "skip")
+	cmd.Flags().BoolVar(&atBoot, "at-boot", false, "resume only a run that was killed within the last hour, and that nobody had asked to stop")
+	cmd.MarkFlagsMutuallyExclusive("retry", "skip", "at-boot")
 	return cmd
 }
 
 func (a *app) resume(ctx context.Context, args []string, choice engine.Choice) error {
-	return a.reopen(ctx, args, "resume", func(e *execution) error {
-		if e.past.damage != nil || e.past.history.Aborting {
-			return withCode(exitFailed, e.past.blockingError())
+	return a.reopen(ctx, args, "resume", func(e *execution) error { return e.resume(ctx, choice) })
+}
+
+func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
+	if e.past.damage != nil || e.past.history.Aborting {
+		return withCode(exitFailed, e.past.blockingError())
+	}
+	for newest := range e.clusterRuns {
+		if newest.ID != e.past.ID {
+			return e.past.supersededError(newest.ID)
 		}
-		for newest := range e.clusterRuns {
-			if newest.ID != e.past.ID {
-				return e.past.supersededError(newest.ID)
-			}
-			break
+		break
+	}
+	inputs, err := e.recompile()
+	if err != nil {
+		return withCode(exitFailed, fmt.Errorf("run %s cannot be resumed: %v; close it with `orchd abort %[1]s`", e.past.ID, err)) //nolint:errorlint // its positions are in stored files
+	}
+	if e.lock, err = e.lockCluster(ctx, e.past.ID, e.plan.Name); err != nil {
+		return err
+	}
+	defer e.lock.release()
+	// A run from another machine may have done this one's work, and the plan would do it again.
+	if last := e.lock.lastChange(); last != "" && last != e.past.ID && last != inputs.After {
+		return e.past.supersededError(last)
+	}
+	return e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) {
+		// A run that was killed before its pre-checks began must still meet its refusals.
+		if len(e.past.history.States) == 0 {
+			return d.Start(ctx, inputs.Args)
 		}
-		inputs, err := e.recompile()
-		if err != nil {
-			return withCode(exitFailed, fmt.Errorf("run %s cannot be resumed: %v; close it with `orchd abort %[1]s`", e.past.ID, err)) //nolint:errorlint // its positions are in stored files
-		}
-		if e.lock, err = e.lockCluster(ctx, e.past.ID, e.plan.Name); err != nil {
-			return err
-		}
-		defer e.lock.release()
-		// A run from another machine may have done this one's work, and the plan would do it again.
-		if last := e.lock.lastChange(); last != "" && last != e.past.ID && last != inputs.After {
-			return e.past.supersededError(last)
-		}
-		return e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) {
-			// A run that was killed before its pre-checks began must still meet its refusals.
-			if len(e.past.history.States) == 0 {
-				return d.Start(ctx, inputs.Args)
-			}
-			return d.Resume(ctx, choice)
-		})
+		return d.Resume(ctx, choice)
 	})
 }
 
