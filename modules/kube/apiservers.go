@@ -22,18 +22,20 @@ const (
 )
 
 // AddAPIServers names servers to fail over to, each as host or host:port.
-// A host is tried at the usual port, and at that of the kubeconfig's server.
+// Where the kubeconfig names one of the hosts, the others are taken to have its port.
 func (c *Client) AddAPIServers(addresses ...string) {
+	port := usualPort
+	if home := c.servers.home; slices.Contains(addresses, home.Hostname()) {
+		port = cmp.Or(home.Port(), "443")
+	}
 	for _, address := range addresses {
 		if address == "" {
 			continue
 		}
-		if _, _, err := net.SplitHostPort(address); err == nil {
-			c.servers.add(address)
-			continue
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			address = net.JoinHostPort(address, port)
 		}
-		c.servers.add(net.JoinHostPort(address, usualPort))
-		c.servers.add(net.JoinHostPort(address, cmp.Or(c.servers.home.Port(), usualPort)))
+		c.servers.add(address)
 	}
 }
 

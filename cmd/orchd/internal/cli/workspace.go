@@ -72,10 +72,14 @@ func (w *workspace) connect(ctx context.Context) (err error) {
 
 // addAPIServers names the control planes to the client, in case the kubeconfig's server is down from the start.
 func (w *workspace) addAPIServers(hosts []*state.Host) {
+	var addresses []string
 	for _, host := range hosts {
-		if w.kube != nil && host.Address != "" && host.HasRole(state.RoleControlPlane) {
-			w.kube.AddAPIServers(host.Address)
+		if host.HasRole(state.RoleControlPlane) {
+			addresses = append(addresses, host.Address)
 		}
+	}
+	if w.kube != nil {
+		w.kube.AddAPIServers(addresses...)
 	}
 }
 
