@@ -21,6 +21,10 @@ test:
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
 
+.PHONY: generate
+generate:
+	go test ./cmd/orchd/internal/reference -run TestTheDocsHaveNotDrifted -update
+
 lint:
 	go vet -tags e2e $(ALL_PACKAGES)
 	golangci-lint run $(ALL_PACKAGES)
