@@ -14,6 +14,9 @@ import (
 // healthKeeps is how long policies may hold all hosts back before the health checks must be repeated.
 const healthKeeps = 10 * time.Minute
 
+// easeInterval is how often a Ruling is asked whether it has eased.
+const easeInterval = 50 * time.Millisecond
+
 // A stall is a time in which a state has hosts waiting and none in flight.
 // Only the state's one pending Admit touches it.
 type stall struct {
@@ -39,13 +42,13 @@ func (l *loop) stall(e sched.Admit) *stall {
 
 func (l *loop) queue(e sched.Admit) state.Queue {
 	return state.Queue{
-		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, Free: e.Free, LeftOut: e.LeftOut,
+		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, Free: e.Free, Auto: e.Auto, LeftOut: e.LeftOut,
 		Reporter: l.reporter(journal.Record{State: l.Plan.States[e.State].Name}),
 	}
 }
 
 // admit asks the policies in turn, each choosing among the hosts that the one before let start.
-func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall *stall) sched.Event {
+func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall *stall) sched.Ruled {
 	event := sched.Ruled{State: index}
 	for i, policy := range d.Plan.States[index].Admit {
 		queue.Stalled = stall.lasted(i)
@@ -60,7 +63,7 @@ func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall 
 		if ruling.Wait != "" {
 			event.Ruling.Wait = ruling.Wait
 		}
-		event.Ruling.Start = ruling.Start
+		event.Ruling.Start, event.Ruling.Eased = ruling.Start, ruling.Eased
 		event.Ruling.LeaveOut = append(event.Ruling.LeaveOut, ruling.LeaveOut...)
 		if len(ruling.Start) == 0 {
 			stall.askedSince = stall.askedSince[:i+1]
@@ -72,6 +75,29 @@ func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall 
 		stall.began = time.Now().Round(0)
 	}
 	return event
+}
+
+// ask has the policies rule, and then spares the hosts that they hold back the rest of the pause once their wait has eased.
+func (l *loop) ask(ctx context.Context, e sched.Admit) {
+	if stop := l.easing[e.State]; stop != nil {
+		stop()
+	}
+	queue, stall := l.queue(e), l.stall(e)
+	watching, stop := context.WithCancel(ctx)
+	l.easing[e.State] = stop
+	go func() {
+		ruled := l.admit(ctx, e.State, queue, stall)
+		l.send(message{event: ruled})
+		if ruled.Ruling.Eased == nil {
+			return
+		}
+		for sleep(watching, easeInterval) == nil {
+			if ruled.Ruling.Eased() {
+				l.send(message{event: sched.Eased{State: e.State}})
+				return
+			}
+		}
+	}()
 }
 
 func excluding(hosts []*state.Host, exclusions []state.Exclusion) []*state.Host {

@@ -89,6 +89,7 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 	if err != nil {
 		return "", fmt.Errorf("journal %s: %w", d.Journal, err)
 	}
+	d.Run.Restored = machine.Restored()
 	l := newLoop(d, machine, writer)
 	if err := begin(l); err != nil {
 		return "", err

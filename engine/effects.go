@@ -25,8 +25,7 @@ func (l *loop) launch(ctx context.Context, effect sched.Effect) {
 			cancel.all()
 		}
 	case sched.Admit:
-		queue, stall := l.queue(e), l.stall(e)
-		go func() { l.send(message{event: l.admit(ctx, e.State, queue, stall)}) }()
+		l.ask(ctx, e)
 	case sched.Sleep:
 		go func() {
 			if sleep(ctx, e.For) == nil {

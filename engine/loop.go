@@ -28,6 +28,8 @@ type loop struct {
 	deadlines map[sched.TaskID]time.Time
 	// stalls holds the states that have hosts waiting and none in flight.
 	stalls map[int]*stall
+	// easing holds the means to stop watching each state's last ruling.
+	easing map[int]context.CancelFunc
 }
 
 // cancels cut short a whole effect, or only the pause before it.
@@ -46,6 +48,7 @@ func newLoop(d *Driver, machine *sched.Machine, writer *journal.Writer) *loop {
 		Driver: d, machine: machine, writer: writer,
 		inbox: make(chan message, 1024), done: make(chan struct{}),
 		working: map[sched.TaskID]cancels{}, deadlines: map[sched.TaskID]time.Time{}, stalls: map[int]*stall{},
+		easing: map[int]context.CancelFunc{},
 	}
 }
 

@@ -1,7 +1,10 @@
 description: Rebuild the machines of the nodes that need an update, and join them again
 
 params:
-  batch: {type: batch, description: "Workers at a time, as a count or a percent; by default the group's, else 1"}
+  batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}
+  max_batch: {type: batch, description: "The ceiling of batch=auto; by default 20% of the group, and at least 2"}
+  topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
+  canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   force: {type: bool, default: false, description: "Recreate every node, whether it needs it or not"}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
@@ -15,6 +18,10 @@ params:
   abandon_data: {type: bool, default: false, description: Accept that the data in local persistent volumes is lost}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
+  skip_blocked: {type: bool, default: false, description: "Leave out the nodes that cannot be drained, instead of refusing to start"}
+  blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
+  surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
+  taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
   without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
 
@@ -38,6 +45,11 @@ x-gates-open: &gates-open
 # Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
 x-owed-in-window: &owed-in-window
   windows.open: {windows: "${{ size(vars.control_planes_due) > 0 ? [] : vars.windows }}", wait: "${{ params.wait }}"}
+x-budgets-allow: &budgets-allow
+  kube.budgets_allow:
+    timeout: "${{ params.blocked_timeout != null ? params.blocked_timeout : params.drain_timeout }}"
+    skip_blocked: ${{ params.skip_blocked }}
+    topology: ${{ params.topology }}
 
 x-roll: &roll
   allow_empty: true
@@ -53,10 +65,12 @@ x-roll: &roll
     - hook: pre-drain
       when: "!host.recreating"
     - kube.cordon:
+        taint_waiting: ${{ params.taint_waiting }}
     - kube.drain:
         timeout: ${{ params.drain_timeout }}
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
+        surge: ${{ params.surge }}
       when: host.down == ''
     - etcd.healthy: {all: true}
       when: "'etcd' in host.roles && !host.recreating"
@@ -102,6 +116,7 @@ x-by-group: &by-group
   partition: ${{ host.group }}
   batch: >-
     ${{ 'control-plane' in host.roles ? 1 : params.batch != null ? params.batch : groups[host.group].batch }}
+  max_batch: ${{ params.max_batch }}
 
 states:
   logins:
@@ -141,6 +156,7 @@ states:
   drains:
     precheck: true
     kube.drainable:
+      skip_blocked: ${{ params.skip_blocked }}
 
   # A join takes its token and its CAs from these.
   certificates:
@@ -176,6 +192,7 @@ states:
     require: [pre-orchestration]
     target: ${{ vars.halfway }}
     allow_down: true
+    admit: [*budgets-allow]
 
   # Nodes that an earlier run left cordoned are already out of service, so they go first.
   unfinished:
@@ -183,6 +200,7 @@ states:
     require: [halfway]
     target: ${{ vars.whole }}
     when: host.unfinished
+    admit: [*budgets-allow]
 
   control-planes:
     <<: *roll
@@ -190,7 +208,7 @@ states:
     target: ${{ vars.core }}
     when: (params.force || host.needs_update) && !host.unfinished
     batch: 1
-    admit: [*in-window, *gates-open, etcd.leader_last]
+    admit: [*in-window, *gates-open, etcd.leader_last, *budgets-allow]
 
   post-start-services:
     require: [control-planes]
@@ -206,4 +224,5 @@ states:
     require: [post-start-services]
     target: ${{ vars.whole.filter(h, h.roles == ['worker']) }}
     when: (params.force || host.needs_update) && !host.unfinished
-    admit: [*in-window, kube.migrated, *gates-open]
+    canary: ${{ params.canary }}
+    admit: [*in-window, kube.migrated, *gates-open, *budgets-allow]

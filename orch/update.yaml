@@ -1,7 +1,10 @@
 description: Reboot the nodes that need it, control planes first and one at a time
 
 params:
-  batch: {type: batch, description: "Workers at a time, as a count or a percent; by default the group's, else 1"}
+  batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}
+  max_batch: {type: batch, description: "The ceiling of batch=auto; by default 20% of the group, and at least 2"}
+  topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
+  canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   force: {type: bool, default: false, description: "Update every node, whether it needs it or not"}
   packages: {type: bool, default: false, description: "Upgrade OS packages, and update the nodes that have some pending"}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
@@ -15,6 +18,10 @@ params:
   allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either reboots}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
+  skip_blocked: {type: bool, default: false, description: "Leave out the nodes that cannot be drained, instead of refusing to start"}
+  blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
+  surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
+  taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
 
 discover:
   packages: ${{ params.packages }}
@@ -40,6 +47,11 @@ x-gates-open: &gates-open
 # Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
 x-owed-in-window: &owed-in-window
   windows.open: {windows: "${{ size(vars.control_planes_due) > 0 ? [] : vars.windows }}", wait: "${{ params.wait }}"}
+x-budgets-allow: &budgets-allow
+  kube.budgets_allow:
+    timeout: "${{ params.blocked_timeout != null ? params.blocked_timeout : params.drain_timeout }}"
+    skip_blocked: ${{ params.skip_blocked }}
+    topology: ${{ params.topology }}
 
 x-roll: &roll
   leave_out: >-
@@ -51,10 +63,12 @@ x-roll: &roll
       when: "'etcd' in host.roles"
     - hook: pre-drain
     - kube.cordon:
+        taint_waiting: ${{ params.taint_waiting }}
     - kube.drain:
         timeout: ${{ params.drain_timeout }}
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
+        surge: ${{ params.surge }}
     # A package may restart etcd, and the drain may have taken long.
     - etcd.healthy: {all: true}
       when: "'etcd' in host.roles && (params.packages || size(host.spec) > 0)"
@@ -89,6 +103,7 @@ x-by-group: &by-group
   batch: >-
     ${{ 'control-plane' in host.roles || 'etcd' in host.roles ? 1
         : params.batch != null ? params.batch : groups[host.group].batch }}
+  max_batch: ${{ params.max_batch }}
 
 x-migrate: &migrate
   target: G@roles:control-plane
@@ -143,6 +158,7 @@ states:
   drains:
     precheck: true
     kube.drainable:
+      skip_blocked: ${{ params.skip_blocked }}
 
   # One snapshot serves all; the target is there so that a run on workers alone takes none.
   snapshot:
@@ -166,6 +182,7 @@ states:
     require: [pre-orchestration]
     target: *cluster
     when: host.unfinished && !host.self
+    admit: [*budgets-allow]
 
   control-planes:
     <<: *roll
@@ -173,7 +190,7 @@ states:
     target: *core
     when: (params.force || host.needs_update) && !host.unfinished && !host.self
     batch: 1
-    admit: [*in-window, *gates-open, etcd.leader_last]
+    admit: [*in-window, *gates-open, etcd.leader_last, *budgets-allow]
 
   post-start-services:
     <<: *migrate
@@ -186,7 +203,8 @@ states:
     target: G@roles:worker and not G@roles:etcd
     allow_empty: true
     when: (params.force || host.needs_update) && !host.unfinished && !host.self
-    admit: [*in-window, kube.migrated, *gates-open]
+    canary: ${{ params.canary }}
+    admit: [*in-window, kube.migrated, *gates-open, *budgets-allow]
 
   # This reboot ends orchd too; `orchd resume` then finishes the run.
   own-host:
@@ -194,7 +212,7 @@ states:
     require: [workers]
     target: *cluster
     when: (params.force || host.needs_update) && host.self
-    admit: [*in-window, kube.migrated, *gates-open]
+    admit: [*in-window, kube.migrated, *gates-open, *budgets-allow]
 
   post-start-services-last:
     <<: *migrate

@@ -5,7 +5,10 @@ params:
   patches: {type: string, default: "", description: "A folder on every host with patches for kubeadm"}
   discard_edits: {type: bool, default: false, description: Accept that kubeadm drops hand edits to the control planes' manifests}
   ignore_preflight_errors: {type: list, default: [], description: "Those of kubeadm's own checks that may fail"}
-  batch: {type: batch, description: "Workers at a time, as a count or a percent; by default the group's, else 1"}
+  batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}
+  max_batch: {type: batch, description: "The ceiling of batch=auto; by default 20% of the group, and at least 2"}
+  topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
+  canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
   reboot_timeout: {type: duration, default: 20m, description: How long the restart of a control plane or a kubelet may take}
@@ -17,6 +20,10 @@ params:
   allow_downtime: {type: bool, default: false, description: Accept that etcd with two members stops while either restarts}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
+  skip_blocked: {type: bool, default: false, description: "Leave out the nodes that cannot be drained, instead of refusing to start"}
+  blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
+  surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
+  taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
 
 max_down: ${{ params.max_down }}
 
@@ -59,6 +66,11 @@ x-gates-open: &gates-open
 # Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
 x-owed-in-window: &owed-in-window
   windows.open: {windows: "${{ size(vars.control_planes_due) > 0 ? [] : vars.windows }}", wait: "${{ params.wait }}"}
+x-budgets-allow: &budgets-allow
+  kube.budgets_allow:
+    timeout: "${{ params.blocked_timeout != null ? params.blocked_timeout : params.drain_timeout }}"
+    skip_blocked: ${{ params.skip_blocked }}
+    topology: ${{ params.topology }}
 
 x-roll: &roll
   interval: ${{ params.interval }}
@@ -68,10 +80,12 @@ x-roll: &roll
       when: "!('control-plane' in host.roles)"
     - hook: pre-drain
     - kube.cordon:
+        taint_waiting: ${{ params.taint_waiting }}
     - kube.drain:
         timeout: ${{ params.drain_timeout }}
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
+        surge: ${{ params.surge }}
     - kubeadm.upgrade_kubelet:
         <<: *restart
         version: ${{ params.version }}
@@ -90,6 +104,7 @@ x-by-group: &by-group
   batch: >-
     ${{ 'control-plane' in host.roles || 'etcd' in host.roles ? 1
         : params.batch != null ? params.batch : groups[host.group].batch }}
+  max_batch: ${{ params.max_batch }}
 
 states:
   logins:
@@ -133,6 +148,7 @@ states:
   drains:
     precheck: true
     kube.drainable:
+      skip_blocked: ${{ params.skip_blocked }}
 
   versions:
     precheck: true
@@ -197,7 +213,7 @@ states:
     require: [api-servers]
     target: *cluster
     when: host.unfinished
-    admit: [*api-servers-first]
+    admit: [*api-servers-first, *budgets-allow]
 
   control-planes:
     <<: *roll
@@ -205,7 +221,7 @@ states:
     target: *core
     when: *due-and-untouched
     batch: 1
-    admit: [*in-window, *api-servers-first, *gates-open, etcd.leader_last]
+    admit: [*in-window, *api-servers-first, *gates-open, etcd.leader_last, *budgets-allow]
 
   post-start-services:
     require: [control-planes]
@@ -221,4 +237,5 @@ states:
     target: G@roles:worker and not G@roles:etcd
     allow_empty: true
     when: *due-and-untouched
-    admit: [*in-window, *api-servers-first, kube.migrated, *gates-open]
+    canary: ${{ params.canary }}
+    admit: [*in-window, *api-servers-first, kube.migrated, *gates-open, *budgets-allow]

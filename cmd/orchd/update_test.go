@@ -149,7 +149,7 @@ func TestUpdateCopes(t *testing.T) {
 
 func TestFailureBeforeTheRebootLiftsTheCordon(t *testing.T) {
 	for fault, c := range map[string]struct{ arg, says string }{
-		"exhausted-budget":      {"drain_timeout=2s", "allows 0 disruptions"},
+		"slow-pod":              {"drain_timeout=2s", "still stopping"},
 		"uncordon-after-drain":  {"force=false", "not cordoned"},
 		"pod-lands-after-drain": {"force=false", "not drained"},
 	} {

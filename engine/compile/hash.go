@@ -106,6 +106,7 @@ func (c *compiler) hashPartition(partition *plan.Partition) {
 	h := &c.hasher
 	h.texts(partition.Name)
 	h.ints(partition.Batch, partition.Canary, len(partition.Tasks))
+	h.flags(partition.Auto)
 	for _, task := range partition.Tasks {
 		// Folding what came before keeps the buffer small.
 		h.digest(h.sum())

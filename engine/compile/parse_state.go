@@ -15,7 +15,7 @@ var (
 	requisiteKeys = []string{"require", "onchanges", "onfail", "after"}
 	// targetedKeys mean nothing without a target.
 	targetedKeys = []string{
-		"batch", "canary", "max_failures", "interval", "allow_empty", "allow_down", "partition", "admit", "leave_out", "cleanup",
+		"batch", "max_batch", "canary", "max_failures", "interval", "allow_empty", "allow_down", "partition", "admit", "leave_out", "cleanup",
 	}
 	stateKeys = slices.Concat([]string{"target", "precheck", "when", "optional"}, requisiteKeys, targetedKeys)
 )
@@ -29,6 +29,7 @@ type stateSpec struct {
 	target, when, leaveOut, partition *expr.Template
 	// settings fills a stateSettings, and window a windowSettings.
 	settings, window *form
+	batchPos         diag.Pos
 	admit            []policySpec
 	body             *stepSpec
 	cleanup          []*stepSpec
@@ -43,8 +44,9 @@ type stateSettings struct {
 }
 
 type windowSettings struct {
-	Batch  *inventory.Batch `yaml:"batch"`
-	Canary canary           `yaml:"canary"`
+	Batch    *inventory.Batch `yaml:"batch"`
+	MaxBatch *ceiling         `yaml:"max_batch"`
+	Canary   canary           `yaml:"canary"`
 }
 
 type policySpec struct {
@@ -76,6 +78,9 @@ func (p *parser) state(entry document.Entry) *stateSpec {
 	s.partition = p.bare(node.Get("partition"), at.names)
 	s.settings = p.form(pick(node, keysOf(stateSettings{})...), p.names, new(stateSettings))
 	s.window = p.form(pick(node, keysOf(windowSettings{})...), at.names, new(windowSettings))
+	if batch := node.Get("batch"); batch != nil {
+		s.batchPos = batch.Pos
+	}
 	for _, item := range listed(node.Get("admit")) {
 		s.admit = append(s.admit, p.policy(item))
 	}

@@ -64,7 +64,7 @@ func (l *downLimit) UnmarshalText(text []byte) error {
 		return nil
 	}
 	size, err := inventory.ParseBatch(l.text)
-	if err != nil {
+	if err != nil || size.Auto() {
 		return fmt.Errorf("max_down: %q is not a count or a percent", text)
 	}
 	l.size = &size
@@ -76,6 +76,17 @@ func (l *downLimit) of(hosts int) int {
 		return 0
 	}
 	return l.size.Of(hosts)
+}
+
+// A ceiling is a batch that is not automatic.
+type ceiling struct{ size inventory.Batch }
+
+func (c *ceiling) UnmarshalText(text []byte) error {
+	err := c.size.UnmarshalText(text)
+	if c.size.Auto() {
+		return errors.New("max_batch is the ceiling of batch=auto, so it must be a count or a percent")
+	}
+	return err
 }
 
 // A script is a guard.

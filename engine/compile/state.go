@@ -141,7 +141,14 @@ func (c *compiler) addPartition(r *roll, of *share) (own *plan.Partition) {
 		r.Undetermined = true
 	}
 	if window.Batch != nil {
-		partition.Batch = window.Batch.Of(len(of.hosts))
+		partition.Batch, partition.Auto = window.Batch.Of(len(of.hosts)), window.Batch.Auto()
+	}
+	if partition.Auto && window.MaxBatch != nil {
+		partition.Batch = window.MaxBatch.size.Of(len(of.hosts))
+	}
+	if partition.Auto && !r.Undetermined && r.Pacer() == nil {
+		c.faults.AddHint(r.spec.batchPos, "add `admit: [kube.budgets_allow]` to the state, or give a count or a percent",
+			"batch is auto, but state %q has no policy that could decide it", r.Name)
 	}
 	partition.Canary = int(window.Canary)
 	r.Partitions = append(r.Partitions, partition)

@@ -58,6 +58,8 @@ type Partition struct {
 	Name string
 	// Batch is the width of the window, at least 1.
 	Batch int
+	// Auto says that Batch is only a ceiling, under which the state's Pacer decides.
+	Auto bool
 	// Canary is how many hosts must succeed, one at a time, before the window opens.
 	Canary int
 	Tasks  []*Task

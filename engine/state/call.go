@@ -37,4 +37,6 @@ type Run struct {
 	// Steps returns the steps that the plan has for a host, in order, pre-checks aside.
 	// With it a pre-check can foresee what later steps will meet.
 	Steps func(host *Host) []State
+	// Restored names the hosts that the run had put back in service before it was resumed.
+	Restored map[string]bool
 }

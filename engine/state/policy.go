@@ -27,6 +27,23 @@ type Surveyor interface {
 	Vacant() bool
 }
 
+// A Pacer is a Policy that can decide how many hosts go together. `batch: auto` needs one.
+type Pacer interface {
+	// Rounds foresees, for `orchd plan`, which hosts start together. It omits those that it expects to leave out.
+	Rounds(ctx context.Context, run *Run, hosts []*Host, pace Pace) ([][]*Host, error)
+}
+
+// A Pace is how a partition rolls: so many canaries, and then up to Batch hosts at a time.
+type Pace struct {
+	Canary, Batch int
+	Auto          bool
+}
+
+// An Arranger is a Policy that can tell `orchd plan` the order in which it would let hosts start.
+type Arranger interface {
+	Arrange(ctx context.Context, hosts []*Host) []*Host
+}
+
 // A Standing is how one condition stands now.
 type Standing struct {
 	Subject string `json:"subject"`
@@ -51,6 +68,8 @@ type Queue struct {
 	InFlight   []*Host
 	// Free is how many more hosts the batch allows.
 	Free int
+	// Auto says that the batch is only a ceiling, under which a Pacer decides.
+	Auto bool
 	// Stalled is how long no host has been in flight although some were waiting. The time for
 	// which an earlier policy held them all back does not count.
 	Stalled time.Duration
@@ -65,6 +84,9 @@ type Ruling struct {
 	Start []*Host
 	// Wait says why the others must wait.
 	Wait string
+	// Eased, if set, is called several times a second while hosts wait, so it must be cheap.
+	// If it reports true, the policies are asked again at once.
+	Eased func() bool
 	// LeaveOut holds the waiting hosts that this run will not start in this or any later state.
 	LeaveOut []Exclusion
 }

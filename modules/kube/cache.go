@@ -19,9 +19,10 @@ type cache struct {
 	stop  context.CancelFunc
 	bells bells
 
-	mu      sync.RWMutex
-	cluster clusterView
-	links   []*link
+	mu        sync.RWMutex
+	cluster   clusterView
+	links     []*link
+	foresight foresight
 	// relinked is closed and replaced whenever a link changes.
 	relinked chan struct{}
 }

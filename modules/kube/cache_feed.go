@@ -26,6 +26,12 @@ type index[O any] interface {
 	remove(O)
 }
 
+// A modelIndex is the forecast's index of the same objects.
+type modelIndex[O any] interface {
+	Put(O)
+	Remove(O)
+}
+
 type anyList interface {
 	runtime.Object
 	metav1.ListInterface
@@ -50,18 +56,20 @@ func sourceOf[L anyList](typed typedSource[L]) source {
 
 // A feed keeps one index of the cache current. client-go's reflector would hold a whole
 // list before trimming it, and does not say when it has lost touch.
-type feed[O metav1.Object, I index[O]] struct {
-	cache  *cache
-	what   string
-	source source
-	empty  func() I
-	place  *I
-	link   link
+type feed[O metav1.Object, I index[O], M modelIndex[O]] struct {
+	cache      *cache
+	what       string
+	source     source
+	empty      func() I
+	place      *I
+	emptyModel func() M
+	model      *M
+	link       link
 	// version is where the next watch goes on. It is empty if a list must come first.
 	version string
 }
 
-func (f *feed[O, I]) follow(ctx context.Context) {
+func (f *feed[O, I, M]) follow(ctx context.Context) {
 	rest := shortestPause
 	for {
 		started := time.Now()
@@ -84,7 +92,7 @@ func (f *feed[O, I]) follow(ctx context.Context) {
 	}
 }
 
-func (f *feed[O, I]) listAndWatch(ctx context.Context) error {
+func (f *feed[O, I, M]) listAndWatch(ctx context.Context) error {
 	if f.version == "" {
 		if err := f.list(ctx); err != nil {
 			return err
@@ -117,32 +125,33 @@ func (f *feed[O, I]) listAndWatch(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (f *feed[O, I]) list(ctx context.Context) error {
-	fresh, version := f.empty(), ""
+func (f *feed[O, I, M]) list(ctx context.Context) error {
+	fresh, model, version := f.empty(), f.emptyModel(), ""
 	err := eachPage(ctx, f.source.list, metav1.ListOptions{}, func(page anyList) {
 		version = page.GetResourceVersion()
 		_ = meta.EachListItem(page, func(item runtime.Object) error { // a typed list always has items
 			fresh.put(item.(O))
+			model.Put(item.(O))
 			return nil
 		})
 	})
 	if err == nil {
 		f.version = version
-		f.cache.change(func() { *f.place = fresh })
+		f.cache.change(func() { *f.place, *f.model = fresh, model })
 	}
 	return err
 }
 
-func (f *feed[O, I]) apply(event watch.Event) error {
+func (f *feed[O, I, M]) apply(event watch.Event) error {
 	object, expected := event.Object.(O)
 	if !expected {
 		return apierrors.FromObject(event.Object)
 	}
 	switch event.Type {
 	case watch.Added, watch.Modified:
-		f.cache.change(func() { (*f.place).put(object) })
+		f.cache.change(func() { (*f.place).put(object); (*f.model).Put(object) })
 	case watch.Deleted:
-		f.cache.change(func() { (*f.place).remove(object) })
+		f.cache.change(func() { (*f.place).remove(object); (*f.model).Remove(object) })
 	default: // a bookmark
 	}
 	switch raw := event.Object.(type) {

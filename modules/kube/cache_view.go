@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"orchd/modules/kube/forecast"
 )
 
 // A clusterView is the content of the cache.
@@ -16,6 +18,8 @@ type clusterView struct {
 	nodes   nodeIndex
 	pods    podIndex
 	budgets budgetIndex
+	// model is for foresee alone.
+	model forecast.Cluster
 	// changes grows with every change, so that what was worked out from the view can be kept until then.
 	changes uint64
 }
@@ -81,23 +85,26 @@ func (index budgetIndex) find(raw *policyv1.PodDisruptionBudget) (position int, 
 	return slices.BinarySearchFunc(index[raw.Namespace], raw.Name, func(b *budget, name string) int { return strings.Compare(b.name, name) })
 }
 
-func (c *Client) nodeFeed() *feed[*corev1.Node, nodeIndex] {
-	return &feed[*corev1.Node, nodeIndex]{
+func (c *Client) nodeFeed() *feed[*corev1.Node, nodeIndex, *forecast.Nodes] {
+	return &feed[*corev1.Node, nodeIndex, *forecast.Nodes]{
 		cache: &c.cache, what: "Nodes", source: sourceOf(c.api.CoreV1().Nodes()),
 		empty: func() nodeIndex { return nodeIndex{} }, place: &c.cache.cluster.nodes,
+		emptyModel: forecast.NewNodes, model: &c.cache.cluster.model.Nodes,
 	}
 }
 
-func (c *Client) podFeed() *feed[*corev1.Pod, podIndex] {
-	return &feed[*corev1.Pod, podIndex]{
+func (c *Client) podFeed() *feed[*corev1.Pod, podIndex, *forecast.Pods] {
+	return &feed[*corev1.Pod, podIndex, *forecast.Pods]{
 		cache: &c.cache, what: "pods", source: sourceOf(c.api.CoreV1().Pods(metav1.NamespaceAll)),
 		empty: newPodIndex, place: &c.cache.cluster.pods,
+		emptyModel: forecast.NewPods, model: &c.cache.cluster.model.Pods,
 	}
 }
 
-func (c *Client) budgetFeed() *feed[*policyv1.PodDisruptionBudget, budgetIndex] {
-	return &feed[*policyv1.PodDisruptionBudget, budgetIndex]{
+func (c *Client) budgetFeed() *feed[*policyv1.PodDisruptionBudget, budgetIndex, *forecast.Budgets] {
+	return &feed[*policyv1.PodDisruptionBudget, budgetIndex, *forecast.Budgets]{
 		cache: &c.cache, what: "disruption budgets", source: sourceOf(c.api.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll)),
 		empty: func() budgetIndex { return budgetIndex{} }, place: &c.cache.cluster.budgets,
+		emptyModel: forecast.NewBudgets, model: &c.cache.cluster.model.Budgets,
 	}
 }

@@ -39,6 +39,7 @@ type Client struct {
 	leases  coordinationclient.LeaseInterface
 	timing  timing
 	daemons daemonCache
+	marks   marks
 	cache   cache
 	// evictions holds a place for each one that is under way.
 	evictions *semaphore.Weighted

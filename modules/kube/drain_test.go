@@ -27,7 +27,7 @@ func cordoned(t *testing.T, pods ...corev1.Pod) (*kubetest.Cluster, *Client) {
 const evictions = "POST /api/v1/namespaces/default/pods/"
 
 func TestDrainEvictsOnlyWhatMustGo(t *testing.T) {
-	consenting := func(p *corev1.Pod) { p.Annotations[evictableAnnotation] = "true" }
+	consenting := func(p *corev1.Pod) { p.Annotations["orchd.io/evictable"] = "true" }
 	_, client := cordoned(t,
 		kubetest.Pod("web", "w1"), kubetest.Pod("elsewhere", "w2"),
 		kubetest.Pod("daemon", "w1", kubetest.Daemon, kubetest.EmptyDir),

@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"orchd/modules/kube/forecast"
 )
 
 // ErrNotCordoned says that pods could still be scheduled on a Node that should be empty.
 var ErrNotCordoned = errors.New("not cordoned")
 
 // Consent says which pods may be evicted although something is lost with them.
-type Consent struct {
-	EmptyDir, Unmanaged bool
-}
+type Consent forecast.Consent
 
 // objections says why the pod may not be evicted, each with its remedy.
 func (c Consent) objections(p *pod) []error {
@@ -20,15 +20,8 @@ func (c Consent) objections(p *pod) []error {
 		return nil
 	}
 	var objections []error
-	object := func(fault, argument string) {
-		objections = append(objections, fmt.Errorf("pod %s on %s %s: allow that with %s=true, or annotate the pod %s=true",
-			p, p.node, fault, argument, evictableAnnotation))
-	}
-	if p.ownerKind == "" && !c.Unmanaged {
-		object("has no controller, so nothing would bring it back", "delete_unmanaged")
-	}
-	if p.emptyDir != "" && !c.EmptyDir {
-		object(fmt.Sprintf("would lose the data in its emptyDir %q", p.emptyDir), "delete_emptydir")
+	for _, loss := range forecast.Consent(c).Losses(p.ownerKind != "", p.emptyDir) {
+		objections = append(objections, fmt.Errorf("pod %s on %s %s", p, p.node, loss))
 	}
 	return objections
 }

@@ -11,10 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-)
 
-// evictableAnnotation, set to "true", lets a pod be evicted despite an emptyDir or no controller.
-const evictableAnnotation = "orchd.io/evictable"
+	"orchd/modules/kube/forecast"
+)
 
 // A pod is what orchd needs of a Pod. A cluster may have 150,000.
 type pod struct {
@@ -52,7 +51,7 @@ func trimPod(raw *corev1.Pod) pod {
 	p := pod{
 		namespace: raw.Namespace, name: raw.Name, node: raw.Spec.NodeName, uid: raw.UID, labels: raw.Labels,
 		phase: raw.Status.Phase, containers: fingerprint(raw), terminating: raw.DeletionTimestamp != nil,
-		critical: isCritical(&raw.Spec), consents: raw.Annotations[evictableAnnotation] == "true",
+		critical: isCritical(&raw.Spec), consents: raw.Annotations[forecast.EvictableAnnotation] == "true",
 		toleratesCordon: tolerates(raw.Spec.Tolerations, cordon),
 	}
 	_, p.mirror = raw.Annotations[corev1.MirrorPodAnnotationKey]

@@ -73,6 +73,8 @@ func (m *Machine) Handle(event Event) {
 	case askAgain:
 		m.states[e.state].admission.timerSet = false
 		m.states[e.state].admission.denied = false
+	case Eased:
+		m.states[e.State].admission.denied = false
 	case Interrupt:
 		m.interrupt()
 	}
@@ -108,6 +110,19 @@ func (m *Machine) Result() journal.Result {
 		return journal.Partial
 	}
 	return journal.OK
+}
+
+// Restored names the hosts on which a step has ended their preparation.
+func (m *Machine) Restored() map[string]bool {
+	restored := map[string]bool{}
+	for _, s := range m.states {
+		for _, t := range s.tasks {
+			if t.steps != nil && t.anyStep(func(step *stepRun) bool { return step.is(state.Restores) && step.result.Succeeded() }) {
+				restored[t.hostName()] = true
+			}
+		}
+	}
+	return restored
 }
 
 // failing reports whether a state has failed for good, though its hosts may still be in flight.

@@ -63,6 +63,7 @@ type Admit struct {
 	State             int
 	Waiting, InFlight []*state.Host
 	Free              int
+	Auto              bool
 	LeftOut           []string
 }
 
@@ -113,6 +114,9 @@ type Ruled struct {
 	Err     error
 }
 
+// Eased says that a state's policies are worth asking again before their pause is over.
+type Eased struct{ State int }
+
 // Interrupt is the operator's request to stop at a safe point.
 type Interrupt struct{}
 
@@ -125,6 +129,7 @@ func (Checked) event()    {}
 func (Applied) event()    {}
 func (Released) event()   {}
 func (Ruled) event()      {}
+func (Eased) event()      {}
 func (Interrupt) event()  {}
 func (slotCooled) event() {}
 func (askAgain) event()   {}

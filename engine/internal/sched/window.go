@@ -78,7 +78,7 @@ func (m *Machine) fill(s *stateRun) {
 	}
 	if !s.admission.asking && !s.admission.denied {
 		s.admission.asking, s.admission.overtaken = true, false
-		m.do(Admit{State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), Free: s.free(p), LeftOut: slices.Clip(m.excluded)})
+		m.do(Admit{State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), Free: s.free(p), Auto: p.Auto, LeftOut: slices.Clip(m.excluded)})
 	}
 }
 

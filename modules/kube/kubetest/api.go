@@ -134,6 +134,8 @@ func (c *Cluster) list(r *http.Request, resource string) runtime.Object {
 		return list
 	case "poddisruptionbudgets":
 		return &policyv1.PodDisruptionBudgetList{ListMeta: metav1.ListMeta{ResourceVersion: c.remember(resource)}, Items: o.Budgets}
+	case "persistentvolumes":
+		return &corev1.PersistentVolumeList{}
 	case "daemonsets":
 		return &appsv1.DaemonSetList{Items: o.DaemonSets}
 	}

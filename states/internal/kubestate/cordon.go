@@ -9,8 +9,9 @@ import (
 
 // cordon keeps no memo: whose cordon it is stands on the Node, where it outlives the admin node.
 type cordon struct {
-	world   world
-	Exclude bool `yaml:"exclude_from_load_balancers" doc:"Also label the Node so that external load balancers leave it out."`
+	world        world
+	Exclude      bool `yaml:"exclude_from_load_balancers" doc:"Also label the Node so that external load balancers leave it out."`
+	TaintWaiting bool `yaml:"taint_waiting" doc:"Give the Nodes that the run has yet to drain a PreferNoSchedule taint, so that pods move once. It goes when the run stops."`
 }
 
 func (c *cordon) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
@@ -32,10 +33,24 @@ func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 	if err != nil {
 		return state.Outcome{}, err
 	}
+	if c.TaintWaiting {
+		if err := client.TaintWaiting(ctx, func() []string { return stillWaiting(call) }); err != nil {
+			call.Warn("pods may move more than once, since the waiting Nodes could not all be tainted: %v", err)
+		}
+	}
 	if err := client.Cordon(ctx, call.Host.Name, call.Run.ID, c.Exclude); err != nil {
 		return state.Outcome{}, err
 	}
 	return state.Outcome{Changed: true, Note: "cordoned"}, nil
+}
+
+func stillWaiting(call *state.Call) (nodes []string) {
+	for _, h := range call.Run.Uses[drainKind] {
+		if h.Name != call.Host.Name && !call.Run.Restored[h.Name] {
+			nodes = append(nodes, h.Name)
+		}
+	}
+	return nodes
 }
 
 func (c *cordon) Release(ctx context.Context, call *state.Call) error {

@@ -16,6 +16,7 @@ type drain struct {
 	Timeout         time.Duration  `yaml:"timeout" doc:"How long the pods may take to leave and their volumes to detach."`
 	DeleteEmptyDir  bool           `yaml:"delete_emptydir" doc:"Also evict pods with an emptyDir, whose data is lost."`
 	DeleteUnmanaged bool           `yaml:"delete_unmanaged" doc:"Also evict pods without a controller, which nothing brings back."`
+	Surge           bool           `yaml:"surge" doc:"Give a Deployment a second replica meanwhile, where its budget keeps its only one."`
 	GracePeriod     *time.Duration `yaml:"grace_period" doc:"How long each pod may take to stop, in place of its own setting; at least a second is given."`
 }
 
@@ -51,7 +52,7 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		if len(load.Once) > 0 {
 			verdict.Memo = state.Memo{onceKey: strings.Join(load.Once, " ")}
 		}
-		return verdict, nil
+		return verdict, d.noteSurges(ctx, client, node.Name, &verdict)
 	})
 }
 
@@ -62,6 +63,10 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
+	defer endSurges(ctx, client, call)
+	if err := beginSurges(ctx, client, call); err != nil {
+		return state.Outcome{}, err
+	}
 	result, err := client.Drain(ctx, call.Host.Name, kube.DrainOptions{
 		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]), Waiting: waiting(call),
 	})

@@ -96,14 +96,14 @@ func TestDrainableReportsEverythingAtOnceByEachHostsArguments(t *testing.T) {
 	f := newFixture(t)
 	f.AddPods(kubetest.Pod("bare", "w1", kubetest.Bare), kubetest.Pod("cache-1", "w1", kubetest.EmptyDir),
 		kubetest.Pod("cache-2", "w2", kubetest.EmptyDir), kubetest.Pod("far", "w3", kubetest.Bare), kubetest.Pod("last", "w2", kubetest.Bare))
-	f.With(func(o *kubetest.Objects) { o.Budgets = append(o.Budgets, kubetest.Budget("web", "2", "")) })
+	f.With(func(o *kubetest.Objects) { o.Budgets = append(o.Budgets, kubetest.Budget("web", "1", "")) })
 	f.run.Uses = map[string][]*state.Host{drainKind: f.run.Hosts}
 	f.run.Steps = func(h *state.Host) []state.State {
 		return []state.State{&cordon{}, &drain{DeleteEmptyDir: h.Name == "w2"}}
 	}
 	_, err := f.do(f.state("kube.drainable"), "")
 	wantError(t, err, "default/bare on w1", "default/cache-1 on w1", "default/last on w2", "delete_emptydir=true", "delete_unmanaged=true")
-	if strings.Count(err.Error(), "\n") != 2 || len(f.warnings) != 1 {
+	if strings.Count(err.Error(), "\n") != 1 || len(f.warnings) != 1 {
 		t.Errorf("got %v, and the warnings %q", err, f.warnings)
 	}
 }

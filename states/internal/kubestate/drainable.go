@@ -3,15 +3,21 @@ package kubestate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"orchd/engine/state"
-	"orchd/modules/kube"
+	"orchd/modules/kube/forecast"
 )
+
+const joinKind = "kubeadm.join"
 
 type drainable struct {
 	state.Probe
-	world world
+	world       world
+	SkipBlocked bool `yaml:"skip_blocked" doc:"Only warn of blockers, since kube.budgets_allow will leave their Nodes out."`
 }
 
 func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
@@ -19,34 +25,53 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	drains := plannedDrains(call)
+	drains := plannedDrains(call.Run)
+	if call.Host != nil {
+		maps.DeleteFunc(drains, func(node string, _ forecast.Drain) bool { return node != call.Host.Name })
+	}
 	if len(drains) == 0 {
 		return satisfied("no Node will be drained"), nil
 	}
-	found, err := client.Obstacles(ctx, drains)
-	if err != nil {
+	var found forecast.Findings
+	if err := client.Foresee(ctx, anySurge(drains), func(c forecast.Cluster) { found = c.Examine(drains) }); err != nil {
 		return state.Verdict{}, err
 	}
 	warnAll(call, found.Warnings)
-	if len(found.Blockers) > 0 {
+	blocked := slices.Sorted(maps.Keys(found.Blocked))
+	if len(blocked) == 0 {
+		return satisfied(count(len(drains), "Node") + " can be drained"), nil
+	}
+	// An unfinished Node cannot be skipped: it would stay cordoned while others go down beside it.
+	if !d.SkipBlocked || slices.ContainsFunc(blocked, func(node string) bool { return drains[node].Unfinished }) {
 		return state.Verdict{}, state.Permanent(errors.New(strings.Join(found.Blockers, "\n")))
 	}
-	return satisfied(count(len(drains), "Node") + " can be drained"), nil
+	warnAll(call, found.Blockers)
+	call.Warn("skip_blocked leaves out %s", strings.Join(blocked, ", "))
+	return satisfied(fmt.Sprintf("%d of %s can be drained", len(drains)-len(blocked), count(len(drains), "Node"))), nil
 }
 
-// plannedDrains gives the consent of each Node's first drain, which meets the pods that are there now.
-func plannedDrains(call *state.Call) map[string]kube.Consent {
-	drains := map[string]kube.Consent{}
-	for _, h := range call.Run.Uses[drainKind] {
-		if !h.Node || call.Host != nil && call.Host.Name != h.Name {
-			continue
-		}
-		for _, step := range call.Run.Steps(h) {
-			if planned, isDrain := step.(*drain); isDrain {
-				drains[h.Name] = planned.consent()
+// plannedDrains describes each Node's first drain, which meets the pods that are there now.
+func plannedDrains(run *state.Run) forecast.Drains {
+	drains := forecast.Drains{}
+	newcomer := slices.ContainsFunc(run.Uses[joinKind], func(h *state.Host) bool { return !h.Node })
+	for _, h := range run.Uses[drainKind] {
+		for _, step := range run.Steps(h) {
+			if planned, isDrain := step.(*drain); isDrain && h.Node {
+				drains[h.Name] = forecast.Drain{
+					Consent: forecast.Consent(planned.consent()), Surge: planned.Surge, Unfinished: h.Unfinished, Replaced: newcomer,
+				}
 				break
 			}
 		}
 	}
 	return drains
+}
+
+func anySurge(drains forecast.Drains) bool {
+	for _, d := range drains {
+		if d.Surge {
+			return true
+		}
+	}
+	return false
 }

@@ -4,6 +4,8 @@ package kubestate
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"orchd/engine/state"
 	"orchd/modules/kube"
 	"orchd/states/site"
@@ -46,9 +48,9 @@ func kinds(w world) []kind {
 		}, kube.ToDrain},
 		{state.Kind{
 			Name: "kube.drainable", Traits: state.Looks,
-			Doc: "Reports every pod that would stop one of the run's drains, each with its remedy.",
+			Doc: "Reports every pod that would stop one of the run's drains, or suffer from it, each with its remedy.",
 			New: func() state.State { return &drainable{world: w} },
-		}, kube.ToForesee},
+		}, kube.ToForecast},
 		{state.Kind{
 			Name: "kube.uncordon", Scope: state.Targeted, Traits: state.Restores,
 			Doc: "Puts back what kube.cordon changed. An operator's cordon or label stays.",
@@ -96,7 +98,7 @@ func kinds(w world) []kind {
 }
 
 // Policies returns the kube.* admission policies.
-func Policies(*site.Site) []state.PolicyKind {
+func Policies(s *site.Site) []state.PolicyKind {
 	return []state.PolicyKind{{
 		Name: "kube.control_planes_updated",
 		Doc:  "Leaves every host out if a control plane needs an update that this run does not give it.",
@@ -105,5 +107,11 @@ func Policies(*site.Site) []state.PolicyKind {
 		Name: "kube.migrated",
 		Doc:  "Leaves every host out if a policy has left out a host that has a kube.migration step.",
 		New:  func() state.Policy { return &migrated{} },
+	}, {
+		Name: budgetsAllowPolicy,
+		Doc:  "Starts only Nodes whose drains need not wait for a disruption budget, and decides the size of an automatic batch.",
+		New: func() state.Policy {
+			return &budgetsAllow{world: liveSite{s}, Timeout: 10 * time.Minute, Topology: corev1.LabelTopologyZone}
+		},
 	}}
 }

@@ -42,7 +42,7 @@ func (p *permitted) Check(ctx context.Context, call *state.Call) (state.Verdict,
 
 // needsByKind holds the API calls of every kind that makes any.
 func needsByKind() map[string][]kube.Permission {
-	needs := map[string][]kube.Permission{rebootKind: kube.ToHold, "host.poweroff": kube.ToRead}
+	needs := map[string][]kube.Permission{rebootKind: kube.ToHold, "host.poweroff": kube.ToRead, budgetsAllowPolicy: kube.ToForecast}
 	for _, name := range []string{"upgradable", "unedited", "upgrade_control_plane", "upgrade_node", "upgrade_kubelet", "api_servers_first"} {
 		needs["kubeadm."+name] = kube.ToUpgrade
 	}
@@ -68,6 +68,9 @@ func usersOfPermissions(run *state.Run) map[kube.Permission][]string {
 	}
 	for _, permission := range recordNeeds(run) {
 		users[permission] = append(users[permission], recordKind)
+	}
+	for _, permission := range surgeNeeds(run) {
+		users[permission] = append(users[permission], "surge")
 	}
 	return users
 }

@@ -11,7 +11,7 @@ import (
 const ceiling = workers / 5
 
 // lowerBound is a time that no roll can beat which sends one node first, then takes one zone at
-// a time, and keeps to the ceiling and the budgets. docs/choosing-benchmark.md derives it.
+// a time, and keeps to the ceiling and the budgets. docs/forecast.md derives it.
 func lowerBound(apps []kubesim.App) time.Duration {
 	best := time.Duration(math.MaxInt64)
 	for canary := range workers {

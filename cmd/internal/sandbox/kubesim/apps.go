@@ -19,8 +19,8 @@ type App struct {
 	Nodes []string
 	// Pinned replicas can run nowhere else, as with a local volume. The others belong to a Deployment.
 	Pinned bool
-	// MaxUnavailable is the size of its budget. Zero means that it has none.
-	MaxUnavailable int
+	// MaxUnavailable, or else MinAvailable, is its budget. With neither it has none.
+	MaxUnavailable, MinAvailable int
 	// MilliCPU is what each replica requests. A node has 16,000.
 	MilliCPU int64
 	// StartsIn, if set, replaces Options.PodStart.
@@ -54,5 +54,7 @@ func (c *Cluster) plantApp(app App) {
 	c.work.settle()
 	if app.MaxUnavailable > 0 {
 		c.addBudget(deployment, policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt(app.MaxUnavailable))})
+	} else if app.MinAvailable > 0 {
+		c.addBudget(deployment, policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(app.MinAvailable))})
 	}
 }

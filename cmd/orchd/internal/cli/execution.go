@@ -105,6 +105,9 @@ func (a *app) configFlag() string {
 func (e *execution) finish(ctx context.Context, result journal.Result, reporter state.Reporter) {
 	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
 	defer cancel()
+	if result != journal.Refused {
+		e.sweep(ctx, reporter)
+	}
 	switch result {
 	case journal.Aborted:
 		e.releaseHolds(ctx, reporter)

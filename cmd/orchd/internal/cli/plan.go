@@ -112,6 +112,7 @@ func (w *workspace) outlineLive(ctx context.Context, args []string, options plan
 	outline := view.NewOutline(p, driver.Preview(ctx), w.masker.Mask)
 	outline.Standings = w.masked(engine.Standings(ctx, p))
 	addPrechecks(outline, checks)
+	w.foresee(ctx, outline, p, driver.Run)
 	w.addWarnings(outline, r.pillar.Warnings...)
 	if err := w.checkNoUnfinishedRun(); err != nil && !r.needs.Takeover {
 		w.addWarnings(outline, err.Error())

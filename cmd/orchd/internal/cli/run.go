@@ -13,6 +13,7 @@ import (
 	"orchd/engine"
 	"orchd/engine/journal"
 	"orchd/engine/plan"
+	"orchd/engine/state"
 	"orchd/engine/store"
 )
 
@@ -84,7 +85,7 @@ func (a *app) runNow(ctx context.Context, args []string, options runOptions) err
 	if err != nil {
 		return err
 	}
-	if err := w.confirm(ctx, p, options.yes); err != nil {
+	if err := w.confirm(ctx, p, hosts, options.yes); err != nil {
 		return err
 	}
 	if until := engine.PostponedUntil(p); !until.IsZero() {
@@ -112,7 +113,7 @@ func (w *workspace) connectAndLoad(ctx context.Context, args []string, only sele
 }
 
 // confirm shows the plan and asks, where somebody can answer. A plan with a question of its own insists.
-func (w *workspace) confirm(ctx context.Context, p *plan.Plan, yes bool) error {
+func (w *workspace) confirm(ctx context.Context, p *plan.Plan, hosts []*state.Host, yes bool) error {
 	outline := view.NewOutline(p, nil, w.masker.Mask)
 	switch {
 	case yes, len(p.Refusals) > 0, outline.Idle():
@@ -123,6 +124,7 @@ func (w *workspace) confirm(ctx context.Context, p *plan.Plan, yes bool) error {
 		return fmt.Errorf("%s needs an answer, or --yes: %s", p.Name, p.Confirm)
 	}
 	outline.Standings = w.masked(engine.Standings(ctx, p))
+	w.foresee(ctx, outline, p, engine.NewRun("", time.Now(), hosts, p))
 	view.WritePlan(wrapped{w.stderr}, outline)
 	if !w.ask(ctx, w.masker.Mask(cmp.Or(p.Confirm, "Go ahead?"))) {
 		return cmp.Or(ctx.Err(), errors.New("not confirmed; nothing was changed"))

@@ -19,6 +19,8 @@ type Outline struct {
 	Warnings    []string          `json:"warnings"`
 	// Standings is how the windows and gates stand now.
 	Standings []state.Standing `json:"standings,omitempty"`
+	// Duration is nil where too few of the steps have been timed before.
+	Duration *OutlineDuration `json:"expected_duration,omitempty"`
 	// Refusals is why a run would stop with exit 3.
 	Refusals []string `json:"refusals"`
 }
@@ -40,9 +42,13 @@ type OutlineState struct {
 
 // An OutlinePartition is a set of hosts that share a batch.
 type OutlinePartition struct {
-	Name   string        `json:"name,omitempty"`
-	Batch  int           `json:"batch"`
-	Canary int           `json:"canary,omitempty"`
+	Name   string `json:"name,omitempty"`
+	Batch  int    `json:"batch"`
+	Canary int    `json:"canary,omitempty"`
+	// Auto says that Batch is only a ceiling.
+	Auto bool `json:"auto,omitempty"`
+	// Rounds are the hosts that should start together, in their order.
+	Rounds [][]string    `json:"rounds,omitempty"`
 	Work   []OutlineWork `json:"work"`
 }
 
@@ -90,7 +96,8 @@ func NewOutline(p *plan.Plan, outlooks map[*plan.Task][]engine.Outlook, mask fun
 		}
 		for _, partition := range s.Partitions {
 			outlined.Partitions = append(outlined.Partitions, OutlinePartition{
-				Name: mask(partition.Name), Batch: partition.Batch, Canary: partition.Canary, Work: outlineWork(partition, outlooks, mask),
+				Name: mask(partition.Name), Batch: partition.Batch, Canary: partition.Canary, Auto: partition.Auto,
+				Work: outlineWork(partition, outlooks, mask),
 			})
 		}
 		outline.States = append(outline.States, outlined)

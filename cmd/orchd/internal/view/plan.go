@@ -26,6 +26,7 @@ func WritePlan(w io.Writer, o *Outline) {
 	for _, warning := range o.Warnings {
 		fmt.Fprintf(w, "Warning: %s\n", clean(warning))
 	}
+	writeDuration(w, o.Duration)
 	if len(o.Refusals) > 0 {
 		fmt.Fprintf(w, "A run would be refused:\n%s\n", indent(strings.Join(o.Refusals, "\n"), "  "))
 	} else if o.Idle() {
@@ -77,6 +78,7 @@ func writeState(w io.Writer, s OutlineState) {
 		if pace := partition.pace(); pace != "" {
 			fmt.Fprintf(w, "  %s\n", pace)
 		}
+		writeRounds(w, partition)
 		for _, work := range partition.Work {
 			fmt.Fprintf(w, "  on %s\n", cmp.Or(some(work.Hosts), "the admin node"))
 			for _, step := range work.Steps {
@@ -99,6 +101,9 @@ func (p OutlinePartition) pace() string {
 		return ""
 	}
 	pace := fmt.Sprintf("%s, %d at a time", count(p.hosts(), "host"), min(p.Batch, p.hosts()))
+	if p.Auto {
+		pace = fmt.Sprintf("%s, as many at a time as the workloads allow, up to %d", count(p.hosts(), "host"), min(p.Batch, p.hosts()))
+	}
 	if p.Canary > 0 && p.Batch > 1 && p.hosts() > 1 {
 		pace += fmt.Sprintf(", the first %d alone", p.Canary)
 	}

@@ -1,0 +1,121 @@
+package forecast
+
+import "slices"
+
+// mostCrowded ends a choice in a cluster that is evidently full, since each such refusal costs a look at every Node.
+const mostCrowded = 8
+
+// A Chooser picks the Nodes to drain next. It remembers the seats that it has kept for the pods of those in flight.
+type Chooser struct {
+	Drains Drains
+	// Auto also keeps to the spare capacity and to one domain of Topology at a time, and orders the Nodes itself.
+	Auto     bool
+	Topology string
+
+	seating *seating
+	ranking ranking
+	// rested takes every budget as having recovered.
+	rested bool
+}
+
+// A Slate is a moment at which Nodes may start.
+type Slate struct {
+	Candidates, InFlight []string
+	Free                 int
+}
+
+// A Choice is the Nodes that may start together.
+type Choice struct {
+	Start []string
+	// Waits holds those that were passed over. Where nothing starts and nothing is in flight, that is all of them.
+	Waits []Wait
+}
+
+// A Wait is why a Node may not start now.
+type Wait struct {
+	Node string
+	// Reason reads the Cluster. It is a function since few of the reasons are ever shown.
+	Reason func() string
+}
+
+// Choose picks up to slate.Free Nodes whose drains need not wait, for each other or for those in flight.
+func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
+	r := ch.newRound(c, slate)
+	if !ch.Auto {
+		r.fill(slate.Candidates)
+		return r.Choice
+	}
+	for _, d := range ch.domains(c, slate) {
+		if r.fill(ch.ranking.order(r, d)); len(r.Start) > 0 {
+			break
+		}
+	}
+	return r.Choice
+}
+
+func (ch *Chooser) newRound(c Cluster, slate Slate) *round {
+	if ch.seating == nil {
+		ch.seating = newSeating(c)
+	}
+	r := &round{Chooser: ch, seating: ch.seating, free: slate.Free, claimed: map[*budget]int{}}
+	r.Cluster = c
+	clear(r.away)
+	for _, node := range slate.InFlight {
+		r.claim(node)
+	}
+	for node := range r.kept {
+		if !r.away[node] || c.Pods.on(node).emptied() {
+			r.release(node)
+		}
+	}
+	return r
+}
+
+// A domain is the candidates that share a value of the topology label.
+type domain struct {
+	name  string
+	nodes []string
+}
+
+// domains returns the one that has Nodes in flight, or else all, with the one that was begun first.
+func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
+	current := ch.ranking.domain
+	if len(slate.InFlight) > 0 {
+		current = c.Nodes.domainOf(slate.InFlight[0], ch.Topology)
+	}
+	all = []domain{{name: current}}
+	position := map[string]int{current: 0}
+	for _, node := range slate.Candidates {
+		name := c.Nodes.domainOf(node, ch.Topology)
+		if name != current && len(slate.InFlight) > 0 {
+			continue
+		}
+		i, known := position[name]
+		if !known {
+			i, position[name] = len(all), len(all)
+			all = append(all, domain{name: name})
+		}
+		all[i].nodes = append(all[i].nodes, node)
+	}
+	return slices.DeleteFunc(all, func(d domain) bool { return len(d.nodes) == 0 })
+}
+
+// Rounds foresees a roll as sets of Nodes that can start together, if each set is back and every budget
+// has recovered before the next. The first few go alone. Nodes that could never start are in none.
+func (ch Chooser) Rounds(c Cluster, nodes []string, batch, alone int) (rounds [][]string) {
+	ch.seating, ch.ranking, ch.rested = newSeating(c), ranking{}, true
+	ch.seating.returning = ch.Drains
+	for waiting := slices.Clone(nodes); len(waiting) > 0; {
+		slate := Slate{Candidates: waiting, Free: batch}
+		if len(rounds) < alone {
+			slate.Free = 1
+		}
+		start := ch.Choose(c, slate).Start
+		if len(start) == 0 {
+			break
+		}
+		rounds = append(rounds, start)
+		waiting = slices.DeleteFunc(waiting, func(node string) bool { return slices.Contains(start, node) })
+	}
+	return rounds
+}

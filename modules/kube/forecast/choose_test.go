@@ -1,0 +1,186 @@
+package forecast
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+func (f *fixture) chooser(auto bool) *Chooser {
+	return &Chooser{Drains: f.drains, Auto: auto, Topology: corev1.LabelTopologyZone}
+}
+
+// wantChoice has room for every candidate. why is part of the reason for the first that waits.
+func (f *fixture) wantChoice(t *testing.T, ch *Chooser, candidates, inFlight, want, why string) {
+	t.Helper()
+	choice := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields(candidates), InFlight: strings.Fields(inFlight), Free: 99})
+	reason := ""
+	if len(choice.Waits) > 0 {
+		reason = choice.Waits[0].Reason()
+	}
+	if got := strings.Join(choice.Start, " "); got != want || !strings.Contains(reason, why) {
+		t.Errorf("of %q beside %q: got %q (%s), want %q (%s)", candidates, inFlight, got, reason, want, why)
+	}
+}
+
+func TestNodesThatShareABudgetTakeTurns(t *testing.T) {
+	f := newFixture("a1 a2 a3")
+	f.app("web", "a1 a2")
+	f.budget("web", "max 1")
+	ch := f.chooser(false)
+	f.wantChoice(t, ch, "a1 a2 a3", "", "a1 a3", "the Nodes in flight need budget default/web")
+
+	f.Pods.Remove(f.pods["web"][0])
+	f.budget("web", "max 1", exhausted)
+	f.wantChoice(t, ch, "a2", "a1 a3", "", "allows 0 disruptions now")
+
+	before := f.Reliefs()
+	f.budget("web", "max 1")
+	if f.Reliefs() == before {
+		t.Error("the budget's recovery went unnoticed")
+	}
+	f.wantChoice(t, ch, "a2", "a1 a3", "a2", "")
+}
+
+func TestANodeThatNeedsMoreThanABudgetAllowsHasItAlone(t *testing.T) {
+	f := newFixture("a1 a2 a3")
+	f.app("web", "a1 a1 a1 a2")
+	f.budget("web", "max 2")
+	f.wantChoice(t, f.chooser(false), "a1 a2", "", "a1", "in flight")
+	f.wantChoice(t, f.chooser(false), "a2 a1", "", "a2", "in flight")
+}
+
+func TestBlockedNodesWaitWhileOthersGoOn(t *testing.T) {
+	f := newFixture("a1 a2 a3 a4 a5")
+	f.app("bare", "a1", bare)
+	f.app("db", "a2 a2", pinned)
+	f.budget("db", "max 1")
+	f.app("twice", "a3")
+	f.budget("twice", "min 0")
+	f.budget("twice", "min 0", named("again"))
+	f.wantChoice(t, f.chooser(false), "a1 a4", "", "a4", "no controller")
+	f.wantChoice(t, f.chooser(false), "a2 a4", "", "a4", "nowhere else")
+	f.wantChoice(t, f.chooser(false), "a3 a4", "", "a4", "overlap")
+
+	f.drains["a2"] = Drain{Unfinished: true}
+	f.wantChoice(t, f.chooser(false), "a2 etcd1", "", "a2 etcd1", "")
+}
+
+func TestRooksBudgetsAreWaitedOut(t *testing.T) {
+	f := newFixture("a1 b1")
+	f.app("osd", "a1 a1 b1 b1", pinned)
+	f.budget("osd", "max 1", named(rookBudget))
+	ch := f.chooser(false)
+	f.wantChoice(t, ch, "a1 b1", "", "a1", "in flight")
+
+	f.Budgets.Remove(f.budgets[rookBudget])
+	f.budget("osd", "max 0", named("rook-ceph-osd-zone-b"))
+	f.wantChoice(t, ch, "b1", "", "", "until Ceph has recovered")
+
+	f.Budgets.Remove(f.budgets["rook-ceph-osd-zone-b"])
+	f.budget("osd", "max 1", named(rookBudget))
+	f.wantChoice(t, ch, "b1", "", "b1", "")
+}
+
+func TestAutoKeepsToOneZone(t *testing.T) {
+	f := newFixture("a1 a2 b1 b2")
+	ch := f.chooser(true)
+	f.wantChoice(t, ch, "a1 b1 a2 b2", "", "a1 a2", "")
+	f.wantChoice(t, ch, "b1 b2", "a2", "", "")
+
+	f.app("bare", "a1", bare)
+	f.wantChoice(t, ch, "a1 b1 b2", "", "b1 b2", "no controller")
+
+	ch.Topology = ""
+	f.wantChoice(t, ch, "b1 b2", "a2", "b1 b2", "")
+}
+
+func TestAutoKeepsToSpareCapacity(t *testing.T) {
+	f := newFixture("a1 a2 a3 a4")
+	f.app("web", "a1 a2 a3 a4", cpus("2"))
+	f.app("agent", "a1 a2 a3 a4", pinned)
+	ch := f.chooser(true)
+	choice := ch.Choose(f.Cluster, Slate{Candidates: []string{"a1", "a2", "a3", "a4"}, Free: 4})
+	if len(choice.Start) != 2 {
+		t.Fatalf("half-full Nodes: started %q, want half of them", choice.Start)
+	}
+	// The seats stay taken until the pods have left.
+	f.wantChoice(t, ch, choice.Waits[0].Node, strings.Join(choice.Start, " "), "", "no spare capacity")
+
+	f.app("ballast", "a1 a2 a3 a4", cpus("2"))
+	f.wantChoice(t, ch, "a1 a2 a3 a4", "", "a1", "no spare capacity")
+}
+
+func TestAutoBeginsWithTheLongestQueue(t *testing.T) {
+	f := newFixture("a1 a2 a3 a4")
+	f.app("loose", "a1")
+	f.app("web", "a3 a4")
+	f.budget("web", "max 1")
+	f.wantChoice(t, f.chooser(true), "a1 a2 a3 a4", "", "a3 a2 a1", "in flight")
+}
+
+func randomCluster(seed uint64, nodes, apps int) (*fixture, []string) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	var names []string
+	for i := range nodes {
+		names = append(names, fmt.Sprintf("%c%d", 'a'+i%3, i))
+	}
+	f := newFixture(strings.Join(names, " "))
+	for i := range apps {
+		app, first := fmt.Sprint("app", i), random.IntN(nodes)
+		for replica := range 2 + random.IntN(9) {
+			f.app(app, names[(first+7*replica)%nodes], cpus("50m"))
+		}
+		f.budget(app, fmt.Sprint("max ", 1+random.IntN(2)))
+	}
+	return f, names
+}
+
+func TestRoundsTakeEachNodeOnceAndKeepEveryLimit(t *testing.T) {
+	for seed := range uint64(20) {
+		f, names := randomCluster(seed, 30, 20)
+		rounds := f.chooser(true).Rounds(f.Cluster, names, 6, 1)
+		if got := slices.Sorted(slices.Values(slices.Concat(rounds...))); !slices.Equal(got, slices.Sorted(maps.Keys(f.drains))) || len(rounds[0]) != 1 {
+			t.Fatalf("seed %d: %q", seed, rounds)
+		}
+		for _, round := range rounds {
+			if len(round) > 6 || slices.ContainsFunc(round, func(node string) bool { return node[0] != round[0][0] }) {
+				t.Errorf("seed %d: round %q", seed, round)
+			}
+			for app, pods := range f.pods {
+				hit := slices.DeleteFunc(slices.Clone(pods), func(p *corev1.Pod) bool { return !slices.Contains(round, p.Spec.NodeName) })
+				if len(hit) > f.budgets[app].Spec.MaxUnavailable.IntValue() {
+					t.Errorf("seed %d: round %q takes %d pods of %s", seed, round, len(hit), app)
+				}
+			}
+		}
+	}
+}
+
+// BenchmarkRoll forecasts clusters with 30 pods a Node, and then chooses anew whenever one Node finishes.
+func BenchmarkRoll(b *testing.B) {
+	for _, nodes := range []int{500, 5000} {
+		f, names := randomCluster(1, nodes, 5*nodes)
+		b.Run(fmt.Sprint("examine/", nodes), func(b *testing.B) {
+			for b.Loop() {
+				f.Examine(f.drains)
+			}
+		})
+		b.Run(fmt.Sprint("choose/", nodes), func(b *testing.B) {
+			for b.Loop() {
+				ch, slate := f.chooser(true), Slate{Candidates: slices.Clone(names)}
+				for len(slate.Candidates) > 0 {
+					slate.Free = nodes/5 - len(slate.InFlight)
+					start := ch.Choose(f.Cluster, slate).Start
+					slate.Candidates = slices.DeleteFunc(slate.Candidates, func(node string) bool { return slices.Contains(start, node) })
+					slate.InFlight = append(slate.InFlight, start...)[1:]
+				}
+			}
+		})
+	}
+}

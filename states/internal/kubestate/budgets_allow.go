@@ -1,0 +1,125 @@
+package kubestate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"orchd/engine/state"
+	"orchd/modules/kube/forecast"
+)
+
+const (
+	budgetsAllowPolicy = "kube.budgets_allow"
+	// settleTime is how long a blocker must stand before skip_blocked believes it, since the view trails the cluster.
+	settleTime = 2 * time.Second
+)
+
+type budgetsAllow struct {
+	Timeout     time.Duration `yaml:"timeout" doc:"How long every waiting Node may be blocked, with none in flight, before they are left out."`
+	SkipBlocked bool          `yaml:"skip_blocked" doc:"Do not wait for Nodes with a blocker that waiting cannot mend."`
+	Topology    string        `yaml:"topology" doc:"With batch auto, only Nodes with the same value of this label go together. Empty: any do."`
+
+	world world
+	// chooser is made at the first call. The engine asks a state's policies one call at a time.
+	chooser *forecast.Chooser
+	surge   bool
+}
+
+func (p *budgetsAllow) Validate() error {
+	if problems := content.IsLabelKey(p.Topology); p.Topology != "" && len(problems) > 0 {
+		return fmt.Errorf("topology must be the key of a label, such as topology.kubernetes.io/zone, and %q is none", p.Topology)
+	}
+	return positive("timeout", p.Timeout)
+}
+
+func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
+	client, err := p.world.Kube()
+	if err != nil {
+		return state.Ruling{}, err
+	}
+	if p.chooser == nil {
+		p.chooser = &forecast.Chooser{Drains: plannedDrains(queue.Run), Topology: p.Topology}
+		p.surge = anySurge(p.chooser.Drains)
+	}
+	p.chooser.Auto = queue.Auto
+	var ruling state.Ruling
+	err = client.Foresee(ctx, p.surge, func(c forecast.Cluster) {
+		if ruling = p.rule(c, queue); ruling.Wait != "" {
+			reliefs := c.Reliefs()
+			ruling.Eased = func() bool { return client.Reliefs() != reliefs }
+		}
+	})
+	if err != nil && queue.Stalled < p.Timeout {
+		return state.Ruling{Wait: "the budgets cannot be read: " + err.Error()}, nil
+	}
+	return ruling, err
+}
+
+func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling state.Ruling) {
+	choice := p.chooser.Choose(c, forecast.Slate{Candidates: namesOf(queue.Candidates), InFlight: namesOf(queue.InFlight), Free: queue.Free})
+	ruling.Start = hostsNamed(queue.Candidates, choice.Start)
+	switch {
+	case len(choice.Start) >= min(queue.Free, len(queue.Candidates)):
+	case len(choice.Waits) > 0:
+		ruling.Wait = choice.Waits[0].Node + " must wait: " + choice.Waits[0].Reason()
+	default:
+		ruling.Wait = "the other Nodes differ in " + p.Topology + " from those in flight"
+	}
+	if len(choice.Start)+len(queue.InFlight) == 0 {
+		ruling.LeaveOut = p.giveUp(c, choice.Waits, queue.Stalled)
+	}
+	return ruling
+}
+
+// giveUp returns those of the blocked Nodes that have been waited for long enough.
+func (p *budgetsAllow) giveUp(c forecast.Cluster, waits []forecast.Wait, stalled time.Duration) (out []state.Exclusion) {
+	var lasting map[string]string
+	if p.SkipBlocked && stalled >= min(settleTime, p.Timeout) {
+		drains := forecast.Drains{}
+		for _, wait := range waits {
+			drains[wait.Node] = p.chooser.Drains[wait.Node]
+		}
+		lasting = c.Examine(drains).Blocked
+	}
+	for _, wait := range waits {
+		if blocker := lasting[wait.Node]; blocker != "" {
+			out = append(out, state.Exclusion{Host: wait.Node, Reason: "blocked: " + blocker})
+		} else if stalled >= p.Timeout {
+			out = append(out, state.Exclusion{Host: wait.Node, Reason: fmt.Sprintf("still blocked after %s: %s", p.Timeout, wait.Reason())})
+		}
+	}
+	return out
+}
+
+func (p *budgetsAllow) Rounds(ctx context.Context, run *state.Run, hosts []*state.Host, pace state.Pace) (rounds [][]*state.Host, err error) {
+	client, err := p.world.Kube()
+	if err != nil {
+		return nil, err
+	}
+	chooser := forecast.Chooser{Drains: plannedDrains(run), Auto: pace.Auto, Topology: p.Topology}
+	err = client.Foresee(ctx, anySurge(chooser.Drains), func(c forecast.Cluster) {
+		for _, names := range chooser.Rounds(c, namesOf(hosts), pace.Batch, pace.Canary) {
+			rounds = append(rounds, hostsNamed(hosts, names))
+		}
+	})
+	return rounds, err
+}
+
+func namesOf(hosts []*state.Host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.Name
+	}
+	return names
+}
+
+func hostsNamed(hosts []*state.Host, names []string) (named []*state.Host) {
+	for _, name := range names {
+		named = append(named, hosts[slices.IndexFunc(hosts, func(h *state.Host) bool { return h.Name == name })])
+	}
+	return named
+}
