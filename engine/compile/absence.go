@@ -126,8 +126,12 @@ func (c *compiler) refusals() []string {
 		return refusals
 	}
 	if allowed := c.downLimit.of(len(c.counted)); len(down) > allowed {
-		refusals = append(refusals, fmt.Sprintf("more hosts are down than the %d that max_down=%s allows: %s",
-			allowed, c.downLimit.text, strings.Join(down, ", ")))
+		const shown = 10
+		list := strings.Join(down[:min(len(down), shown)], ", ")
+		if len(down) > shown {
+			list += fmt.Sprintf(" and %d more", len(down)-shown)
+		}
+		refusals = append(refusals, fmt.Sprintf("more hosts are down than the %d that max_down=%s allows: %s", allowed, c.downLimit.text, list))
 	}
 	return refusals
 }
