@@ -103,8 +103,11 @@ func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ..
 		return a, err
 	}
 	config, err := bufio.NewReader(stdout).ReadString('\n')
+	if config = strings.TrimSpace(config); err == nil {
+		err = allowSlowLogins(filepath.Join(filepath.Dir(config), "ssh_config"))
+	}
 	if err == nil {
-		a.cost, err = b.measure(ctx, []string{"ORCHD_CONFIG=" + strings.TrimSpace(config)}, b.orchd(args...)...)
+		a.cost, err = b.measure(ctx, []string{"ORCHD_CONFIG=" + config}, b.orchd(args...)...)
 	}
 	if err := errors.Join(err, keepOpen.Close(), box.Wait()); err != nil {
 		return a, fmt.Errorf("%w\n%s", err, &complaints)
@@ -115,4 +118,14 @@ func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ..
 	}
 	err = json.Unmarshal(report, &a)
 	return a, err
+}
+
+// allowSlowLogins is for thousands of hosts that share one machine's cores with orchd.
+func allowSlowLogins(sshConfig string) error {
+	file, err := os.OpenFile(sshConfig, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString("  ConnectTimeout 120\n")
+	return errors.Join(err, file.Close())
 }
