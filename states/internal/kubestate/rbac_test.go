@@ -15,6 +15,7 @@ import (
 
 	"orchd/modules/kube"
 	"orchd/states/internal/memberstate"
+	"orchd/states/internal/recreatestate"
 )
 
 const (
@@ -81,7 +82,7 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	needs := map[string][]kube.Permission{updateRoles: slices.Concat(kube.ToLock, kube.ToWatch, kube.ToRevise, kube.ToKeepLedger, toPostEvents)}
 	for kind, permissions := range needsByKind() {
 		file := updateRoles
-		if _, changesMembership := memberstate.Needs()[kind]; changesMembership {
+		if memberstate.Needs()[kind] != nil || recreatestate.Needs()[kind] != nil {
 			file = membershipRoles
 		}
 		needs[file] = append(needs[file], permissions...)
