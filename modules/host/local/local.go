@@ -1,6 +1,6 @@
 // Package local runs scripts on the admin node so that they outlive orchd.
 //
-// A receipt is a folder. Its file "lock" is locked for as long as the script's supervisor lives,
+// A receipt is a folder. Its file "lock" holds the boot ID, and is locked for as long as the script's supervisor lives,
 // "pid" names the script's process group, and "status" appears when the script has ended.
 package local
 
@@ -39,6 +39,11 @@ func (s Shell) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	r := receipt(filepath.Join(s.Receipts, cmd.Receipt))
 	if err := os.MkdirAll(string(r), 0o700); err != nil {
 		return ssh.Result{}, fmt.Errorf("make a receipt: %w", err)
+	}
+	if r.unused() {
+		if err := os.Remove(r.path("lock")); err != nil {
+			return ssh.Result{}, fmt.Errorf("reuse a receipt: %w", err)
+		}
 	}
 	switch _, err := os.Stat(r.path("lock")); {
 	case err == nil:

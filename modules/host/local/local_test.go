@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"orchd/modules/host"
 	"orchd/modules/ssh"
 )
 
@@ -121,6 +122,22 @@ func TestOutputIsCappedAtLineEnds(t *testing.T) {
 	for line := range strings.Lines(got) {
 		if line[0] != '<' && line[0] != '[' {
 			t.Fatalf("split a line: %.20q", line)
+		}
+	}
+}
+
+func TestAScriptThatWasClaimedButNeverStartedIsStarted(t *testing.T) {
+	if host.LocalBootID() == "" {
+		t.Skip("this machine has no boot ID")
+	}
+	for claimedIn, want := range map[string]error{host.LocalBootID(): nil, "": nil, "an earlier boot": ssh.ErrReceiptLost} {
+		dir := t.TempDir()
+		if err := os.WriteFile(receipt(dir).path("lock"), []byte(claimedIn), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		result, err := Shell{Receipts: filepath.Dir(dir)}.Run(t.Context(), ssh.Command{Script: "echo ran", Receipt: filepath.Base(dir)})
+		if !errors.Is(err, want) || (result.Stdout == "ran\n") != (want == nil) {
+			t.Errorf("claimed in %s: got %+v, %v", claimedIn, result, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"orchd/modules/host"
 	"orchd/modules/ssh"
 )
 
@@ -33,10 +35,22 @@ func (r receipt) claim() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), lock.Sync()); err != nil {
+	_, err = lock.WriteString(host.LocalBootID())
+	if err := errors.Join(err, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), lock.Sync()); err != nil {
 		return nil, errors.Join(err, lock.Close(), os.Remove(lock.Name()))
 	}
 	return lock, nil
+}
+
+// unused reports whether orchd died between the claim and the start of the script.
+// After a reboot that shows only in an unfinished claim, since "pid" may just not have reached the disk.
+func (r receipt) unused() bool {
+	claimedIn, err := os.ReadFile(r.path("lock"))
+	if boot := host.LocalBootID(); err != nil || boot == "" || len(claimedIn) > 0 && string(claimedIn) != boot || r.running() {
+		return false
+	}
+	_, err = os.Stat(r.path("pid"))
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // collect waits for an execution that an earlier process started.
