@@ -78,6 +78,8 @@ x-roll: &roll
     - kubeadm.installed: ${{ params.version }}
     - kubeadm.upgrade_node: *kubeadm
       when: "!('control-plane' in host.roles)"
+    - etcd.healthy: {all: true}
+      when: "'etcd' in host.roles"
     - hook: pre-drain
     - kube.cordon:
         taint_waiting: ${{ params.taint_waiting }}
@@ -117,6 +119,11 @@ states:
     assert:
       that: ${{ size(vars.core_down) == 0 }}
       message: "mend or remove the control planes and etcd hosts that are down: ${{ vars.core_down.join('; ') }}"
+
+  certificates:
+    precheck: true
+    target: *core
+    kubeadm.certificates:
 
   etcd-health:
     precheck: true
@@ -198,6 +205,7 @@ states:
     interval: ${{ params.interval }}
     admit: [*in-window, *gates-open, etcd.leader_last]
     steps:
+      - etcd.healthy: {all: true}
       - kubeadm.installed: ${{ params.version }}
       - kube.migration: {due: true}
         when: "'post-start-services' in hooks"

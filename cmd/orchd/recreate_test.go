@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -54,15 +56,27 @@ func TestRecreateIsFinishedByAnotherAdminNode(t *testing.T) {
 	a.wantStale("")
 }
 
-func TestRecreatedControlPlaneIsAMemberAgain(t *testing.T) {
-	a := newCluster(t, size(3, 2), upToDate("cp1", "cp3", "worker2"), withConfig(rebuilding))
+func TestRecreatedControlPlaneSurvivesAKillInEveryStep(t *testing.T) {
+	a := newCluster(t, size(3, 1), upToDate("cp1", "cp3", "worker1"), withConfig(rebuilding))
 	before := a.marksOn("cp2")
-	a.orchd(0, "run", "recreate")
-	a.wantMembers("cp1", "cp2", "cp3")
-	want := []string{"cp2 cordon", "cp2 reset", "cp2 join", "cp2 cordon", "cp2 uncordon"}
-	if got := a.story(sandbox.EventCordon, sandbox.EventReset, sandbox.EventJoin, sandbox.EventUncordon); !slices.Equal(got[:len(want)], want) {
-		t.Errorf("got %q", got)
+	args := []string{"run", "recreate"}
+	for _, step := range []string{
+		"recreate.begin", "etcd.member_removed", "service.stopped", "kube.node_removed", "recreate: cmd.local", "recreate.rebuilt", "kubeadm.join", "kube.validate",
+	} {
+		p := a.start(args...).await("un 2") // "Run 2027…" or "Resuming run 2027…": the journal is there
+		if !eventually(func() bool {
+			records, _ := os.ReadFile(a.journal()) // a torn read is tried again
+			return bytes.Contains(records, []byte(`"name":"`+step+`"`)) || strings.Contains(p.output(), "Failed")
+		}) || strings.Contains(p.output(), "Failed") {
+			t.Fatalf("%s was never reached:\n%s", step, p.output())
+		}
+		_ = p.cmd.Process.Kill() // on a starved CPU the run may have ended by now
+		_ = p.cmd.Wait()
+		args = []string{"resume"}
 	}
+	a.orchd(0, "resume")
+	a.wantMembers("cp1", "cp2", "cp3")
+	a.wantReboots("cp2")
 	if diff := cmp.Diff(before, a.marksOn("cp2")); diff != "" {
 		t.Error(diff)
 	}
@@ -102,6 +116,6 @@ func TestRecreateIsRefused(t *testing.T) {
 }
 
 func TestRecreateNeedsItsHook(t *testing.T) {
-	a := newCluster(t, workersOnly)
+	a := newCluster(t, size(1, 1))
 	a.orchd(2, "run", "recreate").says(`hook "recreate" is required`)
 }
