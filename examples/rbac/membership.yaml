@@ -5,8 +5,6 @@ metadata: {name: orchd-membership}
 rules:
   # Pods are deleted only with their Node; a drain always evicts.
   - {apiGroups: [""], resources: [nodes, pods], verbs: [delete]}
-  # Whether data lives on the disks of a node that is to go.
-  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -15,10 +15,13 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
+  # Where evicted pods can go.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
   # Whether a rebooted node works again.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
   - {nonResourceURLs: [/healthz, /readyz], verbs: [get]}
   # A gate of the kind `available` also needs `get` on the workloads that it names.
+  # Surging also needs `get`, `list` and `patch` on deployments, and `list` on horizontalpodautoscalers.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
