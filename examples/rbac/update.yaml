@@ -17,6 +17,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
   # Where evicted pods can go.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
+  # surge=true also needs get, list and patch on deployments, and list on horizontalpodautoscalers.
   # Whether a rebooted node works again.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
   - {nonResourceURLs: [/healthz, /readyz], verbs: [get]}

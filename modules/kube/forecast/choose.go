@@ -14,6 +14,8 @@ type Chooser struct {
 
 	seating *seating
 	ranking ranking
+	// started counts the Nodes that it has picked.
+	started int
 	// rested takes every budget as having recovered.
 	rested bool
 }
@@ -45,11 +47,13 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 		r.fill(slate.Candidates)
 		return r.Choice
 	}
+	r.early = ch.started <= slate.Free+len(slate.InFlight)
 	for _, d := range ch.domains(c, slate) {
 		if r.fill(ch.ranking.order(r, d)); len(r.Start) > 0 {
 			break
 		}
 	}
+	ch.started += len(r.Start)
 	return r.Choice
 }
 

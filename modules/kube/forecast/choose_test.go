@@ -124,6 +124,16 @@ func TestAutoBeginsWithTheLongestQueue(t *testing.T) {
 	f.wantChoice(t, f.chooser(true), "a1 a2 a3 a4", "", "a3 a2 a1", "in flight")
 }
 
+func TestAutoFillsItsFirstBatchWithTheLightestNodes(t *testing.T) {
+	f := newFixture("a1 a2 a3 a4")
+	f.app("web", "a1 a1 a2 a2 a3")
+	f.budget("web", "max 2")
+	got := f.chooser(true).Choose(f.Cluster, Slate{Candidates: []string{"a1", "a2", "a3", "a4"}, Free: 2}).Start
+	if !slices.Equal(got, []string{"a4", "a3"}) {
+		t.Errorf("started %q", got)
+	}
+}
+
 func randomCluster(seed uint64, nodes, apps int) (*fixture, []string) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var names []string
@@ -165,7 +175,7 @@ func TestRoundsTakeEachNodeOnceAndKeepEveryLimit(t *testing.T) {
 // BenchmarkRoll forecasts clusters with 30 pods a Node, and then chooses anew whenever one Node finishes.
 func BenchmarkRoll(b *testing.B) {
 	for _, nodes := range []int{500, 5000} {
-		f, names := randomCluster(1, nodes, 5*nodes)
+		f, _ := randomCluster(1, nodes, 5*nodes)
 		b.Run(fmt.Sprint("examine/", nodes), func(b *testing.B) {
 			for b.Loop() {
 				f.Examine(f.drains)
@@ -173,14 +183,26 @@ func BenchmarkRoll(b *testing.B) {
 		})
 		b.Run(fmt.Sprint("choose/", nodes), func(b *testing.B) {
 			for b.Loop() {
-				ch, slate := f.chooser(true), Slate{Candidates: slices.Clone(names)}
-				for len(slate.Candidates) > 0 {
-					slate.Free = nodes/5 - len(slate.InFlight)
-					start := ch.Choose(f.Cluster, slate).Start
-					slate.Candidates = slices.DeleteFunc(slate.Candidates, func(node string) bool { return slices.Contains(start, node) })
-					slate.InFlight = append(slate.InFlight, start...)[1:]
-				}
+				b.StopTimer()
+				f, names := randomCluster(1, nodes, 5*nodes)
+				b.StartTimer()
+				f.roll(names)
 			}
 		})
+	}
+}
+
+func (f *fixture) roll(nodes []string) {
+	ch, slate := f.chooser(true), Slate{Candidates: slices.Clone(nodes)}
+	for len(slate.Candidates) > 0 {
+		slate.Free = len(nodes)/5 - len(slate.InFlight)
+		start := ch.Choose(f.Cluster, slate).Start
+		for _, node := range start {
+			for _, p := range slices.Clone(f.Pods.on(node).pods) {
+				f.Pods.count(p, -1)
+			}
+		}
+		slate.Candidates = slices.DeleteFunc(slate.Candidates, func(node string) bool { return slices.Contains(start, node) })
+		slate.InFlight = append(slate.InFlight, start...)[1:]
 	}
 }

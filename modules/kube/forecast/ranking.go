@@ -13,6 +13,7 @@ const rankingsPerDomain = 8
 type ranking struct {
 	domain string
 	place  map[string]int
+	early  bool
 	// uses counts the choices that it has served.
 	uses int
 }
@@ -20,8 +21,9 @@ type ranking struct {
 func (k *ranking) order(r *round, d domain) []string {
 	unranked := func(node string) bool { _, known := k.place[node]; return !known }
 	age := k.uses + len(k.place) - len(d.nodes)
-	if k.domain != d.name || age*rankingsPerDomain > len(d.nodes) || slices.ContainsFunc(d.nodes, unranked) {
-		*k = ranking{domain: d.name, place: r.rank(d.nodes)}
+	early := r.early && len(d.nodes) > r.free
+	if k.domain != d.name || k.early != early || age*rankingsPerDomain > len(d.nodes) || slices.ContainsFunc(d.nodes, unranked) {
+		*k = ranking{domain: d.name, place: r.rank(d.nodes, early), early: early}
 	}
 	k.uses++
 	ordered := make([]string, len(k.place))
@@ -32,8 +34,8 @@ func (k *ranking) order(r *round, d domain) []string {
 }
 
 // rank puts first the Nodes whose budgets have the longest queues, since those decide when the domain ends.
-// Of equals it takes those with the fewest pods: the first pods to move may have to move again.
-func (r *round) rank(nodes []string) map[string]int {
+// Early in a roll it goes by the fewest pods instead: no Node is done yet, so those pods must move twice.
+func (r *round) rank(nodes []string, early bool) map[string]int {
 	queued := map[*budget]int{}
 	for _, node := range nodes {
 		for _, s := range r.sharesOn(node) {
@@ -52,7 +54,12 @@ func (r *round) rank(nodes []string) map[string]int {
 			scores[i].pressure += float64(max(0, queued[s.budget]-s.most())) / float64(max(1, s.most()))
 		}
 	}
-	slices.SortStableFunc(scores, func(a, b score) int { return cmp.Or(cmp.Compare(b.pressure, a.pressure), a.pods-b.pods) })
+	slices.SortStableFunc(scores, func(a, b score) int {
+		if early && a.pods != b.pods {
+			return a.pods - b.pods
+		}
+		return cmp.Or(cmp.Compare(b.pressure, a.pressure), a.pods-b.pods)
+	})
 	place := make(map[string]int, len(nodes))
 	for i, s := range scores {
 		place[s.node] = i

@@ -10,6 +10,8 @@ type round struct {
 	*seating
 	Choice
 	free int
+	// early says that the first full batch has yet to start.
+	early bool
 	// claimed holds the disruptions that the Nodes in flight, and those just picked, have yet to take.
 	claimed map[*budget]int
 	crowded int
