@@ -93,7 +93,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	bounded := turnstile{authenticated, semaphore.NewWeighted(parallelRequests)}
+	bounded := newTurnstile(authenticated)
 	api, err := kubernetes.NewForConfigAndClient(config, &http.Client{Transport: bounded, Timeout: requestTimeout})
 	if err != nil {
 		return nil, err

@@ -61,6 +61,7 @@ func (c *Client) Load(ctx context.Context, node Node, consent Consent) (Load, er
 // CheckDrained fails unless the Node is still cordoned and has no pod that a drain would evict.
 // A controller's pod that tolerates the cordon cannot be kept away, and is only a warning.
 func (c *Client) CheckDrained(ctx context.Context, node string) (warnings []string, err error) {
+	ctx = urgent(ctx)
 	view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, node) })
 	if err != nil {
 		return nil, err

@@ -103,6 +103,7 @@ func adopt(earlier *Hold, run string) Hold {
 
 // RecordReboot notes in the Node's Hold, if there is one, that the run is about to end this boot.
 func (c *Client) RecordReboot(ctx context.Context, node, run, bootID string) error {
+	ctx = urgent(ctx)
 	pods, err := persist(ctx, c.timing.outage, func() ([]pod, error) { return c.podsOn(ctx, node) })
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"net/http"
 
 	"golang.org/x/sync/semaphore"
@@ -14,6 +15,8 @@ const (
 	parallelRequests = 30
 	// parallelEvictions is for all drains together, and leaves room for the other steps.
 	parallelEvictions = 16
+	// ParallelLastChecks is how many calls of CheckDrained and RecordReboot never wait for a place.
+	ParallelLastChecks = 16
 	// requestsPerSecond is a ceiling for a server that answers at once.
 	requestsPerSecond = 3000
 	// retriesPerSecond is the rate of each of the limiters below.
@@ -29,15 +32,29 @@ var (
 
 // A turnstile bounds the requests that await their answer. A watch counts only until it has begun.
 type turnstile struct {
-	next   http.RoundTripper
-	places *semaphore.Weighted
+	next http.RoundTripper
+	// express holds the places for urgent requests.
+	places, express *semaphore.Weighted
 }
+
+func newTurnstile(next http.RoundTripper) turnstile {
+	return turnstile{next, semaphore.NewWeighted(parallelRequests), semaphore.NewWeighted(ParallelLastChecks)}
+}
+
+type urgency struct{}
+
+// urgent lets the last checks before a reboot pass the queue, in which they would go stale.
+func urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
 
 // RoundTrip implements http.RoundTripper.
 func (t turnstile) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := t.places.Acquire(request.Context(), 1); err != nil {
+	places := t.places
+	if request.Context().Value(urgency{}) != nil {
+		places = t.express
+	}
+	if err := places.Acquire(request.Context(), 1); err != nil {
 		return nil, err
 	}
-	defer t.places.Release(1)
+	defer places.Release(1)
 	return t.next.RoundTrip(request)
 }

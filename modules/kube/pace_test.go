@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
-
-	"golang.org/x/sync/semaphore"
 )
 
 type stalledServer struct {
@@ -27,7 +25,7 @@ func TestASlowServerGetsFewRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const callers = 500
 		server := &stalledServer{answer: make(chan struct{})}
-		client := turnstile{server, semaphore.NewWeighted(parallelRequests)}
+		client := newTurnstile(server)
 		var calls sync.WaitGroup
 		for range callers {
 			//nolint:bodyclose // There is no response.
@@ -37,9 +35,14 @@ func TestASlowServerGetsFewRequests(t *testing.T) {
 		if asked := server.asked.Load(); asked != parallelRequests {
 			t.Errorf("%d requests at once", asked)
 		}
+		lastCheck := httptest.NewRequestWithContext(urgent(t.Context()), http.MethodGet, "/", nil)
+		calls.Go(func() { _, _ = client.RoundTrip(lastCheck) }) //nolint:bodyclose // There is no response.
+		if synctest.Wait(); server.asked.Load() != parallelRequests+1 {
+			t.Error("an urgent request waits in the queue")
+		}
 		close(server.answer)
 		calls.Wait()
-		if asked := server.asked.Load(); asked != callers {
+		if asked := server.asked.Load(); asked != callers+1 {
 			t.Errorf("%d requests in all", asked)
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 )
@@ -95,4 +96,9 @@ func adviseOnSudo(complaint string) string {
 		return "; install sudo, log in as root, or set ssh.sudo to false"
 	}
 	return ""
+}
+
+// ReadFrom spares each open session the large buffer of io.Copy.
+func (w *promptWatcher) ReadFrom(r io.Reader) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{w}, r, make([]byte, 512))
 }

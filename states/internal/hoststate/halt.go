@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"orchd/engine/state"
 	"orchd/modules/kube"
 )
@@ -25,10 +27,17 @@ const (
 	clearTries = 3
 )
 
+// lastChecks has hundreds of hosts wait before their checks begin, and not in the middle of them.
+var lastChecks = semaphore.NewWeighted(kube.ParallelLastChecks)
+
 // clear makes sure that the host can go down right now, and calls record if it is a Node.
 // The caller calls done once the host is back or given up.
 // isNode is what the cluster says now, since a run may have joined the host or deleted its Node.
 func (h *Halt) clear(ctx context.Context, call *state.Call, record func() error) (isNode bool, done func(), err error) {
+	if err := lastChecks.Acquire(ctx, 1); err != nil {
+		return false, nil, refused(err)
+	}
+	defer lastChecks.Release(1)
 	for range clearTries {
 		if done, err = h.cluster.ClearToHalt(ctx, call, h.AllowDowntime); err != nil {
 			return false, nil, refused(err)
