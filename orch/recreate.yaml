@@ -9,6 +9,7 @@ params:
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
   startup_timeout: {type: duration, default: 5m, description: "How long a new machine may take to answer, once the hook has ended"}
+  install_timeout: {type: duration, default: 30m, description: "How long it may take to find or install kubeadm, with the wait for the package manager's lock"}
   join_timeout: {type: duration, default: 10m, description: How long kubeadm may take}
   validate_timeout: {type: duration, default: 10m, description: How long a new node may take to work}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
@@ -22,6 +23,9 @@ params:
   blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
   surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
   taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
+  patches: {type: string, default: "", description: "A folder with patches for kubeadm, on the old machines and the new"}
+  discard_edits: {type: bool, default: false, description: Accept that hand edits to the control planes' manifests are lost}
+  drop_kubelet_flags: {type: list, default: [], description: "Kubelet flags from the first join that the new machines get in another way, or can go without"}
   without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
 
@@ -89,9 +93,11 @@ x-roll: &roll
     # Before the join, since the kubelet or the API server may need these files to start.
     - include: apply-spec
     - kubeadm.join_packages:
+      timeout: ${{ params.install_timeout }}
     - kubeadm.join:
         role: "${{ 'control-plane' in host.roles ? 'control-plane' : 'worker' }}"
         like: ${{ host.name }}
+        patches: ${{ params.patches }}
         without: ${{ params.without }}
         ignore_preflight: ${{ params.ignore_preflight }}
         timeout: ${{ params.join_timeout }}
@@ -169,6 +175,16 @@ states:
     precheck: true
     require: [permissions]
     recreate.possible:
+
+  edits:
+    precheck: true
+    require: [way-back, logins]
+    timeout: 15m
+    recreate.unedited:
+      patches: ${{ params.patches }}
+      discard: ${{ params.discard_edits }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
+      without: ${{ params.without }}
 
   # One snapshot serves all; the target is there so that a run on workers alone takes none.
   snapshot:

@@ -75,6 +75,9 @@ x-roll: &roll
     - pkg.upgraded:
         except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
       when: params.packages && !host.rebooted
+    - kube.record_dirty:
+        digests: ${{ host.spec_digests }}
+      when: size(host.spec) > 0 && !host.rebooted
     - include: apply-spec
       when: "!host.rebooted"
     - hook: pre-reboot

@@ -11,7 +11,8 @@ params:
   canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
-  reboot_timeout: {type: duration, default: 20m, description: How long the restart of a control plane or a kubelet may take}
+  install_timeout: {type: duration, default: 30m, description: "How long it may take to find or install kubeadm, with the wait for the package manager's lock"}
+  reboot_timeout: {type: duration, default: 20m, description: "How long kubeadm upgrade, or the install and restart of a kubelet, may take"}
   validate_timeout: {type: duration, default: 10m, description: How long an upgraded node may take to work again}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
@@ -76,7 +77,9 @@ x-roll: &roll
   interval: ${{ params.interval }}
   steps:
     - kubeadm.installed: ${{ params.version }}
+      timeout: ${{ params.install_timeout }}
     - kubeadm.upgrade_node: *kubeadm
+      timeout: ${{ params.reboot_timeout }}
       when: "!('control-plane' in host.roles)"
     - etcd.healthy: {all: true}
       when: "'etcd' in host.roles"
@@ -169,6 +172,7 @@ states:
     target: *cluster
     when: *due
     batch: 32
+    timeout: ${{ params.install_timeout }}
     kubeadm.offered: ${{ params.version }}
 
   manifests:
@@ -176,6 +180,7 @@ states:
     require: [packages]
     target: *cluster
     when: *due
+    timeout: 5m
     kubeadm.unedited:
       version: ${{ params.version }}
       patches: ${{ params.patches }}
@@ -207,6 +212,7 @@ states:
     steps:
       - etcd.healthy: {all: true}
       - kubeadm.installed: ${{ params.version }}
+        timeout: ${{ params.install_timeout }}
       - kube.migration: {due: true}
         when: "'post-start-services' in hooks"
       - kubeadm.upgrade_control_plane:

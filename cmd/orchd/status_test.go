@@ -94,6 +94,16 @@ spec:
 	a.wantReboots("worker2")
 	a.onHost("worker2", `test "$(cat /etc/site)" = two && dpkg-query -W jq`)
 	a.wantStale("")
+
+	a.onHost("worker2", "rm /etc/open")
+	a.write("pillar.yaml", base)
+	a.orchd(1, "run", "update")
+	a.write("pillar.yaml", changed)
+	a.wantStale("back to the recorded one", "worker2")
+	a.open("worker2")
+	a.orchd(0, "run", "update")
+	a.onHost("worker2", `test "$(cat /etc/site)" = two`)
+	a.wantStale("")
 }
 
 func TestADateOrARequestRollsANodeOnce(t *testing.T) {

@@ -1,6 +1,9 @@
 package state
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Call is the setting of one Check, Apply or Release.
 type Call struct {
@@ -39,4 +42,9 @@ type Run struct {
 	Steps func(host *Host) []State
 	// Restored names the hosts that the run had put back in service before it was resumed.
 	Restored map[string]bool
+}
+
+// Plans reports whether the run has a step of that kind for the host.
+func (r *Run) Plans(kind string, h *Host) bool {
+	return slices.ContainsFunc(r.Uses[kind], func(other *Host) bool { return other.Name == h.Name })
 }

@@ -97,8 +97,11 @@ func HoldsLifted(ctx context.Context, r Runner) (bool, error) {
 	return found.one("lifted") != "", err
 }
 
-// RestoreHolds puts back what such an Install lifted.
+// RestoreHolds puts back what such an Install lifted, if anything.
 func RestoreHolds(ctx context.Context, r Runner) error {
+	if lifted, err := HoldsLifted(ctx, r); !lifted {
+		return err
+	}
 	if _, err := ask(ctx, r, kubeScript("mend"), packageEnv(nil, lookLockWait)); err != nil {
 		return fmt.Errorf("put the package holds back: %w", err)
 	}

@@ -57,6 +57,18 @@ func TestAptWaitsForTheLock(t *testing.T) {
 	}
 }
 
+func TestDnfWaitsForTheLockButNotForEver(t *testing.T) {
+	for sleep, succeeds := range map[string]bool{"touch unlocked": true, ":": false} {
+		h := hosttest.New(t)
+		h.Write("/etc/os-release", rhel)
+		h.Fake("sleep", sleep)
+		h.Fake("dnf", "[ -e unlocked ] || exit 200")
+		if _, err := Upgrade(t.Context(), h, nil, false); (err == nil) != succeeds || !strings.Contains(h.Read("/calls"), "exit_on_lock=True") {
+			t.Errorf("with %q: got %v", sleep, err)
+		}
+	}
+}
+
 func TestAptRefusesToRemoveTheKubelet(t *testing.T) {
 	h := hosttest.New(t)
 	h.Fake("apt-get", "echo 'Remv kubelet [1.33.4]'")

@@ -22,12 +22,15 @@ type Hold struct {
 	Since time.Time `json:"since,omitzero"`
 	// BootID is the one before the reboot, once one was ordered.
 	BootID string `json:"boot_id,omitempty"`
+	// RebootedAt is when it was ordered, by the admin node's clock, and Served the operator's request that stood then.
+	RebootedAt time.Time `json:"rebooted_at,omitzero"`
+	Served     *string   `json:"served,omitempty"`
 	// Containers identifies the critical pods' containers before that reboot. A pod that still
 	// shows them afterwards has a stale status.
 	Containers []string `json:"containers,omitempty"`
 	// Recreating says that the machine is being rebuilt, or has been and is not yet validated.
 	Recreating bool `json:"recreating,omitempty"`
-	// DisruptedBy is the earlier run that ordered a reboot and never put the Node back.
+	// DisruptedBy is the earlier run that ordered a reboot or began a recreation, and never put the Node back.
 	DisruptedBy string `json:"disrupted_by,omitempty"`
 }
 
@@ -94,7 +97,7 @@ func adopt(earlier *Hold, run string) Hold {
 		return Hold{Run: run}
 	}
 	hold := *earlier
-	if hold.Run != run && hold.BootID != "" && hold.DisruptedBy == "" {
+	if hold.Run != run && (hold.BootID != "" || hold.Recreating) && hold.DisruptedBy == "" {
 		hold.DisruptedBy = hold.Run
 	}
 	hold.Run = run
@@ -110,6 +113,12 @@ func (c *Client) RecordReboot(ctx context.Context, node, run, bootID string) err
 	}
 	return c.editNode(ctx, node, func(current Node, patch *nodePatch) error {
 		hold := adopt(current.Hold, run)
+		if hold.BootID != bootID || current.BootID == bootID {
+			hold.RebootedAt, hold.Served = time.Now().UTC(), nil
+			if record := current.Record(); record.Requested {
+				hold.Served = &record.Request
+			}
+		}
 		// A Node that reports another boot is past this reboot, and so may its pods be.
 		if hold.BootID = bootID; current.BootID == bootID {
 			hold.Containers = criticalContainers(pods)

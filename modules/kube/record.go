@@ -13,6 +13,7 @@ const (
 
 	revisionAnnotation = "orchd.io/spec-revision"
 	partsAnnotation    = "orchd.io/spec-parts"
+	dirtyAnnotation    = "orchd.io/spec-dirty"
 	updatedAnnotation  = "orchd.io/updated"
 
 	// recordTopic is where the ledger keeps the same annotations for a host that is no Node.
@@ -22,6 +23,8 @@ const (
 // A Record is what the cluster remembers of a host's updates.
 type Record struct {
 	Revision Revision
+	// Dirty says that an update has since begun to apply another spec.
+	Dirty bool
 	// Updated is zero if orchd never updated the host.
 	Updated time.Time
 	// Requested says that an operator asks for an update, and Request is what they wrote.
@@ -43,6 +46,7 @@ func parseRecord(annotations map[string]string) Record {
 	var record Record
 	_ = json.Unmarshal([]byte(annotations[partsAnnotation]), &record.Revision)
 	record.Revision.ID = annotations[revisionAnnotation]
+	_, record.Dirty = annotations[dirtyAnnotation]
 	record.Updated, _ = time.Parse(time.RFC3339, annotations[updatedAnnotation])
 	if request, found := annotations[RequestAnnotation]; found && !strings.EqualFold(request, "false") {
 		record.Requested, record.Request = true, request
@@ -53,13 +57,16 @@ func parseRecord(annotations map[string]string) Record {
 // A RecordChange is a set of annotations to write. A nil one is removed.
 type RecordChange map[string]*string
 
-// Adopted changes the revision and nothing else.
+// Dirtied records that the host may no longer have its revision.
+func Dirtied() RecordChange { return RecordChange{dirtyAnnotation: new("true")} }
+
+// Adopted records that the host has the revision, and nothing else.
 func Adopted(revision Revision) RecordChange {
 	if revision.ID == "" {
-		return RecordChange{revisionAnnotation: nil, partsAnnotation: nil}
+		return RecordChange{revisionAnnotation: nil, partsAnnotation: nil, dirtyAnnotation: nil}
 	}
 	parts, _ := json.Marshal(revision) // strings always encode
-	return RecordChange{revisionAnnotation: &revision.ID, partsAnnotation: new(string(parts))}
+	return RecordChange{revisionAnnotation: &revision.ID, partsAnnotation: new(string(parts)), dirtyAnnotation: nil}
 }
 
 // Updated records a validated update, which also answers an operator's request.

@@ -34,8 +34,12 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 func (c *Client) Release(ctx context.Context, name, run string) error {
 	return c.undoHold(ctx, name, run, func(node Node) error {
 		if earlier := node.Hold.DisruptedBy; earlier != "" {
-			return fmt.Errorf("%s stays cordoned: run %s rebooted it and never validated it; "+
-				"run again to finish it, or `orchd quarantine %s`", name, earlier, name)
+			did := "rebooted"
+			if node.Hold.Recreating {
+				did = "began to recreate"
+			}
+			return fmt.Errorf("%s stays cordoned: run %s %s it and never validated it; "+
+				"run again to finish it, or `orchd quarantine %s`", name, earlier, did, name)
 		}
 		if !node.Ready {
 			return fmt.Errorf("%s stays cordoned: its Node is not Ready; "+

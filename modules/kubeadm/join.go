@@ -41,7 +41,9 @@ type Join struct {
 	// Taints nil means kubeadm's default.
 	Taints          *[]Taint
 	IgnorePreflight []string
-	Token           string
+	// Patches is a folder on the spare, or empty.
+	Patches string
+	Token   string
 	// Receipt names the attempt, which outlives the connection.
 	Receipt string
 }
@@ -62,6 +64,9 @@ type joinConfiguration struct {
 		Ignore []string `yaml:"ignorePreflightErrors,omitempty"`
 	} `yaml:"nodeRegistration"`
 	ControlPlane *joinControlPlane `yaml:"controlPlane,omitempty"`
+	Patches      struct {
+		Directory string `yaml:"directory"`
+	} `yaml:"patches,omitempty"`
 }
 
 type joinControlPlane struct {
@@ -131,7 +136,7 @@ func (j Join) configuration() ([]byte, error) {
 	discovery.Endpoint, discovery.Token, discovery.Hashes = j.Setup.Server, j.Token, hashes
 	// The folder may rightly hold kube-vip.
 	c.Node.Ignore = append([]string{"DirAvailable--etc-kubernetes-manifests"}, j.IgnorePreflight...)
-	c.Node.Name, c.Node.Taints = j.Spare.Name, j.Taints
+	c.Node.Name, c.Node.Taints, c.Patches.Directory = j.Spare.Name, j.Taints, j.Patches
 	if j.Model != nil {
 		c.ControlPlane = &joinControlPlane{}
 		c.ControlPlane.Local.Address = j.Spare.nearestAddress(j.Model.apiServer["advertise-address"])

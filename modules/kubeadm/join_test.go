@@ -43,8 +43,8 @@ func TestTheTokenTravelsOnlyOnStandardInput(t *testing.T) {
 	_, secret, _ := strings.Cut(token, ".")
 
 	host.status = 1
-	output, err := Join{Setup: setup, Spare: Peer{Name: "spare1", Runner: host}, Token: token}.Run(t.Context())
-	if said := fmt.Sprint(output, err); err == nil || strings.Contains(said, secret) || !strings.Contains(said, "sha256:") {
+	output, err := Join{Setup: setup, Spare: Peer{Name: "spare1", Runner: host}, Token: token, Patches: "/patches"}.Run(t.Context())
+	if said := fmt.Sprint(output, err); err == nil || strings.Contains(said, secret) || !strings.Contains(said, "sha256:") || !strings.Contains(said, "directory: /patches") {
 		t.Errorf("a failed join says: %s", said)
 	}
 	carriers := 0

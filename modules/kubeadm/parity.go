@@ -51,15 +51,25 @@ func (s *Setup) Gaps(ctx context.Context, model, spare Peer) ([]Gap, error) {
 		if err != nil {
 			return nil, err
 		}
-		has := fmt.Sprintf("the API server on %s has --%s=%s", model.Name, flag, path)
 		if problem != "" {
-			gaps = append(gaps, Gap{path, has + ", and " + problem, true})
-		}
-		if !slices.Contains(s.config.APIServer.ExtraArgs, flag) {
-			gaps = append(gaps, Gap{path, has + ", but a new one would not: add it to apiServer.extraArgs in ConfigMap kube-system/kubeadm-config", false})
+			gaps = append(gaps, Gap{path, model.has(flag) + ", and " + problem, true})
 		}
 	}
-	return gaps, nil
+	return append(gaps, s.Unconfigured(model)...), nil
+}
+
+// Unconfigured returns the gaps that every new control plane would have, whatever is on its disk.
+func (s *Setup) Unconfigured(model Peer) (gaps []Gap) {
+	for _, flag := range fileFlags {
+		if path := model.apiServer[flag]; path != "" && !slices.Contains(s.config.APIServer.ExtraArgs, flag) {
+			gaps = append(gaps, Gap{path, model.has(flag) + ", but a new one would not: add it to apiServer.extraArgs in ConfigMap kube-system/kubeadm-config", false})
+		}
+	}
+	return gaps
+}
+
+func (p Peer) has(flag string) string {
+	return fmt.Sprintf("the API server on %s has --%s=%s", p.Name, flag, p.apiServer[flag])
 }
 
 // compareFile insists on the same content only for the encryption keys: with others, a server writes what the rest cannot read.

@@ -18,6 +18,8 @@ type Setup struct {
 	// Server is the host:port at which a new node finds the API, and CA is what it must trust there.
 	Server string
 	CA     []byte
+	// Configuration is the text of the ClusterConfiguration.
+	Configuration string
 
 	config clusterConfiguration
 }
@@ -59,7 +61,7 @@ func (f *flagNames) UnmarshalYAML(node *yaml.Node) error {
 
 // ParseSetup takes kubeadm's ClusterConfiguration, and the server and CA that the cluster publishes.
 func ParseSetup(configuration, server string, ca []byte) (*Setup, error) {
-	s := &Setup{Server: server, CA: ca}
+	s := &Setup{Server: server, CA: ca, Configuration: configuration}
 	if err := yaml.Unmarshal([]byte(configuration), &s.config); err != nil {
 		return nil, fmt.Errorf("kubeadm's ClusterConfiguration: %w", err)
 	}

@@ -156,7 +156,8 @@ func preferKnown(algorithms, keyTypes []string, certified bool) []string {
 // knownAs says where the host's key is looked up.
 func (d *dialer) knownAs() hostkeys.Host {
 	s := d.settings
-	host := hostkeys.Host{Principals: []string{s.HostName}, AcceptNew: s.AcceptNew, Hash: s.HashKnownHosts, CAAlgorithms: caAlgorithms(s)}
+	host := hostkeys.Host{Principals: []string{s.HostName}, Hash: s.HashKnownHosts, CAAlgorithms: caAlgorithms(s)}
+	host.AcceptNew = s.AcceptNew && !d.refuseNewKeys.Load()
 	if s.HostKeyAlias != "" {
 		host.Principals = []string{s.HostKeyAlias}
 	} else if name := strings.ToLower(d.query.Name); strings.EqualFold(s.HostName, d.query.Address) && name != s.HostName {

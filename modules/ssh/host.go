@@ -17,6 +17,8 @@ type Host struct {
 	hostID
 	// sudoAsks says that sudo wants a password here; sudoRefused, that it did not take ours.
 	sudoAsks, sudoRefused atomic.Bool
+	// refuseNewKeys overrides StrictHostKeyChecking accept-new.
+	refuseNewKeys atomic.Bool
 
 	// The pool's mutex guards these.
 	shared  *connection

@@ -52,6 +52,12 @@ func TestHostKeys(t *testing.T) {
 	s.configure(t, "StrictHostKeyChecking accept-new\nHashKnownHosts yes")
 	wantError(t, connectError(t, s.host(t)), ErrHostKey, "changed")
 	write(t, s.path("known_hosts"), "no final newline")
+	recreated := s.host(t)
+	recreated.RefuseNewKeys()
+	wantError(t, connectError(t, recreated), ErrHostKey, "is unknown")
+	if must(recreated.KeyOnRecord(t.Context())) {
+		t.Error("a key that was refused is on record")
+	}
 	run(t, s.host(t), Command{})
 	s.configure(t, "")
 	run(t, s.host(t), Command{})

@@ -20,3 +20,16 @@ func (h *Host) ReplaceKeys(ctx context.Context, text string) (path string, err e
 	host := d.knownAs()
 	return host.RecordIn, h.pool.hostKeys.Replace(host, keys)
 }
+
+// RefuseNewKeys turns StrictHostKeyChecking accept-new off for the host, though not for its jump hosts.
+func (h *Host) RefuseNewKeys() { h.refuseNewKeys.Store(true) }
+
+// KeyOnRecord is false where known_hosts has neither a key nor an authority that could be the host's, as when it is /dev/null.
+func (h *Host) KeyOnRecord(ctx context.Context) (bool, error) {
+	d, err := h.newDialer(ctx)
+	if err != nil {
+		return false, err
+	}
+	types, certified, err := h.pool.hostKeys.Expect(d.knownAs())
+	return certified || len(types) > 0, err
+}

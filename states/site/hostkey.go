@@ -7,6 +7,16 @@ import (
 	"orchd/engine/state"
 )
 
+// RecreateKind is the kind with which the rebuilding of a machine begins.
+const RecreateKind = "recreate.begin"
+
+// GuardKeys is for a run that is taken up again: any machine may by now answer for a host that it recreates.
+func (s *Site) GuardKeys(run *state.Run) {
+	for _, h := range run.Uses[RecreateKind] {
+		s.SSH(h).RefuseNewKeys()
+	}
+}
+
 // ReceiptDir is the folder on the admin node for what local scripts leave.
 func (s *Site) ReceiptDir() string { return filepath.Join(s.StateDir(), "receipts") }
 

@@ -76,7 +76,11 @@ func (s *Site) SSH(h *state.Host) *ssh.Host {
 	if target.Address == "" {
 		target.Address = h.Address
 	}
-	return s.pool.Host(target)
+	handle := s.pool.Host(target)
+	if h.Recreating {
+		handle.RefuseNewKeys()
+	}
+	return handle
 }
 
 // Kube returns the cluster's client.

@@ -95,6 +95,7 @@ kind: Pod
 metadata:
   name: %[1]s
   namespace: kube-system
+  annotations: {kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: "%[3]s"}
 spec:
   hostNetwork: true
   containers:
@@ -103,5 +104,5 @@ spec:
     - %[1]s
     - --%[2]s
 `
-	h.machine.Put("/etc/kubernetes/manifests/"+name+".yaml", fmt.Sprintf(manifest, name, strings.Join(flags, "\n    - --")), 0o600)
+	h.machine.PutManifest(name+".yaml", fmt.Sprintf(manifest, name, strings.Join(flags, "\n    - --"), h.endpoint(apiPort)))
 }

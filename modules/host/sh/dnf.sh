@@ -6,9 +6,17 @@ dnf_keep() {
 	done
 }
 
-dnf_run() {
-	dnf --setopt=exit_on_lock=False --setopt='*.skip_if_unavailable=False' $excludes "$@"
-}
+# Left to itself, dnf waits for a lock for ever. Status 200 means that another holds it.
+dnf_run() (
+	waited=0
+	while :; do
+		dnf --setopt=exit_on_lock=True --setopt='*.skip_if_unavailable=False' $excludes "$@"
+		status=$?
+		[ "$status" -eq 200 ] && [ "$waited" -lt "$ORCHD_LOCK_WAIT" ] || exit "$status"
+		sleep 10
+		waited=$((waited + 10))
+	done
+)
 
 dnf_refresh() {
 	capture dnf_run -q -y --refresh makecache

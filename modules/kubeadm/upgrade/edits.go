@@ -124,3 +124,10 @@ func (c container) flags() (flags []setting) {
 	}
 	return flags
 }
+
+// EditsError refuses to lose what LostEdits has found.
+func EditsError(node string, lost []string) error {
+	return fmt.Errorf("kubeadm would drop these edits to the manifests on %s:\n  %s\n"+
+		"move them into ConfigMap kube-system/kubeadm-config or into a folder named with patches=, or give them up with discard_edits=true",
+		node, strings.Join(lost, "\n  "))
+}

@@ -68,6 +68,11 @@ func kinds(w world) []kind {
 			New: func() state.State { return &validate{world: w, Timeout: 5 * time.Minute} },
 		}, toValidate},
 		{state.Kind{
+			Name: dirtyKind, Scope: state.Targeted,
+			Doc: "Notes on a Node with another revision that its spec is changing, so that it stays stale even if the change is taken back.",
+			New: func() state.State { return &recordDirty{world: w} },
+		}, kube.ToHold},
+		{state.Kind{
 			Name: recordKind, Scope: state.Targeted,
 			Doc: "Records the time and the spec's revision on the Node, and clears an operator's request for an update.",
 			New: func() state.State { return &recordUpdate{world: w} },

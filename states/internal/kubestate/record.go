@@ -42,11 +42,27 @@ func (r *recordUpdate) Apply(ctx context.Context, call *state.Call) (state.Outco
 		revision = key.Revision(r.Digests)
 		note = "recorded revision " + revision.ID
 	}
-	change := kube.Updated(revision, at)
-	if err = client.RecordOnNode(ctx, call.Host.Name, change); noNode(call.Host, err) {
-		err = client.RecordInLedger(ctx, call.Host.Name, change)
-	}
+	err = writeRecord(ctx, client, call.Host, kube.Updated(revision, at))
 	return state.Outcome{Changed: err == nil, Note: note}, err
+}
+
+func readRecord(ctx context.Context, client *kube.Client, h *state.Host) (kube.Record, error) {
+	if node, err := client.Node(ctx, h.Name); !noNode(h, err) {
+		return node.Record(), err
+	}
+	ledger, err := client.Ledger(ctx)
+	if err != nil {
+		return kube.Record{}, err
+	}
+	record, _ := ledger.Record(h.Name) // a damaged entry has no revision, and the next write replaces it
+	return record, nil
+}
+
+func writeRecord(ctx context.Context, client *kube.Client, h *state.Host, change kube.RecordChange) error {
+	if err := client.RecordOnNode(ctx, h.Name, change); !noNode(h, err) {
+		return err
+	}
+	return client.RecordInLedger(ctx, h.Name, change)
 }
 
 // recordNeeds returns what the run's records need beyond the Nodes, so that a run
@@ -56,8 +72,8 @@ func recordNeeds(run *state.Run) (needs []kube.Permission) {
 		record, ok := step.(*recordUpdate)
 		return ok && len(record.Digests) > 0
 	}
-	hosts := run.Uses[recordKind]
-	if slices.ContainsFunc(hosts, func(h *state.Host) bool { return slices.ContainsFunc(run.Steps(h), hasSpec) }) {
+	hosts := slices.Concat(run.Uses[recordKind], run.Uses[dirtyKind])
+	if len(run.Uses[dirtyKind]) > 0 || slices.ContainsFunc(hosts, func(h *state.Host) bool { return slices.ContainsFunc(run.Steps(h), hasSpec) }) {
 		needs = append(needs, kube.ToRevise...)
 	}
 	if slices.ContainsFunc(hosts, func(h *state.Host) bool { return !h.Node && !h.Spare }) {

@@ -25,7 +25,7 @@ func (g *gone) Check(ctx context.Context, call *state.Call) (state.Verdict, erro
 	if left := errors.Join(err, awaitNoMember(ctx, g.site, call)); left != nil {
 		return state.Verdict{}, fmt.Errorf("%s has not left the cluster:\n%w\nmend the cause, and run `orchd remove %[1]s --force` again", name, left)
 	}
-	if server, _, err := client.PublishedAccess(ctx); err == nil && names(server, call.Host) {
+	if server, _, err := client.PublishedAccess(ctx); err == nil && g.site.Endpoint(ctx, call, server, nil).CheckOutlives(call.Host) != nil {
 		call.Warn("the cluster's own endpoint, %s, is %s: give that address to another control plane, or no kubelet reaches the API", server, name)
 	}
 	if why := g.unwiped(ctx, call); why != "" {

@@ -21,10 +21,13 @@ type join struct {
 	Entry `yaml:",inline"`
 
 	IgnorePreflight []string      `yaml:"ignore_preflight" doc:"kubeadm's preflight checks whose errors are only warnings."`
+	Patches         string        `yaml:"patches" doc:"A folder on the host with patches for kubeadm."`
 	Timeout         time.Duration `yaml:"timeout" doc:"How long kubeadm may take. The token lives as long."`
 }
 
-func (j *join) Validate() error { return validateTimeout(j.Timeout) }
+func (j *join) Validate() error {
+	return errors.Join(validateTimeout(j.Timeout), kubeadm.ValidatePatches(j.Patches))
+}
 
 func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	s, err := takeSurvey(ctx, j.site, call.Host)
@@ -124,6 +127,7 @@ func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order 
 		return order, fmt.Errorf("%w: %w", state.ErrRefused, err)
 	}
 	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: freshReceipt(call)}
+	order.Patches = j.Patches
 	for i, plane := range planes {
 		if j.controlPlane() {
 			order.Model = &planes[i]

@@ -2,7 +2,6 @@ package memberstate
 
 import (
 	"context"
-	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
@@ -30,21 +29,10 @@ func (j *joinPackages) Apply(ctx context.Context, call *state.Call) (state.Outco
 	if err != nil {
 		return state.Outcome{}, err
 	}
-	release := s.release()
-	if _, err := release.SwitchSources(ctx, s.spare); err != nil {
-		return state.Outcome{}, err
-	}
-	output, err := release.Install(ctx, hoststate.Repeatable(j.site, call))
-	if err != nil {
-		return state.Outcome{Output: output}, fmt.Errorf("install Kubernetes %s: %w", release.Version, err)
-	}
-	return state.Outcome{Changed: true, Note: "installed " + s.setup.Version(), Output: output}, nil
+	return hoststate.InstallRelease(ctx, s.spare, hoststate.Repeatable(j.site, call), s.release())
 }
 
 // Release puts back the holds that an install left lifted.
 func (j *joinPackages) Release(ctx context.Context, call *state.Call) error {
-	if lifted, err := host.HoldsLifted(ctx, j.site.SSH(call.Host)); !lifted {
-		return err
-	}
 	return host.RestoreHolds(ctx, j.site.SSH(call.Host))
 }

@@ -21,6 +21,9 @@ func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err := s.checkVacant(); err != nil {
 		return state.Verdict{}, err
 	}
+	if err := j.site.CheckJoinVersion(ctx, call.Run, s.setup); err != nil {
+		return state.Verdict{}, err
+	}
 	if _, err := j.profile(ctx, s); err != nil {
 		return state.Verdict{}, err
 	}

@@ -3,7 +3,6 @@ package memberstate
 import (
 	"context"
 	"fmt"
-	"net"
 
 	"orchd/engine/state"
 	"orchd/states/site"
@@ -25,13 +24,14 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	if node == nil {
 		return satisfied("not a Node")
 	}
-	if server, _, err := client.PublishedAccess(ctx); err == nil && names(server, call.Host) {
-		return state.Verdict{}, state.Permanent(fmt.Errorf(
-			"the kubelets reach the API at %s, which is %s itself: first give the cluster a controlPlaneEndpoint that outlives it", server, node.Name))
-	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
 		return state.Verdict{}, err
+	}
+	if server, _, err := client.PublishedAccess(ctx); err == nil {
+		if err := r.site.Endpoint(ctx, call, server, nodes).CheckOutlives(call.Host); err != nil {
+			return state.Verdict{}, err
+		}
 	}
 	if len(call.Run.Uses[site.JoinKind]) == 0 && node.LastForWorkloads(nodes) {
 		return state.Verdict{}, state.Permanent(fmt.Errorf(
@@ -47,10 +47,4 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		call.Warn("the data in these local volumes on %s is abandoned, and their pods stay Pending until you delete the claims: %s", node.Name, volumes)
 	}
 	return satisfied("the cluster can do without it")
-}
-
-// names reports whether a host:port is the host's own.
-func names(server string, h *state.Host) bool {
-	name, _, err := net.SplitHostPort(server)
-	return err == nil && (name == h.Name || name == h.Address)
 }

@@ -31,16 +31,8 @@ func takeSurvey(ctx context.Context, at *site.Site, h *state.Host) (s *survey, e
 	if s.client, s.node, err = findNode(ctx, at, h.Name); err != nil {
 		return nil, err
 	}
-	server, ca, err := s.client.PublishedAccess(ctx)
-	if err != nil {
+	if s.setup, err = at.Setup(ctx); err != nil {
 		return nil, err
-	}
-	configuration, err := s.client.PublishedConfiguration(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if s.setup, err = kubeadm.ParseSetup(configuration, server, ca); err != nil {
-		return nil, state.Permanent(err)
 	}
 	return s, nil
 }

@@ -21,6 +21,7 @@ func (b *begin) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	if call.Host.Self {
 		return state.Verdict{}, state.Permanent(errSelf(call.Host))
 	}
+	b.site.SSH(call.Host).RefuseNewKeys()
 	client, err := b.site.Kube()
 	if err != nil {
 		return state.Verdict{}, err

@@ -12,7 +12,8 @@ import (
 
 const (
 	possibleKind = "recreate.possible"
-	beginKind    = "recreate.begin"
+	uneditedKind = "recreate.unedited"
+	beginKind    = site.RecreateKind
 )
 
 // Kinds returns the kinds of this package. s may be nil as long as none of them is run.
@@ -21,6 +22,10 @@ func Kinds(s *site.Site) []state.Kind {
 		Name: possibleKind, Traits: state.Looks,
 		Doc: "Refuses if a host that the run recreates could not join again, holds local persistent volumes, or runs orchd.",
 		New: func() state.State { return &possible{site: s} },
+	}, {
+		Name: uneditedKind, Traits: state.Looks,
+		Doc: "Refuses if a host that the run recreates has edits to its manifests, or kubelet flags, that a new join would not give it.",
+		New: func() state.State { return &unedited{site: s} },
 	}, {
 		Name: beginKind, Scope: state.Targeted, Traits: state.Prepares,
 		Doc: "Notes on a cordoned Node that it is being recreated, so that any later run finishes that.",
@@ -36,6 +41,7 @@ func Kinds(s *site.Site) []state.Kind {
 func Needs() map[string][]kube.Permission {
 	return map[string][]kube.Permission{
 		possibleKind: slices.Concat(kube.ToFindLocalData, kube.ToReadPublished),
+		uneditedKind: kube.ToReadPublished,
 		beginKind:    slices.Concat(kube.ToFindLocalData, kube.ToHold),
 	}
 }

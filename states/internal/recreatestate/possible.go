@@ -1,10 +1,10 @@
 package recreatestate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -34,13 +34,21 @@ func (p *possible) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	setup, err := readSetup(ctx, client)
+	setup, err := p.site.Setup(ctx)
 	if err != nil {
 		return state.Verdict{}, err
 	}
+	nodes, err := client.Nodes(ctx)
+	if err != nil {
+		return state.Verdict{}, err
+	}
+	if err := p.site.CheckJoinVersion(ctx, call.Run, setup); err != nil {
+		return state.Verdict{}, err
+	}
+	endpoint := p.site.Endpoint(ctx, call, setup.Server, nodes)
 	var obstacles []error
 	for _, h := range hosts {
-		obstacles = append(obstacles, obstacle(h, call.Run.Hosts, setup))
+		obstacles = append(obstacles, cmp.Or(obstacle(h, call.Run.Hosts, setup), endpoint.CheckOutlives(h), p.checkKey(ctx, h)))
 	}
 	if err := errors.Join(obstacles...); err != nil {
 		return state.Verdict{}, state.Permanent(err)
@@ -48,16 +56,15 @@ func (p *possible) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	return state.Verdict{Satisfied: true, Note: "each host can join again"}, checkData(ctx, call, client)
 }
 
-func readSetup(ctx context.Context, client *kube.Client) (*kubeadm.Setup, error) {
-	server, ca, err := client.PublishedAccess(ctx)
-	if err != nil {
-		return nil, err
+// checkKey refuses a host whose new machine could never be trusted.
+func (p *possible) checkKey(ctx context.Context, h *state.Host) error {
+	if h.Recreating || !h.Up || h.LoginError != "" {
+		return nil
 	}
-	configuration, err := client.PublishedConfiguration(ctx)
-	if err != nil {
-		return nil, err
+	if known, err := p.site.SSH(h).KeyOnRecord(ctx); known || err != nil {
+		return err
 	}
-	return kubeadm.ParseSetup(configuration, server, ca)
+	return fmt.Errorf("no known_hosts file keeps the key of %s, so its new machine could not be told from an impostor; name one with ssh.known_hosts", h.Name)
 }
 
 // obstacle says why the host, once wiped, could not take its place again.
@@ -67,7 +74,6 @@ func obstacle(h *state.Host, all []*state.Host, setup *kubeadm.Setup) error {
 			return other.Name != h.Name && other.HasRole(role) && !other.Recreating
 		})
 	}
-	endpoint, _, _ := net.SplitHostPort(setup.Server)
 	switch controlPlane, member := h.HasRole(state.RoleControlPlane), h.HasRole(state.RoleEtcd); {
 	case h.Self:
 		return errSelf(h)
@@ -79,8 +85,6 @@ func obstacle(h *state.Host, all []*state.Host, setup *kubeadm.Setup) error {
 		return fmt.Errorf("%s is the last etcd member; join another control plane first, or add --group workers", h.Name)
 	case !another(state.RoleControlPlane):
 		return fmt.Errorf("%s is the last control plane; join another first, or add --group workers", h.Name)
-	case endpoint == h.Name || endpoint == h.Address:
-		return fmt.Errorf("nodes join through %s, which is %s itself: first give the cluster a controlPlaneEndpoint that outlives it", setup.Server, h.Name)
 	}
 	return setup.CheckControlPlaneJoin()
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"orchd/engine/state"
+	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
 	"orchd/states/site"
 )
@@ -21,7 +22,7 @@ type controlPlane struct {
 }
 
 func (c *controlPlane) Validate() error {
-	return errors.Join(c.Goal.Validate(), validatePatches(c.Patches), c.validate())
+	return errors.Join(c.Goal.Validate(), kubeadm.ValidatePatches(c.Patches), c.validate())
 }
 
 func (c *controlPlane) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {

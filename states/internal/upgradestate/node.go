@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"orchd/engine/state"
+	"orchd/modules/kubeadm"
 )
 
 // node restarts nothing: on a worker, kubeadm only writes the files that the next kubelet reads.
@@ -14,7 +15,9 @@ type node struct {
 	Kubeadm `yaml:",inline"`
 }
 
-func (n *node) Validate() error { return errors.Join(n.Goal.Validate(), validatePatches(n.Patches)) }
+func (n *node) Validate() error {
+	return errors.Join(n.Goal.Validate(), kubeadm.ValidatePatches(n.Patches))
+}
 
 func (n *node) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if call.Host.HasRole(state.RoleControlPlane) {

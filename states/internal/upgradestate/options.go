@@ -3,7 +3,6 @@ package upgradestate
 import (
 	"context"
 	"fmt"
-	"path"
 	"time"
 
 	"orchd/engine/state"
@@ -15,13 +14,6 @@ import (
 type Kubeadm struct {
 	Patches string   `yaml:"patches" doc:"A folder on the host with patches for kubeadm."`
 	Ignore  []string `yaml:"ignore_preflight_errors" doc:"Those of kubeadm's own checks that may fail."`
-}
-
-func validatePatches(folder string) error {
-	if folder != "" && !path.IsAbs(folder) {
-		return fmt.Errorf("patches must be the absolute path of a folder on the hosts, not %q", folder)
-	}
-	return nil
 }
 
 func (k *Kubeadm) step(goal *Goal, apply bool) upgrade.Step {

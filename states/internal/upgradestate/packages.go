@@ -2,11 +2,11 @@ package upgradestate
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/states/internal/hoststate"
 )
 
 // memoNames is the memo's key for the packages that Check found behind.
@@ -39,38 +39,16 @@ func (p *Packages) dueWith(ctx context.Context, call *state.Call, names []string
 	return verdict, err
 }
 
-// install installs the packages in the memo, and reads their versions back.
+// install installs the packages in the memo.
 func (p *Packages) install(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	shell := p.world.shell(call.Host)
 	release := host.KubeRelease{Version: p.target().String(), Names: strings.Fields(call.Memo[memoNames])}
 	if len(release.Names) == 0 {
 		return state.Outcome{}, nil
 	}
-	what := strings.Join(release.Names, " and ") + " " + release.Version
-	switched, err := release.SwitchSources(ctx, shell)
-	if err != nil {
-		return state.Outcome{}, err
-	}
-	output, err := release.Install(ctx, p.world.receipted(call))
-	if err != nil {
-		return state.Outcome{Output: output}, fmt.Errorf("install %s: %w", what, err)
-	}
-	outcome := state.Outcome{Changed: true, Note: "installed " + what, Output: output}
-	if len(switched) > 0 {
-		outcome.Note += ", after switching " + strings.Join(switched, ", ")
-	}
-	behind, err := release.Behind(ctx, shell)
-	if err == nil && len(behind.Names) > 0 {
-		err = fmt.Errorf("the package manager succeeded, but %s is not at %s", strings.Join(behind.Names, " and "), release.Version)
-	}
-	return outcome, err
+	return hoststate.InstallRelease(ctx, p.world.shell(call.Host), p.world.receipted(call), release)
 }
 
 // Release puts back the holds that an install left lifted. The packages stay.
 func (p *Packages) Release(ctx context.Context, call *state.Call) error {
-	shell := p.world.shell(call.Host)
-	if lifted, err := host.HoldsLifted(ctx, shell); !lifted {
-		return err
-	}
-	return host.RestoreHolds(ctx, shell)
+	return host.RestoreHolds(ctx, p.world.shell(call.Host))
 }

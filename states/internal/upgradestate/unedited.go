@@ -3,11 +3,10 @@ package upgradestate
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"orchd/engine/state"
-	"orchd/modules/host"
+	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
 )
 
@@ -19,11 +18,11 @@ type unedited struct {
 }
 
 func (u *unedited) Validate() error {
-	return errors.Join(u.Goal.Validate(), validatePatches(u.Patches))
+	return errors.Join(u.Goal.Validate(), kubeadm.ValidatePatches(u.Patches))
 }
 
 func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	if err := u.findPatches(ctx, call.Host); err != nil {
+	if err := kubeadm.FindPatches(ctx, u.world.shell(call.Host), call.Host.Name, u.Patches); err != nil {
 		return state.Verdict{}, err
 	}
 	if !call.Host.HasRole(state.RoleControlPlane) {
@@ -49,20 +48,7 @@ func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		call.Warn("the upgrade drops edits to the manifests on %s: %s", call.Host.Name, strings.Join(lost, "; "))
 		return satisfied("edits will be dropped")
 	}
-	return state.Verdict{}, state.Permanent(fmt.Errorf("kubeadm would drop these edits to the manifests on %s:\n  %s\n"+
-		"move them into ConfigMap kube-system/kubeadm-config or into a folder named with patches=, or give them up with discard_edits=true",
-		call.Host.Name, strings.Join(lost, "\n  ")))
-}
-
-func (u *unedited) findPatches(ctx context.Context, h *state.Host) error {
-	if u.Patches == "" {
-		return nil
-	}
-	found, err := host.Exists(ctx, u.world.shell(h), u.Patches+"/.")
-	if err == nil && !found {
-		return state.Permanent(fmt.Errorf("%s has no folder %s; kubeadm needs the patches on every host, where the folder may be empty", h.Name, u.Patches))
-	}
-	return err
+	return state.Verdict{}, state.Permanent(upgrade.EditsError(call.Host.Name, lost))
 }
 
 func (u *unedited) lostEdits(ctx context.Context, h *state.Host) ([]string, error) {

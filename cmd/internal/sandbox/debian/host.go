@@ -48,14 +48,15 @@ type Host struct {
 	sudoRefused  bool
 	units        map[string]unit
 	packages     map[string]debPackage
-	aptLockedFor int // calls
+	manifests    map[string]string // as kubeadm wrote them
+	aptLockedFor int               // calls
 }
 
 // New returns a host that is up to date.
 func New(name, address string, surroundings Surroundings) *Host {
 	h := &Host{
 		name: name, address: address, surroundings: surroundings, files: memfs.New(),
-		kernel: firstKernel, units: baseUnits(), packages: basePackages(),
+		kernel: firstKernel, units: baseUnits(), packages: basePackages(), manifests: map[string]string{},
 	}
 	for _, dir := range strings.Fields("/dev /root /opt /srv /var/log /var/lib /var/tmp /usr/local/bin /home/" + User) {
 		_ = h.files.MkdirAll(dir, 0o755) // Nothing is in the way yet, here or below.

@@ -29,6 +29,24 @@ func (h *Host) Has(name string) bool {
 	return err == nil
 }
 
+// PutManifest writes a static pod, and remembers it for kubeadm's dry run.
+func (h *Host) PutManifest(file, text string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.manifests[file] = text
+	h.Put("/etc/kubernetes/manifests/"+file, text, 0o600)
+}
+
+// rehearse writes all the manifests, whatever the phase and the configuration.
+func (h *Host) rehearse(p *shell.Process) error {
+	return h.locked(p, func(*strings.Builder) error {
+		for file, text := range h.manifests {
+			h.Put(p.Env["KUBEADM_INIT_DRYRUN_DIR"]+"/"+file, text, 0o600)
+		}
+		return nil
+	})
+}
+
 func (h *Host) printVersion(p *shell.Process, prefix, name string) error {
 	return h.locked(p, func(out *strings.Builder) error {
 		version, _, _ := strings.Cut(h.packages[name].installed, "-")
@@ -45,7 +63,7 @@ func (h *Host) kubelet(p *shell.Process, args []string) error {
 }
 
 func (h *Host) kubeadm(p *shell.Process, args []string) error {
-	flags, words, err := shell.Parse(args, "o|output= f|force skip-phases= kubeconfig= config=")
+	flags, words, err := shell.Parse(args, "o|output= f|force dry-run skip-phases= kubeconfig= config=")
 	command := strings.Join(words, " ")
 	switch {
 	case err != nil:
@@ -54,12 +72,14 @@ func (h *Host) kubeadm(p *shell.Process, args []string) error {
 		return h.printVersion(p, "", "kubeadm")
 	case p.UID != 0:
 		return errNotRoot
+	case strings.HasPrefix(command, "init phase ") && flags.Has("dry-run"):
+		return h.rehearse(p)
 	case command == "reset":
 		return h.reset(p)
 	case len(words) == 3 && strings.HasPrefix(command, "token delete "):
 		return h.surroundings.DeleteToken(words[2])
 	case command != "token create" && command != "join" || !flags.Has("config"):
-		return errors.New("only version, reset, token delete, and with --config token create and join are simulated")
+		return errors.New("only version, reset, token delete, init phase --dry-run, and with --config token create and join are simulated")
 	}
 	configuration, err := p.FS().ReadFile(p.Abs(flags["config"]))
 	if err != nil {

@@ -194,6 +194,9 @@ func (e *execution) recompile() (*store.Inputs, error) {
 		return nil, errors.New("its stored inputs no longer give the plan that it began with")
 	}
 	e.plan, e.run = p, engine.NewRun(e.past.ID, inputs.Started, inputs.Hosts, p)
+	if e.site != nil {
+		e.site.GuardKeys(e.run)
+	}
 	return inputs, nil
 }
 

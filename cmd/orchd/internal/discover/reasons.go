@@ -41,7 +41,18 @@ func (f *finding) rebooted() bool {
 			return false
 		}
 	}
-	return f.node.Hold.BootID != "" && f.node.Hold.BootID != f.report.BootID
+	return f.node.Hold.BootID != "" && f.node.Hold.BootID != f.report.BootID && !f.askedSinceReboot()
+}
+
+// askedSinceReboot reports whether there is a date or a request that the earlier run's reboot did not serve.
+func (f *finding) askedSinceReboot() bool {
+	hold := f.node.Hold
+	come, _ := f.goal.rolloutsAt(f.now)
+	if reason, _ := rolloutCome(f); reason != "" && hold.RebootedAt.Before(come) {
+		return true
+	}
+	reason, _ := operatorAsked(f)
+	return reason != "" && (hold.Served == nil || *hold.Served != f.history.Request)
 }
 
 func rebootSignal(f *finding) (reason, unknown string) {

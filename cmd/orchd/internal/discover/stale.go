@@ -21,6 +21,8 @@ func specChanged(f *finding) (reason, unknown string) {
 		return "spec changed: no revision is recorded, so all is new: " + changedParts(nil, f.goal.Digests), ""
 	case h.keyless != nil:
 		return "", h.keyless.Error()
+	case h.Revision.ID == h.wanted.ID && h.Dirty:
+		return "spec changed: back to the recorded one, after an update had begun to apply another", ""
 	case h.Revision.ID == h.wanted.ID:
 		return "", ""
 	case h.Revision.Key != "" && h.Revision.Key != h.wanted.Key:
