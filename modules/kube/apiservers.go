@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"orchd/modules/abridge"
 )
 
 const (
@@ -176,5 +178,5 @@ func badAnswer(response *http.Response) error {
 			parts = append(parts, strings.TrimSpace(check))
 		}
 	}
-	return fmt.Errorf("answered %s", abridge(parts, "; "))
+	return fmt.Errorf("answered %s", abridge.Join(parts, "; "))
 }

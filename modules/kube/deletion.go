@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"orchd/modules/abridge"
 )
 
 // ToDeleteNode covers MarkOutOfService, Writers, PurgePods, AwaitDetached and DeleteNode, and the ledger.
@@ -42,7 +44,7 @@ func (c *Client) Writers(ctx context.Context, node Node) (string, error) {
 	for _, volume := range node.attached {
 		writers = append(writers, "volume "+string(volume.Name))
 	}
-	return abridge(writers, ", "), err
+	return abridge.Join(writers, ", "), err
 }
 
 // PodNames lists the pods that are bound to a Node, even to one that has been deleted.

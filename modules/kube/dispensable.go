@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"orchd/modules/abridge"
 )
 
 // ToFindLocalData covers LocalData.
@@ -30,7 +32,7 @@ func (c *Client) LocalData(ctx context.Context, node Node) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("listing persistent volumes: %w", err)
 		}
-		return abridge(found, ", "), nil
+		return abridge.Join(found, ", "), nil
 	})
 }
 

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"orchd/modules/abridge"
 )
 
 // maxRounds is how often a controller may refill the Node before the drain gives up.
@@ -168,7 +170,7 @@ func (d *drain) evictAll(ctx context.Context, leaving []*pod) error {
 		}
 		stopping = append(stopping, fmt.Sprintf("pod %s is still stopping", p))
 	}
-	return errors.New(abridge(append(blocked, stopping...), "; "))
+	return errors.New(abridge.Join(append(blocked, stopping...), "; "))
 }
 
 // awaitTurn takes a place among the client's evictions, which the caller releases.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"orchd/modules/abridge"
 	"orchd/modules/kube/forecast"
 )
 
@@ -80,7 +81,7 @@ func (c *Client) CheckDrained(ctx context.Context, node string) (warnings []stri
 		}
 	}
 	if len(left) > 0 {
-		return warnings, fmt.Errorf("%s is not drained: it runs %s", node, abridge(left, ", "))
+		return warnings, fmt.Errorf("%s is not drained: it runs %s", node, abridge.Join(left, ", "))
 	}
 	return warnings, nil
 }

@@ -155,12 +155,3 @@ func eachPage[L metav1.ListInterface](
 		}
 	}
 }
-
-// abridge joins the first few items, and counts the rest.
-func abridge(items []string, separator string) string {
-	const shown = 5
-	if len(items) <= shown {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], separator), len(items)-shown)
-}

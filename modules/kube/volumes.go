@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"orchd/modules/abridge"
 )
 
 // A claimedVolume is the volume behind a claim. The zero value is one that is never attached.
@@ -33,7 +35,7 @@ func (d *drain) checkDetached(ctx context.Context, attached []corev1.AttachedVol
 		}
 	}
 	if len(left) > unnamed {
-		return fmt.Errorf("volumes are still attached to %s: %s", d.node, abridge(left, ", "))
+		return fmt.Errorf("volumes are still attached to %s: %s", d.node, abridge.Join(left, ", "))
 	}
 	return nil
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"orchd/modules/abridge"
 )
 
 // kubeletSkew is how many minor versions a kubelet may be behind an API server.
@@ -94,7 +95,6 @@ func behind(v, target *Version) int {
 
 // pick names the first few that match, each with its version.
 func pick(versions map[string]*Version, matches func(name string, v *Version) bool) string {
-	const most = 5
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(versions)) {
 		switch v := versions[name]; {
@@ -105,8 +105,5 @@ func pick(versions map[string]*Version, matches func(name string, v *Version) bo
 			names = append(names, fmt.Sprintf("%s (%s)", name, v))
 		}
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return abridge.Join(names, ", ")
 }

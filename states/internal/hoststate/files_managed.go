@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"orchd/engine/state"
+	"orchd/modules/abridge"
 )
 
 type filesManaged struct {
@@ -57,7 +58,7 @@ func (f *filesManaged) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if len(due) == 0 {
 		return state.Verdict{Satisfied: true, Note: "the files are up to date"}, nil
 	}
-	return state.Verdict{Note: "would write " + abridge(paths), Memo: due}, nil
+	return state.Verdict{Note: "would write " + abridge.Join(paths, ", "), Memo: due}, nil
 }
 
 func (f *filesManaged) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
@@ -71,5 +72,5 @@ func (f *filesManaged) Apply(ctx context.Context, call *state.Call) (state.Outco
 		}
 		written = append(written, file.Path)
 	}
-	return state.Outcome{Changed: true, Note: "wrote " + abridge(written)}, nil
+	return state.Outcome{Changed: true, Note: "wrote " + abridge.Join(written, ", ")}, nil
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"orchd/engine/state"
+	"orchd/modules/abridge"
 	"orchd/modules/host"
 )
 
@@ -56,7 +56,7 @@ func (p *pkgInstalled) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if len(missing) == 0 {
 		return state.Verdict{Satisfied: true, Note: "already installed"}, nil
 	}
-	verdict, err := dueOnce(ctx, p.machines, call, "would install "+abridge(missing))
+	verdict, err := dueOnce(ctx, p.machines, call, "would install "+abridge.Join(missing, ", "))
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -74,7 +74,7 @@ func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (state.Outco
 	output, err := host.Install(ctx, repeatable{p.machines, call}, wanted)
 	outcome := state.Outcome{Output: output}
 	if err != nil {
-		return outcome, fmt.Errorf("install %s: %w", abridge(wanted), err)
+		return outcome, fmt.Errorf("install %s: %w", abridge.Join(wanted, ", "), err)
 	}
 	outcome.Changed = true
 	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
@@ -83,21 +83,8 @@ func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (state.Outco
 	}
 	if len(missing) > 0 {
 		return outcome, fmt.Errorf("the package manager succeeded, but %s is not installed; "+
-			"is it held, or only a name that another package provides?", abridge(missing))
+			"is it held, or only a name that another package provides?", abridge.Join(missing, ", "))
 	}
-	outcome.Note = "installed " + abridge(wanted)
+	outcome.Note = "installed " + abridge.Join(wanted, ", ")
 	return outcome, nil
-}
-
-// abridge names the first few packages and counts the rest.
-func abridge[P string | host.Package](packages []P) string {
-	const most = 5
-	var names []string
-	for _, pkg := range packages[:min(len(packages), most)] {
-		names = append(names, fmt.Sprint(pkg))
-	}
-	if len(packages) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(packages)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"orchd/engine/state"
+	"orchd/modules/abridge"
 	"orchd/modules/host"
 )
 
@@ -31,7 +32,7 @@ func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdic
 	if len(pending) == 0 {
 		return state.Verdict{Satisfied: true, Note: "no package is pending"}, nil
 	}
-	return dueOnce(ctx, p.machines, call, "would upgrade "+abridge(pending))
+	return dueOnce(ctx, p.machines, call, "would upgrade "+abridge.Join(pending, ", "))
 }
 
 func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
@@ -42,7 +43,7 @@ func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcom
 	}
 	pending, err := host.Pending(ctx, p.machines.connect(call.Host), p.Except, false)
 	if len(pending) > 0 {
-		call.Warn("the package manager left %s pending, so the next run will try again; hold what cannot be upgraded", abridge(pending))
+		call.Warn("the package manager left %s pending, so the next run will try again; hold what cannot be upgraded", abridge.Join(pending, ", "))
 	}
 	return state.Outcome{Changed: true, Note: "upgraded the packages", Output: output}, err
 }

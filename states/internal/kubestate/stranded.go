@@ -33,7 +33,7 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 	var down []error
 	for _, h := range call.Run.Hosts {
 		switch run, held := leftBy[h.Name]; {
-		case h.Recreating && uses(call.Run, site.JoinKind, h):
+		case h.Recreating && call.Run.Plans(site.JoinKind, h):
 			delete(leftBy, h.Name)
 		case h.Recreating:
 			down = append(down, fmt.Errorf("%s is half recreated: finish that with `orchd run recreate --limit %[1]s`, "+

@@ -19,7 +19,7 @@ func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state
 		if !h.HasRole(state.RoleControlPlane) {
 			continue
 		}
-		planned := uses(queue.Run, rebootKind, h) || uses(queue.Run, site.JoinKind, h)
+		planned := queue.Run.Plans(rebootKind, h) || queue.Run.Plans(site.JoinKind, h)
 		if h.NeedsUpdate && !planned || planned && slices.Contains(queue.LeftOut, h.Name) {
 			behind = append(behind, h.Name)
 		}
@@ -33,8 +33,4 @@ func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state
 		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: reason})
 	}
 	return ruling, nil
-}
-
-func uses(run *state.Run, kind string, h *state.Host) bool {
-	return slices.ContainsFunc(run.Uses[kind], func(other *state.Host) bool { return other.Name == h.Name })
 }

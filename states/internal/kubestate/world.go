@@ -51,7 +51,7 @@ func checkNode(
 		return state.Verdict{}, err
 	}
 	node, err := client.Node(ctx, call.Host.Name)
-	if noNode(call.Host, err) || errors.Is(err, kube.ErrNotFound) && uses(call.Run, site.NodeRemovedKind, call.Host) {
+	if noNode(call.Host, err) || errors.Is(err, kube.ErrNotFound) && call.Run.Plans(site.NodeRemovedKind, call.Host) {
 		return satisfied("not a Node"), nil
 	}
 	if err != nil {

@@ -2,8 +2,8 @@ package discover
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
+
+	"orchd/modules/abridge"
 )
 
 // A sign is one way to tell that a host needs an update. It returns the reason if it does,
@@ -73,17 +73,7 @@ func pendingPackages(f *finding) (reason, unknown string) {
 	if len(pending) == 0 {
 		return "", f.report.PendingUnknown
 	}
-	return "pending packages: " + abridge(pending), ""
-}
-
-// abridge joins the first few names, and counts the rest.
-func abridge(names []string) string {
-	const shown = 5
-	text := strings.Join(names[:min(len(names), shown)], ", ")
-	if more := len(names) - shown; more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return text
+	return "pending packages: " + abridge.Join(pending, ", "), ""
 }
 
 func leftUnfinished(f *finding) (reason, unknown string) {

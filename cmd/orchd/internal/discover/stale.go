@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"orchd/modules/abridge"
 	"orchd/modules/kube"
 )
 
@@ -53,7 +54,7 @@ func changedParts(old, now map[string]string) string {
 	}
 	for i, key := range keys {
 		if len(details[key]) > 0 {
-			keys[i] += " (" + abridge(details[key]) + ")"
+			keys[i] += " (" + abridge.Join(details[key], ", ") + ")"
 		} else if now[key] == "" {
 			keys[i] += " removed"
 		}
