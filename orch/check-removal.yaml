@@ -12,6 +12,12 @@ steps:
     assert:
       that: ${{ !vars.it.self }}
       message: orchd runs on ${{ params.target }} and will not remove it; run it from another machine
+  - name: the target is no other host
+    assert:
+      that: ${{ vars.it.same_as == '' }}
+      message: >-
+        ${{ params.target }} leads to the same machine as ${{ vars.it.same_as }}, which would be removed in its place;
+        correct or delete its entry in the config${{ vars.it.node ? ', or if its own machine has gone, use `kubectl delete node ' + params.target + '`' : '' }}
   - name: another control plane exists
     assert:
       that: ${{ hosts.exists(h, 'control-plane' in h.roles && h.name != params.target) }}

@@ -19,8 +19,8 @@ let:
   answers: ${{ vars.it.up && vars.it.login_error == '' }}
   role: "${{ 'control-plane' in vars.it.roles || vars.it.removed_as == 'control-plane' ? 'control-plane' : 'worker' }}"
   named: ${{ hosts.filter(h, h.name == params.replacement) }}
-  # Where the target was removed before, an earlier run may have begun to join its replacement.
-  begun: ${{ vars.named.filter(h, vars.it.removed_as != '' && !h.spare && (!h.node || vars.role in h.roles)) }}
+  # An earlier run has begun to join this very replacement.
+  begun: ${{ vars.named.filter(h, h.name == vars.it.replaced_by && !h.spare && (!h.node || vars.role in h.roles)) }}
   fresh: "${{ size(vars.begun) == 0 ? vars.named : [] }}"
 
 x-target: &target
@@ -37,6 +37,10 @@ states:
     steps:
       - include: check-removal
         with: {target: "${{ params.target }}", replacement: "${{ vars.named[?0].?name.orValue('') }}"}
+      - name: a fenced host is silent
+        assert:
+          that: ${{ !(params.fenced && vars.it.node && vars.answers) }}
+          message: fenced=true says that ${{ params.target }} is off, but it answers over SSH; switch it off, or leave out fenced=true so that it is wiped
       - include: check-spare
         when: size(vars.fresh) > 0
         with: {spare: "${{ params.replacement }}", role: "${{ vars.role }}"}
@@ -98,7 +102,7 @@ states:
   fence-unwiped:
     <<: *fence
     onfail: [wipe]
-    when: vars.it.node && vars.answers && (params.fenced || 'fence' in hooks)
+    when: vars.it.node && vars.answers && 'fence' in hooks
 
   # It refuses a Node whose pods may still be writing, unless a state above has marked it out of service.
   node:
@@ -115,20 +119,24 @@ states:
   join:
     <<: *replacement
     require: [member, node]
-    include: join
-    with:
-      target: ${{ host.name }}
-      role: ${{ vars.role }}
-      like: ${{ params.target }}
-      without: ${{ params.without }}
-      ignore_preflight: ${{ params.ignore_preflight }}
-      join_timeout: ${{ params.join_timeout }}
-      validate_timeout: ${{ params.validate_timeout }}
+    steps:
+      - kube.replaces: {removed: "${{ params.target }}", due: true}
+      - include: join
+        with:
+          target: ${{ host.name }}
+          role: ${{ vars.role }}
+          like: ${{ params.target }}
+          without: ${{ params.without }}
+          ignore_preflight: ${{ params.ignore_preflight }}
+          join_timeout: ${{ params.join_timeout }}
+          validate_timeout: ${{ params.validate_timeout }}
+      - &replaced
+        kube.replaces: {removed: "${{ params.target }}"}
 
-  # It changes nothing on a host whose join was finished.
+  # The host is past the pre-join hook, which is written for a spare and may harm a Node.
   finish-join:
     require: [member, node]
-    target: ${{ vars.begun }}
+    target: "${{ vars.it.replacement_due ? vars.begun : [] }}"
     allow_empty: true
     steps:
       - kubeadm.join:
@@ -139,3 +147,5 @@ states:
           timeout: ${{ params.join_timeout }}
       - kube.validate:
           timeout: ${{ params.validate_timeout }}
+      - hook: post-join
+      - *replaced

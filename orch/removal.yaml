@@ -18,7 +18,7 @@ let:
   it: ${{ hosts.filter(h, h.name == params.target)[0] }}
   role: "${{ 'control-plane' in vars.it.roles ? 'control-plane' : 'worker' }}"
   volunteers: >-
-    ${{ hosts.filter(h, vars.it.node && h.spare && h.removed_as == '' && h.up && h.login_error == '' && vars.role in h.may_become) }}
+    ${{ hosts.filter(h, vars.it.node && h.spare && h.removed_as == '' && h.same_as == '' && h.up && h.login_error == '' && vars.role in h.may_become) }}
   # No name, or one.
   replacements: >-
     ${{ params.replacement == '' ? (size(vars.volunteers) > 0 ? [vars.volunteers[0].name] : [])
@@ -52,7 +52,7 @@ states:
     steps:
       - name: the target is in the cluster
         assert:
-          that: ${{ size(vars.it.roles) > 0 }}
+          that: ${{ size(vars.it.roles) > 0 || vars.it.same_as != '' }} # the next check says more of the latter
           message: >-
             ${{ params.target }} is neither a Node nor an etcd member;
             to clear away what may be left of it, use `orchd remove ${{ params.target }} --force`
@@ -148,6 +148,7 @@ states:
     steps:
       - kube.cordon:
       - kube.drain:
+          final: true
           timeout: ${{ params.drain_timeout }}
           delete_emptydir: ${{ params.delete_emptydir }}
           delete_unmanaged: ${{ params.delete_unmanaged }}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"orchd/cmd/internal/sandbox/kubesim"
 )
 
 func forcibly(host string, more ...string) []string {
@@ -23,13 +26,31 @@ func (a *admin) extendConfig(yaml string) {
 	}
 }
 
+// fakeCommand puts a script in the way of a command. Asked for its version, it gives the cluster's.
+func (a *admin) fakeCommand(host, name, script string) {
+	a.t.Helper()
+	a.mustRun(host, fmt.Sprintf(`printf '%%s\n' '[ "$1" != version ] || echo %s' '%s' >/usr/local/bin/%s && chmod +x /usr/local/bin/%[3]s`,
+		kubesim.Version, script, name))
+}
+
 func TestForceRemovalOfADeadControlPlane(t *testing.T) {
-	a := newCluster(t, size(3, 1), withSpares(1), faults("unstarted-member", "join-fails"))
+	a := newCluster(t, size(3, 1), withSpares(1), faults("unstarted-member", "join-fails"),
+		withConfig("hooks: {post-join: [{cmd.run: 'test -e /run/balancer && logger post-join'}]}"))
 
 	a.orchd(1, "run", a.write("reset.yaml", "states: {reset: {target: cp1, kubeadm.reset: }}")).says("it still has etcd member")
 	a.orchd(3, "run", "join", "target=spare1").says("an etcd member already")
 	a.orchd(0, forcibly("spare1")...)
 	a.wantMembers("cp1", "cp2", "cp3")
+
+	// An abort takes the CA keys back.
+	a.fakeCommand("spare1", "kubeadm", `[ "$1" = join ] || exit 0; logger joining; while [ ! -e /run/give-up ]; do sleep 0.1; done; exit 1`)
+	joining := a.start("run", "join", "target=spare1", "role=control-plane")
+	a.awaitEvent("log", "spare1 joining")
+	joining.kill()
+	a.mustRun("spare1", "[ -e /etc/kubernetes/pki/ca.key ] && rm /usr/local/bin/kubeadm && touch /run/give-up")
+	a.wantTokensGone(a.orchd(0, "abort"))
+	a.mustRun("spare1", "[ ! -e /etc/kubernetes/pki ]")
+
 	a.mustInject("down=cp1")
 
 	a.orchd(3, "remove", "cp1").says("orchd remove cp1 --force")
@@ -42,10 +63,12 @@ func TestForceRemovalOfADeadControlPlane(t *testing.T) {
 	a.wantMembers("cp2", "cp3")
 	a.wantNodes("cp2", "cp3", "worker1")
 	// Only the cluster's ledger knows cp1 by now.
+	a.orchd(1, forcibly("cp1", "--replacement", "spare1")...).says("post-join")
+	a.mustRun("spare1", "touch /run/balancer")
 	for range 2 {
 		a.orchd(0, forcibly("cp1", "--replacement", "spare1")...).says("cp1 was not wiped")
 		a.wantMembers("cp2", "cp3", "spare1")
-		a.wantStory("spare1 reset", "spare1 join")
+		a.wantStory("spare1 reset", "spare1 joining", "spare1 reset", "spare1 join", "spare1 post-join")
 	}
 }
 
@@ -79,11 +102,14 @@ func TestForceRemovalIsNotHeldUpAndFinishesWhatIsLeft(t *testing.T) {
 
 	a.extendConfig("pillar: {api: {url: " + api.URL + "}, values: {gates: [{http: " + api.URL + "}], windows: not even a list}}")
 	a.mustInject("not-ready=worker1")
-	a.mustRun("worker1", "printf 'exit 1' >/usr/local/bin/kubeadm && chmod +x /usr/local/bin/kubeadm")
-	a.orchd(0, forcibly("worker1")...).says("going on without the config API", "worker1 was not wiped")
+	a.mustRun("worker1", "printf 'exit 0' >/usr/local/bin/kubeadm && chmod +x /usr/local/bin/kubeadm")
+	a.orchd(0, forcibly("worker1")...).says("going on without the config API", "no working kubeadm", "worker1 was not wiped").neverSays("tainted")
 	a.wantNodes("cp1", "worker2")
 
-	a.mustRun("worker1", "rm /usr/local/bin/kubeadm")
-	a.orchd(0, forcibly("worker1")...).neverSays("not wiped")
+	a.fakeCommand("worker1", "kubeadm", `[ "$1" != reset ] || echo "[reset] Failed to remove containers" >&2`)
+	a.fakeCommand("worker1", "crictl", "echo 4eb9aada7a51")
+	a.orchd(0, forcibly("worker1")...).says("could not remove the containers")
+	a.fakeCommand("worker1", "crictl", "true")
+	a.orchd(0, forcibly("worker1")...).neverSays("could not remove the containers").neverSays("not wiped")
 	a.mustRun("worker1", wiped)
 }

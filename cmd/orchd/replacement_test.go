@@ -92,6 +92,10 @@ func TestWhoReplacesWhom(t *testing.T) {
 	oneCP := []state.Host{spareFor("cp2", cp), spareFor("cp3")}
 	own := []state.Host{{Name: "worker1", Roles: []string{worker}, Node: true, Up: true, Self: true}}
 	etcdHost := append(slices.Clone(declared), state.Host{Name: "etcd1", Roles: []string{state.RoleEtcd}, Up: true})
+	alias := []state.Host{{Name: "old", Roles: []string{state.RoleEtcd}, Up: true, SameAs: "cp2"}, {Name: "short", Spare: true, Up: true, SameAs: "worker1"}}
+	gone := func(replacedBy string, due bool) []state.Host {
+		return append(slices.Clone(etcdHost), state.Host{Name: "gone", Spare: true, RemovedAs: worker, ReplacedBy: replacedBy, ReplacementDue: due})
+	}
 
 	for _, row := range []struct {
 		command string
@@ -126,6 +130,15 @@ func TestWhoReplacesWhom(t *testing.T) {
 		{"force-removal target=cp1 replacement=forworker", deadCP1, "refused: the config declares"},
 		{"force-removal target=cp1", oneCP, "refused: cp1 is the last control plane"},
 		{"force-removal target=worker1", own, "refused: orchd runs on worker1"},
+		{"force-removal target=old", alias, "refused: old leads to the same machine as cp2"},
+		{"removal target=old", alias, "refused: old leads to the same machine as cp2"},
+		{"removal target=short", alias, "refused: short leads to the same machine as worker1"},
+		{"force-removal target=cp1 fenced=true", deadCP1, "cp1 leaves"},
+		{"force-removal target=cp1 fenced=true", declared, "refused: fenced=true says that cp1 is off, but it answers"},
+		{"force-removal target=gone replacement=etcd1", gone("", false), "refused: etcd1 is no spare"},
+		{"force-removal target=gone replacement=worker1", gone("worker2", true), "refused: worker1 is no spare"},
+		{"force-removal target=gone replacement=worker2", gone("worker2", true), "gone leaves, worker2 joins as worker"},
+		{"force-removal target=gone replacement=worker2", gone("worker2", false), "gone leaves"},
 		{"force-removal target=workr1", deadCP1, `bad input: did you mean "worker1"`},
 
 		{"join target=any", declared, "any joins as worker"},

@@ -33,7 +33,13 @@ type Host struct {
 	Spare     bool     `json:"spare,omitempty"`
 	MayBecome []string `json:"may_become,omitempty"`
 	// RemovedAs is the role that a host which is no Node had when orchd removed it.
+	// An emergency run also sees it on a Node that has merely registered again.
 	RemovedAs string `json:"removed_as,omitempty"`
+	// ReplacedBy is the spare that began to join in a removed host's place. ReplacementDue says that it has not finished.
+	ReplacedBy     string `json:"replaced_by,omitempty"`
+	ReplacementDue bool   `json:"replacement_due,omitempty"`
+	// SameAs is the other host that this one's name or address leads to.
+	SameAs string `json:"same_as,omitempty"`
 	// Self says that orchd itself runs on this host.
 	Self bool `json:"self,omitempty"`
 

@@ -86,6 +86,18 @@ func (c *Client) CheckDrained(ctx context.Context, node string) (warnings []stri
 	return warnings, nil
 }
 
+// RecordDrained notes in the Node's Hold, if there is one, that its last drain has finished.
+func (c *Client) RecordDrained(ctx context.Context, name string) error {
+	return c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
+		if node.Hold == nil {
+			return nil
+		}
+		hold := *node.Hold
+		hold.Drained = true
+		return patch.setHold(hold)
+	})
+}
+
 func cameBack(p *pod) string {
 	return fmt.Sprintf("pod %s tolerates the cordon, and stays on %s", p, p.node)
 }

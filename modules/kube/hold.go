@@ -28,6 +28,8 @@ type Hold struct {
 	// Containers identifies the critical pods' containers before that reboot. A pod that still
 	// shows them afterwards has a stale status.
 	Containers []string `json:"containers,omitempty"`
+	// Drained says that the Node's last drain has finished, after which its kubelet may have stopped.
+	Drained bool `json:"drained,omitempty"`
 	// Recreating says that the machine is being rebuilt, or has been and is not yet validated.
 	Recreating bool `json:"recreating,omitempty"`
 	// DisruptedBy is the earlier run that ordered a reboot or began a recreation, and never put the Node back.
@@ -82,6 +84,7 @@ func (c *Client) Cordon(ctx context.Context, name, run string, exclude bool) err
 		patch.dropWaitingTaint(node)
 		if !node.Cordoned {
 			hold.Cordoned, hold.Since, patch.Spec.Unschedulable = true, c.servers.now().UTC().Truncate(time.Second), new(true)
+			hold.Drained = false
 			// A mark from a quarantine that was lifted must not come back to life.
 			patch.Metadata.Annotations[quarantineAnnotation] = nil
 		}

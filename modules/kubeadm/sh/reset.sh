@@ -7,3 +7,4 @@ trap 'rm -f "$joining"' EXIT
 if command -v kubeadm >/dev/null; then kubeadm reset --force --skip-phases remove-etcd-member; fi
 [ -z "$ORCHD_ETCD_DATA" ] || rm -rf "$ORCHD_ETCD_DATA/member"
 rm -rf /etc/kubernetes/pki /etc/kubernetes/manifests/* /etc/kubernetes/*.conf /etc/kubernetes/tmp /var/lib/kubelet/pki
+if running=$(crictl ps -q 2>/dev/null) && [ -z "$running" ]; then echo 'No container runs.'; fi

@@ -18,6 +18,7 @@ type drain struct {
 	DeleteUnmanaged bool           `yaml:"delete_unmanaged" doc:"Also evict pods without a controller, which nothing brings back."`
 	Surge           bool           `yaml:"surge" doc:"Give a Deployment a second replica meanwhile, where its budget keeps its only one."`
 	GracePeriod     *time.Duration `yaml:"grace_period" doc:"How long each pod may take to stop, in place of its own setting; at least a second is given."`
+	Final           bool           `yaml:"final" doc:"The kubelet is about to stop for good, so a repeat spares the pods that tolerate the cordon and have come back."`
 }
 
 // onceKey is the memo's key for the pods that tolerate the cordon, so that a repeat spares their successors.
@@ -41,11 +42,12 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		if err != nil {
 			return state.Verdict{}, err
 		}
-		if load.Drained {
+		noted := node.Hold != nil && node.Hold.Drained
+		if load.Drained && (noted || !d.Final) {
 			return satisfied("no pod to evict"), nil
 		}
-		// A resume comes here in mid-reboot too, when an evicted successor could not even stop.
-		if node.Hold != nil && (node.Hold.BootID != "" || node.Recreating()) && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
+		// A resume comes here in mid-reboot too, or past a stopped kubelet, when an evicted successor could not even stop.
+		if node.Hold != nil && (noted || node.Hold.BootID != "" || node.Recreating()) && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
 			return satisfied("only pods that tolerate the cordon have come back"), nil
 		}
 		verdict := state.Verdict{Note: "evict " + count(load.Pods, "pod")}
@@ -71,6 +73,9 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]), Waiting: waiting(call),
 	})
 	warnAll(call, result.Warnings)
+	if err == nil && d.Final {
+		err = client.RecordDrained(ctx, call.Host.Name)
+	}
 	if errors.Is(err, kube.ErrHopeless) && len(result.Evicted) == 0 {
 		err = fmt.Errorf("%w: %w", state.ErrRefused, err)
 	}

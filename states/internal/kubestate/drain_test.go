@@ -83,6 +83,19 @@ func TestASuccessorIsSparedOnceTheRebootHasBegun(t *testing.T) {
 	f.passes("kube.drain", "w1", "only pods that tolerate the cordon have come back")
 }
 
+func TestASuccessorIsSparedAfterAFinalDrainUntilTheCordonIsLifted(t *testing.T) {
+	f := newFixture(t)
+	f.passes("kube.cordon", "w1", "cordoned")
+	_, err := f.do(&drain{world: f, Timeout: time.Minute, Final: true}, "w1")
+	must(t, err)
+	f.AddPods(kubetest.Pod("typha", "w1", kubetest.Tolerant))
+	f.passes("kube.drain", "w1", "only pods that tolerate the cordon have come back")
+
+	f.With(func(o *kubetest.Objects) { o.Nodes["w1"].Spec.Unschedulable = false })
+	f.passes("kube.cordon", "w1", "cordoned")
+	f.fails("kube.drain", "w1", "default/typha is still stopping")
+}
+
 func TestAHostThatIsNoNodeIsPassedButAVanishedNodeIsNot(t *testing.T) {
 	f := newFixture(t)
 	f.With(func(o *kubetest.Objects) { delete(o.Nodes, "w2") })

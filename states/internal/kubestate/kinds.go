@@ -2,6 +2,7 @@
 package kubestate
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,7 +46,7 @@ func kinds(w world) []kind {
 			Name: drainKind, Scope: state.Targeted, Traits: state.Prepares,
 			Doc: "Evicts the pods of a cordoned Node within their budgets, and waits until they are gone and their volumes detached.",
 			New: func() state.State { return &drain{world: w, Timeout: 10 * time.Minute} },
-		}, kube.ToDrain},
+		}, slices.Concat(kube.ToDrain, kube.ToHold)},
 		{state.Kind{
 			Name: "kube.drainable", Traits: state.Looks,
 			Doc: "Reports every pod that would stop one of the run's drains, or suffer from it, each with its remedy.",

@@ -103,17 +103,16 @@ func (e *Entry) profile(ctx context.Context, s *survey) (*kube.Profile, error) {
 }
 
 func (e *Entry) findProfile(ctx context.Context, s *survey) (*kube.Profile, error) {
-	if e.Like != s.spare.Name {
-		if _, node, err := findNode(ctx, e.site, e.Like); err != nil {
-			return nil, err
-		} else if node != nil {
-			return new(node.Profile()), nil
-		}
-	}
 	departure, err := departureOf(ctx, s.client, e.Like)
+	var model *kube.Node
+	if err == nil && e.Like != s.spare.Name {
+		_, model, err = findNode(ctx, e.site, e.Like)
+	}
 	switch {
 	case err != nil:
 		return nil, err
+	case model != nil && !departure.Covers(model):
+		return new(model.Profile()), nil
 	case departure != nil && departure.Profile != nil:
 		return departure.Profile, nil
 	case e.Like == s.spare.Name && s.node != nil:

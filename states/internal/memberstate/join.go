@@ -46,7 +46,7 @@ func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, erro
 func (j *join) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	output, err := j.join(ctx, call)
 	if err == nil {
-		err = j.Release(ctx, call)
+		err = j.deleteToken(ctx, call)
 	}
 	if err == nil {
 		err = j.settleIn(ctx, call)
@@ -54,8 +54,12 @@ func (j *join) Apply(ctx context.Context, call *state.Call) (state.Outcome, erro
 	return state.Outcome{Changed: err == nil, Note: "joined as " + j.Role, Output: output}, err
 }
 
-// Release deletes the token. A host that has joined stays.
+// Release undoes a join that was cut short, and deletes the token. A host that has joined stays.
 func (j *join) Release(ctx context.Context, call *state.Call) error {
+	return errors.Join(j.abandon(ctx, call), j.deleteToken(ctx, call))
+}
+
+func (j *join) deleteToken(ctx context.Context, call *state.Call) error {
 	planes, err := j.controlPlanes(ctx, call)
 	for _, plane := range planes {
 		if err = kubeadm.DeleteToken(ctx, plane, tokenID(call)); err == nil {
@@ -77,13 +81,7 @@ func (j *join) join(ctx context.Context, call *state.Call) (output string, err e
 		return output, err
 	}
 	// A member that was added and never came up would stand in the way of everything else.
-	tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-	defer cancel()
-	s, undoErr := takeSurvey(tidy, j.site, call.Host)
-	if undoErr == nil {
-		undoErr = j.undo(tidy, call, s)
-	}
-	if undoErr != nil {
+	if undoErr := j.tidy(context.WithoutCancel(ctx), call); undoErr != nil {
 		err = fmt.Errorf("%w\nit could not be undone either; `orchd resume` or `orchd remove %s --force` tries again: %w", err, call.Host.Name, undoErr)
 	}
 	return output, err

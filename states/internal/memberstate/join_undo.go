@@ -3,12 +3,45 @@ package memberstate
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
 	"orchd/modules/kubeadm"
 	"orchd/states/site"
 )
+
+// abandon lets a kubeadm that still runs come to its end, and undoes the join unless that succeeds.
+func (j *join) abandon(ctx context.Context, call *state.Call) error {
+	spare, err := examine(ctx, j.site, call.Host)
+	if err == nil && spare.HalfJoined {
+		call.Waiting("kubeadm join to end")
+		running, cancel := context.WithTimeout(ctx, j.Timeout)
+		defer cancel()
+		if err = kubeadm.AwaitJoin(running, spare); err == nil {
+			err = j.tidy(ctx, call)
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	left := "the cluster's credentials"
+	if j.controlPlane() {
+		left = "the cluster's CA keys and an etcd member"
+	}
+	return fmt.Errorf("%s may be left half joined, with %s; if so, `orchd remove %[1]s --force` clears that away: %[3]w", call.Host.Name, left, err)
+}
+
+// tidy is undo with a fresh look and a time of its own.
+func (j *join) tidy(ctx context.Context, call *state.Call) error {
+	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+	defer cancel()
+	s, err := takeSurvey(ctx, j.site, call.Host)
+	if err != nil {
+		return err
+	}
+	return j.undo(ctx, call, s)
+}
 
 // undo makes a spare of a half-joined host again, and does nothing to any other.
 func (j *join) undo(ctx context.Context, call *state.Call, s *survey) error {

@@ -55,6 +55,10 @@ func Kinds(s *site.Site) []state.Kind {
 		Name: site.NodeRemovedKind, Scope: state.Targeted, Traits: state.Disrupts,
 		Doc: "Remembers the host as removed, with its labels, taints and cordon, and deletes its Node and the pods left on it.",
 		New: func() state.State { return &nodeRemoved{site: s, Timeout: time.Minute} },
+	}, {
+		Name: "kube.replaces", Scope: state.Targeted,
+		Doc: "Records that the host takes the place of a removed one. Later runs see that as the latter's replaced_by and replacement_due.",
+		New: func() state.State { return &replaces{site: s} },
 	}}
 }
 
@@ -66,7 +70,7 @@ func Needs() map[string][]kube.Permission {
 		"kubeadm.joinable": toJoin, site.JoinKind: toJoin, resetKind: kube.ToReadPublished,
 		packagesKind: toLook, "kubeadm.gone": toLook,
 		"kube.removable": slices.Concat(kube.ToFindLocalData, kube.ToReadPublished), "kube.stateless": kube.ToRead,
-		"kube.out_of_service": kube.ToHold, site.NodeRemovedKind: kube.ToDeleteNode,
+		"kube.out_of_service": kube.ToHold, site.NodeRemovedKind: kube.ToDeleteNode, "kube.replaces": kube.ToKeepLedger,
 	}
 }
 

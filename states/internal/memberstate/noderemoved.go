@@ -70,13 +70,14 @@ func returns(call *state.Call) bool {
 	return uses(call.Run, site.NodeRemovedKind, call.Host) && uses(call.Run, site.JoinKind, call.Host)
 }
 
-// remember keeps an earlier entry once the Node has gone, or is a successor that was never given its labels and taints.
+// remember keeps an earlier entry once the Node has gone, or is one that was never given its labels and taints.
+// A Node whose recreation begins comes back as it is now.
 func remember(ctx context.Context, client *kube.Client, h *state.Host, node *kube.Node, returns bool) error {
 	earlier, err := departureOf(ctx, client, h.Name)
 	if err != nil {
 		return err
 	}
-	if earlier != nil && (node == nil || earlier.Returns) {
+	if earlier.Covers(node) && (node == nil || earlier.Returns || !returns) {
 		earlier.Returns = returns
 		return client.RecordDeparture(ctx, h.Name, *earlier)
 	}

@@ -31,11 +31,18 @@ func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	if call.Host.Self {
 		return state.Verdict{}, state.Permanent(fmt.Errorf("orchd runs on %s and will not reset it; run it from another machine", name))
 	}
+	if other := call.Host.SameAs; other != "" {
+		return state.Verdict{}, state.Permanent(fmt.Errorf("%s leads to the same machine as %s, so it is left alone", name, other))
+	}
 	machine, err := kubeadm.Examine(ctx, r.site.SSH(call.Host))
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	if machine.Kubeadm == "" {
+		if call.Host.Node || machine.Enrolled {
+			return state.Verdict{}, state.Permanent(fmt.Errorf(
+				"%s has no working kubeadm on root's PATH, so its containers cannot be stopped; install it, or add its folder to sudo's secure_path", name))
+		}
 		call.Warn("%s has no kubeadm: whatever it keeps outside /etc/kubernetes, such as the data and keys of an etcd, is left for you to wipe", name)
 	}
 	if !call.Host.Node && machine.CA != nil {

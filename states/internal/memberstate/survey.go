@@ -51,6 +51,8 @@ func (s *survey) checkVacant() error {
 		return nil
 	case s.spare.Enrolled || s.spare.ControlPlane():
 		return state.Permanent(fmt.Errorf("%s has been part of a cluster and was never reset; if it may be wiped, run `kubeadm reset` there", name))
+	case s.spare.EtcdData != "":
+		return state.Permanent(fmt.Errorf("%s has an etcd of its own, with its data in %s, which the undoing of a failed join would wipe", name, s.spare.EtcdData))
 	case s.node != nil:
 		return state.Permanent(fmt.Errorf("there is a Node %s already; if it is stale, use `orchd remove %[1]s --force`", name))
 	}

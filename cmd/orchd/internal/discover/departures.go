@@ -39,8 +39,8 @@ func noteDepartures(ctx context.Context, client *kube.Client, findings []*findin
 		if err != nil {
 			return nil, err
 		}
-		if departure != nil {
-			f.host.RemovedAs = departure.Role
+		if departure.Covers(f.node) {
+			f.host.RemovedAs, f.host.ReplacedBy, f.host.ReplacementDue = departure.Role, departure.ReplacedBy, departure.ReplacementDue
 		}
 	}
 	return findings, nil

@@ -71,6 +71,7 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 	} else if !options.GroupsOnly || !guessRoles(findings, options.Groups) {
 		assignRoles(ctx, s, findings)
 	}
+	noteAliases(findings)
 	hosts := hostsOf(findings)
 	inventory.Arrange(hosts, options.Groups)
 	judge(ctx, s, findings, options.Wanted)
