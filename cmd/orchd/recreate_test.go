@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -92,6 +93,16 @@ func TestRecreateStopsAtAMachineThatItCannotTrust(t *testing.T) {
 		t.Fatalf("the hook wrote %q", written)
 	}
 	a.orchd(1, "resume").says("has changed", "ORCHD_HOST_KEY_FILE")
+
+	// accept-new lets the other hosts in again, but not this one.
+	dir := filepath.Dir(a.ConfigPath())
+	sshConfig, readErr := os.ReadFile(filepath.Join(dir, "ssh_config"))
+	lenient := append(sshConfig, "StrictHostKeyChecking accept-new\n"...)
+	if err := errors.Join(readErr, os.WriteFile(filepath.Join(dir, "ssh_config"), lenient, 0o600), os.Truncate(filepath.Join(dir, "known_hosts"), 0)); err != nil {
+		t.Fatal(err)
+	}
+	a.orchd(0, "status")
+	a.orchd(1, "resume").says("is unknown", "ORCHD_HOST_KEY_FILE")
 	a.wantReboots("worker1")
 
 	a.orchd(0, "remove", "worker1", "--force", "--yes")
@@ -112,6 +123,9 @@ func TestRecreateIsRefused(t *testing.T) {
 	a.orchd(3, "run", "recreate").says("orchd runs on worker1")
 	a.orchd(3, "run", "recreate", "--limit", "not worker1").says("worker2 holds local persistent volumes")
 	a.orchd(0, "plan", "recreate", "abandon_data=true", "--limit", "not worker1").says("is abandoned")
+	a.onHost("worker2", `mkdir -p /var/lib/kubelet; echo 'KUBELET_KUBEADM_ARGS="--node-ip=192.0.2.1"' >/var/lib/kubelet/kubeadm-flags.env`)
+	a.orchd(3, "run", "recreate", "abandon_data=true", "--limit", "not worker1").says("drop_kubelet_flags=node-ip")
+	a.orchd(0, "plan", "recreate", "abandon_data=true", "drop_kubelet_flags=node-ip", "--limit", "not worker1")
 	a.wantUntouched()
 }
 
