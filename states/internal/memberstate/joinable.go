@@ -43,7 +43,7 @@ func (j *joinable) lastingVersionProblem(ctx context.Context, call *state.Call, 
 	switch {
 	case problem == "" || j.Unprepared:
 		return ""
-	case !uses(call.Run, packagesKind, call.Host):
+	case !call.Run.Plans(packagesKind, call.Host):
 		return problem
 	}
 	if err := s.release().CheckOffered(ctx, s.spare); err != nil {

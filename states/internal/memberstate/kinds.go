@@ -106,10 +106,6 @@ func findNode(ctx context.Context, s *site.Site, name string) (*kube.Client, *ku
 	}
 }
 
-func uses(run *state.Run, kind string, h *state.Host) bool {
-	return slices.ContainsFunc(run.Uses[kind], func(other *state.Host) bool { return other.Name == h.Name })
-}
-
 func waiting(call *state.Call) func(string) {
 	return func(what string) { call.Waiting("%s", what) }
 }

@@ -67,7 +67,7 @@ func (n *nodeRemoved) Apply(ctx context.Context, call *state.Call) (state.Outcom
 
 // returns reports whether the run both deletes the host's Node and joins the host.
 func returns(call *state.Call) bool {
-	return uses(call.Run, site.NodeRemovedKind, call.Host) && uses(call.Run, site.JoinKind, call.Host)
+	return call.Run.Plans(site.NodeRemovedKind, call.Host) && call.Run.Plans(site.JoinKind, call.Host)
 }
 
 // remember keeps an earlier entry once the Node has gone, or is one that was never given its labels and taints.
