@@ -17,6 +17,8 @@ import (
 const (
 	previewConcurrency = 32
 	previewTimeout     = 30 * time.Second
+	// precheckGrace is how long the other pre-checks may go on after one has failed.
+	precheckGrace = 5 * time.Second
 )
 
 // A Prospect is what a step would do.
@@ -38,17 +40,29 @@ type Outlook struct {
 }
 
 // Precheck runs the pre-checks that only look, as Start would, and keeps no journal.
+// Unlike Start, it gives the others a moment after one has failed, so that one refusal does not hide the next.
 func (d *Driver) Precheck(ctx context.Context) (*journal.History, error) {
 	history := &journal.History{}
-	rehearsal := Driver{Plan: lookingPrechecks(d.Plan), Run: d.Run, Mask: d.Mask, Interrupt: d.Interrupt, Observe: func(r journal.Record) {
+	looking := lookingPrechecks(d.Plan)
+	machine := sched.New(looking)
+	machine.CheckAll()
+	var l *loop
+	var grace *time.Timer
+	rehearsal := Driver{Plan: looking, Run: d.Run, Mask: d.Mask, Interrupt: d.Interrupt, Observe: func(r journal.Record) {
 		history.Add(r)
+		if grace == nil && machine.Refusing() {
+			grace = time.AfterFunc(precheckGrace, func() { l.send(message{event: sched.Interrupt{}}) })
+		}
 		if d.Observe != nil {
 			d.Observe(r)
 		}
 	}}
-	l := newLoop(&rehearsal, sched.New(rehearsal.Plan), journal.NewWriter(nowhere{}, 0))
+	l = newLoop(&rehearsal, machine, journal.NewWriter(nowhere{}, 0))
 	l.machine.Start(nil)
 	_, err := l.run(ctx)
+	if grace != nil {
+		grace.Stop()
+	}
 	return history, err
 }
 

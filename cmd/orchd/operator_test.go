@@ -78,4 +78,7 @@ func TestAFailureInTheSummaryAndTheReport(t *testing.T) {
 	}
 	a.orchd(0, "__complete", "resume", "").says(id + "\tfail failed\n")
 	a.orchd(0, "report", id).says("&lt;script&gt;", "&lt;i&gt;greet", ">later</text>", `class="arrow"`).neverSays("<script").neverSays("hunter2")
+
+	a.write("fail.yaml", "states: {}")
+	a.orchd(1, "resume").says("fail.yaml has changed since the run began")
 }

@@ -192,7 +192,8 @@ hooks: {remove-pre-orchestration: [{cmd.run: "[ ! -e /run/busy ]"}]}`))
 
 	// worker1 answers and declares the role, but was removed.
 	a.orchd(3, "remove", "worker2").says("last node that can run workloads")
-	a.orchd(0, "remove", "worker2", "--replacement", "spare1")
+	a.orchd(0, "remove", "worker2", "--replacement", "spare1").says("state withdraw done")
+	a.orchd(2, "remove", "worker2").says("orchd removed it on").neverSays("did you mean")
 	a.orchd(0, "run", "join", "target=worker1")
 	a.wantNodes("cp1", "spare1", "worker1")
 	a.wantStory("worker1 cordon", "worker1 reset", "spare1 join", "worker2 cordon", "worker2 reset", "worker2 poweroff", "worker1 join")

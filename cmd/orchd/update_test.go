@@ -178,14 +178,25 @@ func TestFailureAfterTheRebootKeepsTheCordonAndStops(t *testing.T) {
 
 func TestBrokenNodeStopsLaterRunsUntilQuarantined(t *testing.T) {
 	a := newCluster(t, size(1, 3), upToDate("cp1", "worker3"), faults("never-returns=worker1"))
-	a.orchd(1, "run", "update", "reboot_timeout=1s").says("did not come back")
-	a.orchd(3, "run", "update").says("orchd quarantine worker1")
+	a.orchd(1, "run", "update", "reboot_timeout=1s").says("did not come back", "orchd quarantine worker1", "orchd remove worker1 --force")
+	a.orchd(3, "run", "update").says("orchd quarantine worker1", "orchd remove worker1 --force", `Did not pass: the check "kube.none_stranded"`)
 	a.wantReboots("worker1")
 	a.orchd(2, "quarantine", "wroker1").says(`did you mean "worker1"`)
-	a.orchd(0, "quarantine", "worker1")
+	a.orchd(0, "quarantine", "worker1").says("start a new run")
+	a.orchd(3, "resume").says("worker1 back out of quarantine", "start a new run")
+	a.orchd(0, "abort").neverSays("Failed:")
 	a.orchd(5, "run", "update").says("Left out worker1")
 	a.wantReboots("worker1", "worker2")
 	a.wantCordons("worker1")
+
+	a.write("forgetful.yaml", "states: {fence: {target: worker3, kube.cordon: }}")
+	a.orchd(0, "run", "forgetful.yaml", "--limit", "worker3").says("Still cordoned by this run: worker3", "kube.uncordon")
+	a.orchd(0, "runs").says("forgetful --limit worker3")
+	a.write("checks.yaml", `states:
+  first: {precheck: true, assert: {that: "${{ false }}", message: one cause}}
+  quick: {precheck: true, steps: [{assert: {that: "${{ true }}", message: none}}, {assert: {that: "${{ false }}", message: another cause}}]}
+  later: {precheck: true, require: [first], assert: {that: "${{ true }}", message: none}}`)
+	a.orchd(3, "plan", "checks.yaml").says("one cause", "another cause", "later: not checked")
 }
 
 func TestBrokenSchedulerStopsTheRoll(t *testing.T) {

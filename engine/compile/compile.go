@@ -24,6 +24,8 @@ type Inputs struct {
 	Limit      string
 	// Offline says that nothing was discovered.
 	Offline bool
+	// Whereabouts, if set, tells what became of a host that is not among Hosts, or returns "".
+	Whereabouts func(host string) string
 }
 
 // A compiler holds the work of one Compile.

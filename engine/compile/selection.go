@@ -68,8 +68,11 @@ func (c *compiler) checkHost(name string, pos diag.Pos) diag.List {
 		return nil
 	}
 	fault := diag.Diagnostic{Pos: pos, Summary: fmt.Sprintf("there is no host %q", name)}
+	if c.Whereabouts != nil {
+		fault.Hint = c.Whereabouts(name)
+	}
 	// Only the first fault at a position is shown, and a search for each of thousands of hosts would take minutes.
-	if !c.reported[pos] {
+	if fault.Hint == "" && !c.reported[pos] {
 		names := make([]string, len(c.Hosts))
 		for i, host := range c.Hosts {
 			names[i] = host.Name

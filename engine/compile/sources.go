@@ -2,10 +2,12 @@ package compile
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"orchd/engine/diag"
@@ -76,23 +78,37 @@ func (l *library) findOrchestration(name string, pos diag.Pos) (string, diag.Lis
 		}
 	}
 	var faults diag.List
-	faults.AddHint(pos, l.suggest(name, local), "there is no file %s, and no built-in orchestration of that name", local)
+	faults.AddHint(pos, l.suggest(name, local, pos.File != ""), "there is no file %s, and no built-in orchestration of that name", local)
 	return "", faults
 }
 
-func (l *library) suggest(name, local string) string {
+func (l *library) suggest(name, local string, included bool) string {
 	if l.sealed {
 		return ""
 	}
 	neighbours, _ := fs.Glob(os.DirFS(filepath.Dir(local)), "*.y*ml") // Only a bad pattern fails.
+	for _, extension := range []string{".yaml", ".yml"} {
+		if slices.Contains(neighbours, filepath.Base(name)+extension) {
+			return fmt.Sprintf("did you mean %q?", name+extension)
+		}
+	}
 	if hint := diag.Suggest(filepath.Base(name), neighbours); hint != "" || l.builtin == nil {
 		return hint
 	}
 	builtins, _ := fs.Glob(l.builtin, "*.yaml")
+	if !included {
+		builtins = slices.DeleteFunc(builtins, l.hasNoStates)
+	}
 	for i, file := range builtins {
 		builtins[i] = strings.TrimSuffix(file, ".yaml")
 	}
 	return suggestOrList(strings.TrimSuffix(filepath.Base(name), ".yaml"), builtins, "built-in ones")
+}
+
+func (l *library) hasNoStates(builtin string) bool {
+	text, _ := fs.ReadFile(l.builtin, builtin) // A file that cannot be read or parsed has none.
+	root, _ := document.Parse(builtin, text)
+	return root.Get("states") == nil
 }
 
 // beside resolves a path that is relative to the file that holds it.

@@ -25,6 +25,8 @@ type Machine struct {
 	touched     bool
 	interrupted bool
 	aborting    bool
+	// thorough says that pre-checks go on after one has failed.
+	thorough bool
 
 	out Output
 }
@@ -50,6 +52,12 @@ func (m *Machine) Start(args []string) {
 	m.recordPlannedExclusions()
 	m.settle()
 }
+
+// CheckAll lets pre-checks go on after one has failed, until they end or are interrupted. It is for a plan without other work.
+func (m *Machine) CheckAll() { m.thorough = true }
+
+// Refusing reports whether a pre-check has failed for good, before any work.
+func (m *Machine) Refusing() bool { return m.failing() && !m.touched }
 
 func (m *Machine) recordPlannedExclusions() {
 	for _, exclusion := range m.plan.LeftOut {
@@ -100,7 +108,7 @@ func (m *Machine) Result() journal.Result {
 	switch {
 	case m.aborting:
 		return journal.Aborted
-	case m.failing() && !m.touched:
+	case m.Refusing():
 		return journal.Refused
 	case m.failing():
 		return journal.Failed

@@ -67,7 +67,7 @@ func (m *Machine) advanceState(s *stateRun) {
 	if !s.running {
 		return
 	}
-	if s.Precheck && m.failing() {
+	if s.Precheck && m.failing() && (!m.thorough || s.pastFailureLimit()) {
 		for _, t := range slices.Clone(s.inFlight) {
 			m.stop(t, true)
 		}
@@ -136,7 +136,7 @@ func (m *Machine) mayStartHosts(s *stateRun) bool {
 	if m.interrupted || m.aborting || s.pastFailureLimit() {
 		return false
 	}
-	return !m.failing() || s.handler
+	return !m.failing() || s.handler || m.thorough && s.Precheck
 }
 
 // handlesFailure reports whether s is a handler. Its requisites must have been asked first.

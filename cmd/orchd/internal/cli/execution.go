@@ -52,6 +52,7 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	if e.past.history.Started.IsZero() {
 		again = e.commandLine()
 	}
+	since := time.Now()
 	progress := e.follow(e.past.ID, e.plan, e.past.history)
 	result, err := how(&engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.past.Journal(), Warnings: e.warnings,
@@ -74,7 +75,7 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	if e.output == textOutput || exitFor(result) != nil {
 		view.WriteSummary(summary, styleOf(summary), view.Ending{
 			Run: e.past.ID, History: e.past.history, Plan: e.plan, Cordoned: e.cordoned, Flags: e.configFlag(),
-			Foretold: progress.foretold, Again: again,
+			Foretold: progress.foretold, Again: again, Since: since,
 		})
 	}
 	return exitFor(result)
@@ -113,6 +114,10 @@ func (e *execution) finish(ctx context.Context, result journal.Result, reporter 
 		e.releaseHolds(ctx, reporter)
 	case journal.Failed, journal.Interrupted:
 		e.cordoned = e.heldNodes(ctx)
+	case journal.OK, journal.Partial:
+		if len(e.run.Uses["kube.cordon"]) > 0 {
+			e.cordoned = e.heldNodes(ctx)
+		}
 	}
 }
 

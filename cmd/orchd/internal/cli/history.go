@@ -29,7 +29,11 @@ func (a *app) listRuns() error {
 	for _, run := range runs {
 		past := readRun(run)
 		h := past.history
-		rows = append(rows, view.RunRow{ID: run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: past.status()})
+		row := view.RunRow{ID: run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: past.status()}
+		if inputs, err := run.Inputs(); err == nil {
+			row.Groups, row.Limit = inputs.Groups, inputs.Limit
+		}
+		rows = append(rows, row)
 	}
 	if a.output == jsonOutput {
 		return withCode(exitFailed, view.WriteJSON(a.stdout, rows))

@@ -134,7 +134,7 @@ func addPrechecks(outline *view.Outline, checks *journal.History) {
 		case s.Result == journal.Failed:
 			results[s.Name] = "failed"
 		case s.Result == journal.Stopped:
-			results[s.Name] = "not finished"
+			results[s.Name] = "not checked"
 		case len(s.Tasks) > 0:
 			results[s.Name] = "passed"
 		}

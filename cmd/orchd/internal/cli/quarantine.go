@@ -40,6 +40,9 @@ func (a *app) quarantine(ctx context.Context, host string) error {
 					return withCode(exitFailed, err)
 				}
 				a.say("%s is quarantined: it stays cordoned, and runs leave it out until `kubectl uncordon %[1]s`.", host)
+				if node.Hold != nil {
+					a.say("Run %s cannot be resumed on it now. To go on with the other nodes, start a new run.", node.Hold.Run)
+				}
 				return nil
 			}
 		}

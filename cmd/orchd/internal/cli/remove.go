@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"orchd/modules/kube"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -56,4 +60,23 @@ func (r *request) recall() (names []string) {
 		names = append(names, value)
 	}
 	return names
+}
+
+// whereabouts explains a name that no host has, where orchd removed that host. A guess at a typo would point at a live one.
+func (w *workspace) whereabouts(ctx context.Context) func(host string) string {
+	if w.kube == nil {
+		return nil
+	}
+	read := sync.OnceValues(func() (kube.Ledger, error) { return w.kube.Ledger(ctx) })
+	return func(host string) string {
+		ledger, err := read()
+		if err != nil {
+			return ""
+		}
+		departure, err := ledger.Departure(host)
+		if err != nil || departure == nil {
+			return ""
+		}
+		return "orchd removed it on " + departure.At.Local().Format(time.DateOnly)
+	}
 }

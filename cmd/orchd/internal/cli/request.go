@@ -50,6 +50,7 @@ type request struct {
 	pillar        *pillar.Snapshot
 	groups        []inventory.Group
 	wanted        discover.Wanted
+	whereabouts   func(host string) string
 }
 
 func needsOrchestration(_ *cobra.Command, args []string) error {
@@ -138,12 +139,13 @@ func (w *workspace) discover(ctx context.Context, r *request) ([]*state.Host, er
 		return nil, w.explainOutage(r, withCode(exitRefused, err))
 	}
 	w.log.Debug().Int("hosts", len(hosts)).Msg("discovered")
+	r.whereabouts = w.whereabouts(ctx)
 	return hosts, ctx.Err()
 }
 
 func (r *request) compile(hosts []*state.Host, offline bool) (*plan.Plan, error) {
 	return r.orchestration.Compile(compile.Inputs{
 		Params: r.params, Pillar: r.pillar.Data, Hosts: hosts, Groups: r.groups,
-		OnlyGroups: r.selection.groups, Limit: r.limit, Offline: offline,
+		OnlyGroups: r.selection.groups, Limit: r.limit, Offline: offline, Whereabouts: r.whereabouts,
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long: "Continue a run with the plan and the pillar that it began with. The hosts that were in flight\n" +
 			"finish first, and the health checks are repeated before another starts. RUN is the newest by default.",
 		Example: "  orchd resume\n  orchd resume 20270109-020000-k3xq --retry",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    cobra.MatchAll(noParameters, cobra.MaximumNArgs(1)),
 		RunE: a.withEvents(func(ctx context.Context, args []string) error {
 			switch {
 			case atBoot:
@@ -40,6 +41,13 @@ func (a *app) resumeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&atBoot, "at-boot", false, "resume only a run that was killed within the last hour, and that nobody had asked to stop")
 	cmd.MarkFlagsMutuallyExclusive("retry", "skip", "at-boot")
 	return cmd
+}
+
+func noParameters(_ *cobra.Command, args []string) error {
+	if strings.Contains(strings.Join(args, " "), "=") {
+		return errors.New("a run's parameters are fixed when it starts; to change one, `orchd abort` and run again")
+	}
+	return nil
 }
 
 func (a *app) resume(ctx context.Context, args []string, choice engine.Choice) error {
@@ -68,6 +76,10 @@ func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
 	if last := e.lock.lastChange(); last != "" && last != e.past.ID && last != inputs.After {
 		return e.past.supersededError(last)
 	}
+	if err := e.checkNoneQuarantined(ctx); err != nil {
+		return err
+	}
+	e.warnOfEdits(inputs.Sources)
 	return e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) {
 		// A run that was killed before its pre-checks began must still meet its refusals.
 		if len(e.past.history.States) == 0 {

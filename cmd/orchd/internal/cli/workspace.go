@@ -108,6 +108,7 @@ func (w *workspace) loadPillar(ctx context.Context, options pillar.Options) (*pi
 		return nil, err
 	}
 	w.masker = snapshot.Masker()
+	snapshot.Warnings = append(snapshot.Warnings, nearMisses(snapshot.Data)...)
 	return snapshot, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -23,10 +24,22 @@ type RunRow struct {
 	ID            string    `json:"run"`
 	Orchestration string    `json:"orchestration"`
 	Args          []string  `json:"args,omitempty"`
+	Groups        []string  `json:"groups,omitempty"`
+	Limit         string    `json:"limit,omitempty"`
 	Started       time.Time `json:"started,omitzero"`
 	Finished      time.Time `json:"finished,omitzero"`
 	// Status is the result, or else one of the statuses above.
 	Status string `json:"status"`
+}
+
+func (r RunRow) flags() (flags []string) {
+	for _, group := range r.Groups {
+		flags = append(flags, "--group", group)
+	}
+	if r.Limit != "" {
+		flags = append(flags, "--limit", r.Limit)
+	}
+	return flags
 }
 
 // A RunDetail is a run as `orchd show` has it.
@@ -46,7 +59,7 @@ func WriteRuns(w io.Writer, rows []RunRow) error {
 	fmt.Fprintln(table, "RUN\tSTARTED\tTOOK\tSTATUS\tORCHESTRATION")
 	for _, row := range rows {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", row.ID, row.Started.Local().Format("2006-01-02 15:04"),
-			took(journal.Span{Started: row.Started, Finished: row.Finished}), row.Status, invocation(row.Orchestration, row.Args))
+			took(journal.Span{Started: row.Started, Finished: row.Finished}), row.Status, invocation(row.Orchestration, slices.Concat(row.Args, row.flags())))
 	}
 	return table.Flush()
 }
@@ -93,7 +106,9 @@ func writeStep(w io.Writer, step *journal.StepHistory, status string) {
 
 func writeRemarks(w io.Writer, h *journal.History) {
 	for _, exclusion := range h.LeftOut {
-		fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
+		if h.Result != journal.Refused { // which leaves out every host
+			fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
+		}
 	}
 	for _, warning := range Warnings(h) {
 		fmt.Fprintf(w, "Warning: %s\n", warning)

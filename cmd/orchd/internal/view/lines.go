@@ -30,6 +30,8 @@ type Lines struct {
 	style       Style
 	// said holds what each running step was last said to wait for.
 	said map[*journal.StepHistory]string
+	// passedBy holds the hosts that the plan leaves out. They are told once work begins, since a pre-check may yet refuse over them.
+	passedBy []journal.Record
 }
 
 // NewLines prints the records that the caller folds into history. p may be nil.
@@ -73,7 +75,13 @@ func (l *Lines) Record(r journal.Record) {
 	case journal.RunRechecking:
 		fmt.Fprintln(l.w, "The wait was long, so the health checks are repeated.")
 	case journal.HostLeftOut:
-		l.line(r.Time, r.Host, withNote(l.style.paint(yellow, "left out"), firstLine(r.Note)))
+		if l.passedBy = append(l.passedBy, r); r.State != "" {
+			l.tellPassedBy(r.Time)
+		}
+	case journal.StateStarted:
+		if !l.prechecks[r.State] {
+			l.tellPassedBy(r.Time)
+		}
 	case journal.StateWaiting:
 		if r.Note != "" {
 			l.line(r.Time, r.State, withNote("waiting", firstLine(r.Note)))
@@ -89,6 +97,13 @@ func (l *Lines) Record(r journal.Record) {
 	}
 }
 
+func (l *Lines) tellPassedBy(at time.Time) {
+	for _, r := range l.passedBy {
+		l.line(at, r.Host, withNote(l.style.paint(yellow, "left out"), firstLine(r.Note)))
+	}
+	l.passedBy = nil
+}
+
 // hostFinished marks the end of a host's steps with how far its state has come.
 func (l *Lines) hostFinished(r journal.Record) {
 	task := l.history.Task(r.State, r.Host)
@@ -102,6 +117,8 @@ func (l *Lines) hostFinished(r journal.Record) {
 	text := fmt.Sprintf("%s in %s", l.style.paint(green, "done"), took(task.Span))
 	if l.hosts[r.State] > 1 {
 		text += fmt.Sprintf(" (%s: %d of %d)", firstLine(r.State), l.done[r.State], l.hosts[r.State])
+	} else {
+		text = "state " + firstLine(r.State) + " " + text
 	}
 	l.line(r.Time, r.Host, text)
 }

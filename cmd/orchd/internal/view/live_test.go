@@ -196,6 +196,7 @@ Failed after 10m0s.
   not finished: w2 (failed at kube.drain)
   still to do:  w3
 Still cordoned by this run: w2
+  Such a node takes no new pods until it is put back.
 The pre-checks gave 1 warning; see above.
 
 To see the whole output:

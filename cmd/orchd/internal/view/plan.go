@@ -21,7 +21,10 @@ func WritePlan(w io.Writer, o *Outline) {
 	}
 	fmt.Fprintln(w)
 	for _, exclusion := range o.LeftOut {
-		fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
+		// A host that is the cause of a refusal is not passed by.
+		if !strings.Contains(strings.Join(o.Refusals, "\n"), " "+exclusion.Host+": ") {
+			fmt.Fprintf(w, "Left out %s: %s\n", exclusion.Host, clean(exclusion.Reason))
+		}
 	}
 	for _, warning := range o.Warnings {
 		fmt.Fprintf(w, "Warning: %s\n", clean(warning))

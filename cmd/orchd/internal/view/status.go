@@ -45,6 +45,8 @@ type NodeStatus struct {
 	Down        string    `json:"down,omitempty"`
 	Unknown     string    `json:"unknown,omitempty"`
 	RolloutDue  time.Time `json:"rollout_due,omitzero"`
+
+	core bool
 }
 
 // CountByGroup counts the hosts of each group that has any, in the order of the hosts. Spares are in no group.
@@ -91,10 +93,15 @@ func NewStatus(hosts []*state.Host, mask func(string) string) Status {
 		}
 		status.Nodes[i] = NodeStatus{
 			Name: h.Name, Group: h.Group, NeedsUpdate: h.NeedsUpdate, Reasons: reasons,
-			Down: mask(h.Down), Unknown: mask(h.UpdateUnknown), RolloutDue: h.RolloutDue.UTC(),
+			Down: mask(h.Down), Unknown: mask(h.UpdateUnknown), RolloutDue: h.RolloutDue.UTC(), core: isCore(h),
 		}
 	}
 	return status
+}
+
+// isCore reports whether updates cannot do without the host.
+func isCore(h *state.Host) bool {
+	return h.HasRole(state.RoleControlPlane) || h.HasRole(state.RoleEtcd)
 }
 
 // WriteStatus prints the table of groups, the nodes that need attention, the rollouts to come and the verdict.
@@ -119,7 +126,9 @@ func writeNodes(w io.Writer, nodes []NodeStatus) {
 	gap := "\n"
 	for _, node := range nodes {
 		remarks := slices.Clone(node.Reasons)
-		if node.Down != "" {
+		if node.Down != "" && node.core {
+			remarks = append(remarks, "down, so an update is refused until it is mended or removed: "+node.Down)
+		} else if node.Down != "" {
 			remarks = append(remarks, "down, so an update leaves it out: "+node.Down)
 		}
 		if node.Unknown != "" && node.Unknown != node.Down {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
@@ -30,12 +32,14 @@ type Ending struct {
 	Again string
 	// Foretold holds the warnings that the pre-checks gave. They were of what was to come, so they are not repeated.
 	Foretold []string
+	// Since is when this process took the run up.
+	Since time.Time
 }
 
 // WriteSummary says how a run ended: what failed and why, how the cluster was left, and what to do next.
 func WriteSummary(w io.Writer, style Style, e Ending) {
 	var text strings.Builder
-	writeFailures(&text, style, e.History)
+	e.writeFailures(&text, style)
 	since := *e.History
 	since.Warnings = slices.DeleteFunc(slices.Clone(since.Warnings), func(n journal.Notice) bool { return slices.Contains(e.Foretold, n.Text) })
 	writeRemarks(&text, &since)
@@ -45,6 +49,7 @@ func WriteSummary(w io.Writer, style Style, e Ending) {
 	e.writeVerdict(&text, style)
 	if len(e.Cordoned) > 0 {
 		fmt.Fprintf(&text, "%s: %s\n", style.paint(yellow, "Still cordoned by this run"), some(e.Cordoned))
+		fmt.Fprintf(&text, "  %s\n", e.whatCordonsMean())
 	}
 	if len(e.Foretold) > 0 {
 		fmt.Fprintf(&text, "The pre-checks gave %s; see above.\n", count(len(e.Foretold), "warning"))
@@ -59,21 +64,34 @@ func WriteSummary(w io.Writer, style Style, e Ending) {
 	}
 }
 
-// writeFailures lists what failed, where, and the last lines of its output.
-func writeFailures(w io.Writer, style Style, h *journal.History) {
+func (e Ending) whatCordonsMean() string {
+	if e.History.Result == journal.OK || e.History.Result == journal.Partial {
+		return "Such a node takes no new pods, and the next update takes it for unfinished and may reboot it. " +
+			"To put it back as it is, run a kube.uncordon step on it."
+	}
+	return "Such a node takes no new pods until it is put back."
+}
+
+// writeFailures lists what failed, where, and the last lines of its output. An abort lists only its own failures.
+func (e Ending) writeFailures(w io.Writer, style Style) {
+	h := e.History
+	aborted := h.Result == journal.Aborted
 	if h.Error != "" {
 		fmt.Fprintf(w, "Stopped before it began:\n%s\n", indent(h.Error, "  "))
 	}
 	shown := 0
 	var others []string
 	for _, s := range h.States {
-		if s.Error != "" {
+		if s.Error != "" && !aborted {
 			fmt.Fprintf(w, "%s: state %s\n%s\n", style.paint(red, "Failed"), s.Name, indent(s.Error, "  "))
 		}
 		for _, task := range s.Tasks {
 			for _, step := range task.Failures() {
+				if aborted && step.Finished.Before(e.Since) {
+					continue
+				}
 				if shown++; shown <= mostFailures {
-					writeFailure(w, style, task, step)
+					e.writeFailure(w, style, task, step)
 				} else {
 					others = append(others, cmp.Or(task.Host, s.Name))
 				}
@@ -85,18 +103,29 @@ func writeFailures(w io.Writer, style Style, h *journal.History) {
 	}
 }
 
-func writeFailure(w io.Writer, style Style, task *journal.TaskHistory, step *journal.StepHistory) {
-	heading, place := style.paint(red, "Failed"), ""
+func (e Ending) writeFailure(w io.Writer, style Style, task *journal.TaskHistory, step *journal.StepHistory) {
+	heading, what, place := "Failed", firstLine(step.Name), ""
+	// A check is named for what should be so, which must not read as a finding.
+	if step.Name == "assert" {
+		heading, what = "Did not pass", "a check"
+	} else if e.isPrecheck(task.State) {
+		heading, what = "Did not pass", `the check "`+what+`"`
+	}
+	color := red
 	if step.Optional {
-		heading = style.paint(yellow, "Failed, but optional")
+		heading, color = heading+", but optional", yellow
 	}
 	if task.Host != "" {
 		place = " on " + task.Host
 	}
-	fmt.Fprintf(w, "%s: %s%s, in state %s\n%s\n", heading, firstLine(step.Name), place, task.State, indent(step.Error, "  "))
+	fmt.Fprintf(w, "%s: %s%s, in state %s\n%s\n", style.paint(color, heading), what, place, task.State, indent(step.Error, "  "))
 	if step.Output != "" {
 		fmt.Fprintln(w, indent(lastLines(step.Output, outputLines), "  | "))
 	}
+}
+
+func (e Ending) isPrecheck(name string) bool {
+	return e.Plan != nil && slices.ContainsFunc(e.Plan.States, func(s *plan.State) bool { return s.Precheck && s.Name == name })
 }
 
 func (e Ending) writeVerdict(w io.Writer, style Style) {
@@ -152,6 +181,9 @@ func (e Ending) whereabouts(host string) string {
 				return " (failed at " + firstLine(step.Name) + ")"
 			}
 		}
+		if wasPutBack(task) {
+			return " (put back)"
+		}
 		for _, step := range slices.Backward(task.Steps) {
 			if step.Result == journal.Changed {
 				return " (last change: " + firstLine(step.Name) + ")"
@@ -159,6 +191,15 @@ func (e Ending) whereabouts(host string) string {
 		}
 	}
 	return ""
+}
+
+// wasPutBack reports whether the host's preparation was undone, and has not been taken up again.
+func wasPutBack(task *journal.TaskHistory) bool {
+	undone := map[int]bool{}
+	for _, step := range task.Steps {
+		undone[step.Step] = step.Result == journal.OK && strings.HasPrefix(step.Name, "undo ")
+	}
+	return !task.Held && slices.Contains(slices.Collect(maps.Values(undone)), true)
 }
 
 type nextCommand struct{ purpose, command string }
@@ -180,7 +221,28 @@ func (e Ending) next() []nextCommand {
 			{"Look at the host. To take the step as done", resume + " --skip"}, {"To run it again", resume + " --retry"},
 		}
 	}
-	return []nextCommand{look, giveUp, {"To continue, once the cause is mended", resume}}
+	return slices.Concat([]nextCommand{look, giveUp}, e.withoutBrokenNode(), []nextCommand{{"To continue, once the cause is mended", resume}})
+}
+
+// withoutBrokenNode gives the ways on for the first Node that failed and stays out of service.
+func (e Ending) withoutBrokenNode() []nextCommand {
+	if e.Plan == nil {
+		return nil
+	}
+	for s, task := range e.Plan.Tasks {
+		name := hostName(task)
+		past := e.History.Task(s.Name, name)
+		if past == nil || !past.Held || past.Result != journal.Failed || !slices.Contains(e.Cordoned, name) {
+			continue
+		}
+		lost := "If " + name + " cannot be mended, to "
+		remove := nextCommand{lost + "take it out of the cluster", "orchd remove " + name + " --force" + e.Flags}
+		if isCore(task.Host) { // no update passes it by
+			return []nextCommand{remove}
+		}
+		return []nextCommand{{lost + "let a new run pass it by", "orchd quarantine " + name + e.Flags}, remove}
+	}
+	return nil
 }
 
 func (e Ending) hasUnknownOutcome() bool {
