@@ -106,7 +106,9 @@ func (c *compiler) hashPartition(partition *plan.Partition) {
 	h := &c.hasher
 	h.texts(partition.Name)
 	h.ints(partition.Batch, partition.Canary, len(partition.Tasks))
-	h.flags(partition.Auto)
+	if partition.Auto { // Only then, so that the plans of stored runs keep their hashes.
+		h.flags(true)
+	}
 	for _, task := range partition.Tasks {
 		// Folding what came before keeps the buffer small.
 		h.digest(h.sum())
