@@ -22,15 +22,31 @@ const easeInterval = 50 * time.Millisecond
 type stall struct {
 	// began has no monotonic reading, so that a machine's sleep counts.
 	began time.Time
-	// askedSince holds, by policy, since when the earlier ones have let some host through.
-	askedSince []time.Time
+	// waited holds, by policy, for how long in all the earlier ones have let some host through.
+	waited []time.Duration
+	// reached is how many policies were asked the last time, which was at asked.
+	reached int
+	asked   time.Time
+	// idled says that Driver.Idle has been called.
+	idled bool
+}
+
+// advance runs the clocks of the policies that were reached. The others pause, so that a gate
+// that comes and goes cannot put off a later policy's timeout for ever.
+func (s *stall) advance() {
+	now := time.Now()
+	for i := range s.reached {
+		s.waited[i] += now.Sub(s.asked)
+	}
+	s.asked = now
 }
 
 func (s *stall) lasted(policy int) time.Duration {
-	if policy == len(s.askedSince) {
-		s.askedSince = append(s.askedSince, time.Now())
+	if policy == len(s.waited) {
+		s.waited = append(s.waited, 0)
 	}
-	return time.Since(s.askedSince[policy])
+	s.reached = policy + 1
+	return s.waited[policy]
 }
 
 func (l *loop) stall(e sched.Admit) *stall {
@@ -50,6 +66,7 @@ func (l *loop) queue(e sched.Admit) state.Queue {
 // admit asks the policies in turn, each choosing among the hosts that the one before let start.
 func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall *stall) sched.Ruled {
 	event := sched.Ruled{State: index}
+	stall.advance()
 	for i, policy := range d.Plan.States[index].Admit {
 		queue.Stalled = stall.lasted(i)
 		var ruling state.Ruling
@@ -66,13 +83,12 @@ func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall 
 		event.Ruling.Start, event.Ruling.Eased = ruling.Start, ruling.Eased
 		event.Ruling.LeaveOut = append(event.Ruling.LeaveOut, ruling.LeaveOut...)
 		if len(ruling.Start) == 0 {
-			stall.askedSince = stall.askedSince[:i+1]
 			return event
 		}
 		queue.Candidates, queue.Waiting = ruling.Start, excluding(queue.Waiting, ruling.LeaveOut)
 	}
 	if event.Belated = time.Since(stall.began) > healthKeeps; event.Belated {
-		stall.began = time.Now().Round(0)
+		stall.began, stall.idled = time.Now().Round(0), false
 	}
 	return event
 }
@@ -85,7 +101,12 @@ func (l *loop) ask(ctx context.Context, e sched.Admit) {
 	queue, stall := l.queue(e), l.stall(e)
 	watching, stop := context.WithCancel(ctx)
 	l.easing[e.State] = stop
+	idle := l.Idle != nil && !stall.idled && len(l.working) == 0 && time.Since(stall.began) > healthKeeps
+	stall.idled = stall.idled || idle
 	go func() {
+		if idle {
+			l.Idle(ctx, queue.Reporter)
+		}
 		ruled := l.admit(ctx, e.State, queue, stall)
 		l.send(message{event: ruled})
 		if ruled.Ruling.Eased == nil {

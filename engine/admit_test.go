@@ -52,6 +52,7 @@ func admitOne(t *testing.T, healthy func() error, policies ...policyFunc) (ran [
 	}
 	p := &plan.Plan{States: []*plan.State{{Name: "health", Precheck: true, Partitions: one("health", state.Looks|state.Health, nil, healthy)}, roll}}
 	driver := Driver{Plan: p, Run: NewRun("run", time.Now(), nil, p), Journal: filepath.Join(t.TempDir(), "journal")}
+	driver.Idle = func(context.Context, state.Reporter) { ran = append(ran, "idle") }
 	result, err := driver.Start(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +64,7 @@ func admitOne(t *testing.T, healthy func() error, policies ...policyFunc) (ran [
 }
 
 func TestHealthIsCheckedAgainOnlyAfterALongWait(t *testing.T) {
-	for wait, want := range map[time.Duration][]string{time.Minute: {"health", "work"}, time.Hour: {"health", "health", "work"}} {
+	for wait, want := range map[time.Duration][]string{time.Minute: {"health", "work"}, time.Hour: {"health", "idle", "health", "work"}} {
 		synctest.Test(t, func(t *testing.T) {
 			if ran, result := admitOne(t, func() error { return nil }, opensAfter(wait)); result != journal.OK || !slices.Equal(ran, want) {
 				t.Errorf("after %s: %s, ran %q, want %q", wait, result, ran, want)
@@ -99,5 +100,26 @@ func TestAPolicyIsNotChargedForTheWaitOfAnEarlierOne(t *testing.T) {
 			}
 			return state.Ruling{Start: queue.Candidates}
 		})
+	})
+}
+
+func TestAFlappingGateOnlyPausesALaterPolicysClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		openEveryOtherMinute := func(queue *state.Queue) state.Ruling {
+			if int(time.Since(began).Minutes())%2 == 1 {
+				return state.Ruling{Wait: "closed"}
+			}
+			return state.Ruling{Start: queue.Candidates}
+		}
+		admitOne(t, func() error { return nil }, openEveryOtherMinute, func(queue *state.Queue) state.Ruling {
+			if queue.Stalled < 150*time.Second && time.Since(began) < time.Hour {
+				return state.Ruling{}
+			}
+			return state.Ruling{Start: queue.Candidates}
+		})
+		if took := time.Since(began); took.Truncate(time.Minute) != 4*time.Minute {
+			t.Errorf("the wait ended after %s, want it in the gate's third open minute", took)
+		}
 	})
 }

@@ -32,6 +32,8 @@ type Driver struct {
 	Observe func(journal.Record)
 	// Fence is asked before each disruptive change, and returns nil only if the run still has the cluster to itself.
 	Fence func(context.Context, state.Reporter) error
+	// Idle is called once policies have held all hosts back for ten minutes, with no work under way.
+	Idle func(context.Context, state.Reporter)
 	// Finish is called when the work is over, before the result is recorded.
 	Finish func(context.Context, journal.Result, state.Reporter)
 	// Discard is called once the result is on disk, unless a resume may still need the receipt of some script.

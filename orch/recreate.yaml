@@ -216,7 +216,7 @@ states:
     require: [halfway]
     target: ${{ vars.whole }}
     when: host.unfinished
-    admit: [*budgets-allow]
+    admit: [*in-window, *gates-open, *budgets-allow]
 
   control-planes:
     <<: *roll

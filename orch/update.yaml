@@ -180,12 +180,13 @@ states:
     hook: update-pre-orchestration
 
   # Nodes that an earlier run left cordoned are already out of service, so they go first.
+  # Windows and gates hold only those that somebody has uncordoned since.
   unfinished:
     <<: [*roll, *by-group]
     require: [pre-orchestration]
     target: *cluster
     when: host.unfinished && !host.self
-    admit: [*budgets-allow]
+    admit: [*in-window, *gates-open, *budgets-allow]
 
   control-planes:
     <<: *roll
@@ -213,8 +214,9 @@ states:
   own-host:
     <<: *roll
     require: [workers]
-    target: *cluster
-    when: (params.force || host.needs_update) && host.self
+    target: ${{ hosts.filter(h, h.self && h.roles.exists(role, role in ['control-plane', 'etcd', 'worker'])) }}
+    allow_empty: true
+    when: params.force || host.needs_update
     admit: [*in-window, kube.migrated, *gates-open, *budgets-allow]
 
   post-start-services-last:

@@ -227,7 +227,7 @@ states:
     require: [api-servers]
     target: *cluster
     when: host.unfinished
-    admit: [*api-servers-first, *budgets-allow]
+    admit: [*in-window, *api-servers-first, *gates-open, *budgets-allow]
 
   control-planes:
     <<: *roll

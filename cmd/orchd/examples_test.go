@@ -76,7 +76,7 @@ func TestCephExample(t *testing.T) {
 	}
 	a.env = append(a.env, "PATH="+a.dir+":"+os.Getenv("PATH"))
 
-	a.orchd(1, "run", "update", "batch=2", "--group", "ceph").says("batch would override")
+	a.orchd(1, "run", "update", "batch=2").says("batch would override")
 	a.wantUntouched()
 	a.write("calls", "")
 

@@ -29,9 +29,11 @@ func (a *admin) wantWaitingTaints(nodes ...string) {
 
 func TestBlockedNodesAreAllNamedAndCanBeSkipped(t *testing.T) {
 	a := newCluster(t, size(1, 4), upToDate("cp1"), faults("stuck-budget=worker1", "bare-pod=worker1", "emptydir-pod=worker2", "exhausted-budget=worker3"))
-	a.orchd(3, "plan", "update").says("maxUnavailable is 0", "delete_unmanaged=true", "delete_emptydir=true", "may have to wait")
+	a.orchd(3, "plan", "update").says("maxUnavailable is 0", "delete_unmanaged=true", "delete_emptydir=true", "may have to wait", "pass skip_blocked=true")
+	a.orchd(0, "plan", "update", "skip_blocked=true").says("Left out worker1: blocked", "2 hosts, 1 at a time")
 	a.orchd(5, "run", "update", "skip_blocked=true", "blocked_timeout=1s").
-		says("Left out worker1: blocked", "Left out worker2: blocked", "Left out worker3: still blocked after 1s: budget default/exhausted-worker3")
+		says("Left out worker1: blocked", "Left out worker2: blocked", "Left out worker3: still blocked after 1s: budget default/exhausted-worker3").
+		neverSays("worker1 must wait")
 	if diff := cmp.Diff([]string{"worker4 cordon", "worker4 reboot"}, a.story(sandbox.EventCordon, sandbox.EventReboot)); diff != "" {
 		t.Error(diff)
 	}
@@ -95,23 +97,25 @@ func TestTheWaitingTaintAlwaysGoes(t *testing.T) {
 		return run
 	}
 	run := holdAt("worker1", "run", "update", "-o", "json")
-	a.wantWaitingTaints("worker2", "worker3", "worker4")
+	a.wantWaitingTaints("worker1", "worker2", "worker3", "worker4")
 	run.signal(os.Interrupt).await("run.interrupting")
 	a.open("worker1")
 	run.exits(130)
 	a.wantWaitingTaints()
 
 	holdAt("worker2", "resume").kill()
-	a.wantWaitingTaints("worker3", "worker4")
+	a.wantWaitingTaints("worker2", "worker3", "worker4")
 	a.orchd(0, "abort", "--kill")
 	a.wantWaitingTaints()
 
 	// The admin node is lost, and with it the journal.
 	holdAt("worker2", "run", "update").kill()
-	a.wantWaitingTaints("worker3", "worker4")
+	a.wantWaitingTaints("worker2", "worker3", "worker4")
 	if err := os.RemoveAll(filepath.Join(a.stateDir(), "runs")); err != nil {
 		t.Fatal(err)
 	}
+	a.orchd(3, "run", a.write("refused.yaml", "states: {s: {precheck: true, assert: {that: false, message: never}}}"))
+	a.wantWaitingTaints()
 	a.open("worker2")
 	a.orchd(0, "run", "update", "--limit", "worker2")
 	a.wantWaitingTaints()

@@ -143,5 +143,6 @@ func TestBadUsage(t *testing.T) {
 func TestOfflinePlanNeedsNoCluster(t *testing.T) {
 	a := newAdmin(t)
 	config := a.write("orchd.yaml", "hosts:\n  cp1: {roles: [control-plane]}\n  w1: {roles: [worker]}\n")
-	a.orchd(0, "plan", "update", "--offline", "--config", config).says("on w1", "undetermined")
+	a.orchd(0, "plan", "update", "--offline", "--config", config).says("on w1", "undetermined").neverSays("2 hosts, 2 at a time")
+	a.orchd(0, "plan", "update", "--offline", "--config", a.write("etcd.yaml", "hosts: {etcd1: {roles: [etcd]}}")).says("on etcd1")
 }

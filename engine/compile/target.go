@@ -96,9 +96,12 @@ func testsFacts(matcher string) bool {
 	})
 }
 
-// mayMatchOnceDiscovered reports whether a matcher tests something that the config leaves open for a host.
+// clusterRole finds the roles of Nodes, which the config need not list.
+var clusterRole = regexp.MustCompile(`\bG@roles:(control-plane|worker)($|[\s)])`)
+
+// mayMatchOnceDiscovered reports whether a matcher tests something that the config leaves open.
 func (c *compiler) mayMatchOnceDiscovered(matcher string) bool {
-	return slices.ContainsFunc(matcherKey.FindAllStringSubmatch(matcher, -1), func(key []string) bool {
+	return clusterRole.MatchString(matcher) || slices.ContainsFunc(matcherKey.FindAllStringSubmatch(matcher, -1), func(key []string) bool {
 		has := configured[key[1]]
 		return has == nil || slices.ContainsFunc(c.Hosts, func(host *state.Host) bool { return !has(host) })
 	})

@@ -51,6 +51,8 @@ type Host struct {
 	Down string `json:"down,omitempty"`
 	// Unfinished says that an earlier run cordoned the Node and never put it back.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Uncordoned says that somebody has since lifted that cordon, so the Node is in service.
+	Uncordoned bool `json:"uncordoned,omitempty"`
 	// Rebooted says that the earlier run also rebooted it, and that nothing has come since that asks for another reboot.
 	Rebooted bool `json:"rebooted,omitempty"`
 	// Recreating says that an earlier run began to rebuild the host, and has not put it back. It keeps its roles without a Node.
@@ -68,3 +70,6 @@ type Host struct {
 
 // HasRole reports whether the host has the role now.
 func (h *Host) HasRole(role string) bool { return slices.Contains(h.Roles, role) }
+
+// LeftCordoned reports whether an earlier run took the host out of service, and it still is.
+func (h *Host) LeftCordoned() bool { return h.Unfinished && !h.Uncordoned }

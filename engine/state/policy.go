@@ -33,6 +33,12 @@ type Pacer interface {
 	Rounds(ctx context.Context, run *Run, hosts []*Host, pace Pace) ([][]*Host, error)
 }
 
+// A Skipper is a Policy that can tell `orchd plan` which hosts it means to leave out.
+type Skipper interface {
+	// Skips maps their names to the reasons. It is empty where the policy cannot tell.
+	Skips(ctx context.Context, run *Run) map[string]string
+}
+
 // A Pace is how a partition rolls: so many canaries, and then up to Batch hosts at a time.
 type Pace struct {
 	Canary, Batch int

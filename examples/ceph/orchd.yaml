@@ -12,15 +12,18 @@ pillar:
       ceph: {target: "G@labels:ceph-osd:true", batch: 1}
 
 hooks:
-  pre-drain:
+  # This runs before the first node of any group is cordoned.
+  update-pre-orchestration:
     - name: Ceph hosts go one at a time
       when: host.group == 'ceph'
       assert:
         that: ${{ params.?batch.orValue(null) in [null, 1] }}
         message: batch would override the batch of the ceph group; set it on the other groups in the pillar instead
+
+  pre-drain:
     - name: Ceph can spare the host
       # A host that an earlier run left cordoned may itself be why Ceph is not healthy.
-      when: host.group == 'ceph' && !host.unfinished
+      when: host.group == 'ceph' && (!host.unfinished || host.uncordoned)
       # The noout flag raises OSD_FLAGS, so HEALTH_OK cannot come while it is set.
       cmd.local: &healthy |
         report=$(ceph health detail) || exit

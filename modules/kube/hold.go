@@ -81,7 +81,6 @@ func (c *Client) Cordon(ctx context.Context, name, run string, exclude bool) err
 			return nil
 		}
 		hold := adopt(node.Hold, run)
-		patch.dropWaitingTaint(node)
 		if !node.Cordoned {
 			hold.Cordoned, hold.Since, patch.Spec.Unschedulable = true, c.servers.now().UTC().Truncate(time.Second), new(true)
 			hold.Drained = false

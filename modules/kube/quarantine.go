@@ -20,7 +20,7 @@ func (c *Client) Quarantine(ctx context.Context, node string) error {
 	return c.editNode(ctx, node, func(current Node, patch *nodePatch) error {
 		switch {
 		case current.Hold != nil:
-			patch.undo(current.Hold)
+			patch.undo(current)
 		case current.Quarantined:
 			return nil
 		case !current.Cordoned:

@@ -8,8 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// undo puts back what the Hold says that orchd changed, and removes the Hold.
-func (p *nodePatch) undo(hold *Hold) {
+// undo puts back what the Node's Hold says that orchd changed, and removes the Hold.
+func (p *nodePatch) undo(node Node) {
+	hold := node.Hold
+	p.dropWaitingTaint(node)
 	p.Metadata.Annotations[holdAnnotation] = nil
 	if hold.Cordoned {
 		p.Spec.Unschedulable = new(false)
@@ -21,9 +23,10 @@ func (p *nodePatch) undo(hold *Hold) {
 
 // Uncordon undoes the Node's Hold, whichever run it is from. An operator's cordon or label stays.
 func (c *Client) Uncordon(ctx context.Context, name string) error {
+	c.marks.done.Store(name, true)
 	return c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
 		if node.Hold != nil {
-			patch.undo(node.Hold)
+			patch.undo(node)
 		}
 		return nil
 	})
@@ -54,7 +57,7 @@ func (c *Client) undoHold(ctx context.Context, name, run string, objection func(
 		if node.Hold == nil || node.Hold.Run != run {
 			return nil
 		}
-		patch.undo(node.Hold)
+		patch.undo(node)
 		return objection(node)
 	})
 	if errors.Is(err, ErrNotFound) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// waitingTaint keeps evicted pods off the Nodes that have yet to be drained, where others have room.
+// waitingTaint keeps evicted pods off the Nodes that have yet to be put back, where others have room.
 var waitingTaint = corev1.Taint{Key: "orchd.io/waiting", Effect: corev1.TaintEffectPreferNoSchedule}
 
 func isWaitingTaint(taint corev1.Taint) bool { return taint.MatchTaint(&waitingTaint) }
@@ -27,22 +27,27 @@ func (p *nodePatch) dropWaitingTaint(node Node) {
 
 // marks is what a Client has put on the cluster, and Sweep takes off.
 type marks struct {
-	tainting sync.Once
+	// tainting guards tainted.
+	tainting sync.Mutex
+	tainted  bool
+	// done holds the names of the Nodes that it has uncordoned.
+	done sync.Map
 	// made says that there may be some.
 	made atomic.Bool
 }
 
-// TaintWaiting leaves the taint on just those Nodes. Only a Client's first call does so; the others wait for it.
-// Cordon takes the taint off a Node, and Sweep off the rest.
-func (c *Client) TaintWaiting(ctx context.Context, names func() []string) (err error) {
-	c.marks.tainting.Do(func() {
-		wanted := sets.New(names()...)
-		if len(wanted) > 0 {
-			c.marks.made.Store(true)
-			err = c.setWaiting(ctx, wanted)
-		}
-	})
-	return err
+// TaintWaiting leaves the taint on just those Nodes, less any that this Client has uncordoned. Only the first call
+// since a Sweep does so; the others wait for it. A Node keeps the taint for as long as its Hold, or else it would
+// attract the pods that tolerate a cordon.
+func (c *Client) TaintWaiting(ctx context.Context, names func() []string) error {
+	c.marks.tainting.Lock()
+	defer c.marks.tainting.Unlock()
+	if c.marks.tainted {
+		return nil
+	}
+	c.marks.tainted = true
+	c.marks.made.Store(true)
+	return c.setWaiting(ctx, sets.New(names()...))
 }
 
 func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error {
@@ -51,8 +56,7 @@ func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error 
 		return err
 	}
 	edit := func(node Node, patch *nodePatch) error {
-		// A Node that is held has had its turn, or is having it.
-		if !wanted.Has(node.Name) || node.Hold != nil {
+		if _, done := c.marks.done.Load(node.Name); done || !wanted.Has(node.Name) {
 			patch.dropWaitingTaint(node)
 		} else if !node.waiting() {
 			patch.Spec.Taints = new(append(slices.Clone(node.taints), waitingTaint))
@@ -84,6 +88,9 @@ func (c *Client) Marked() bool { return c.marks.made.Load() }
 // Sweep removes every taint of TaintWaiting and ends every surge, whichever run they are from.
 // The caller must hold the lock.
 func (c *Client) Sweep(ctx context.Context) error {
+	c.marks.tainting.Lock()
+	defer c.marks.tainting.Unlock()
+	c.marks.tainted = false
 	var surges error
 	var both sync.WaitGroup
 	both.Go(func() { surges = c.endAllSurges(ctx) })

@@ -76,13 +76,6 @@ func (b *budget) never(p *pod) string {
 	return ""
 }
 
-// yields reports whether the budget only holds the pod until its Node is cordoned, so that waiting
-// uncordoned would be in vain. Longhorn and CloudNativePG work so.
-func (b *budget) yields(p *pod) bool {
-	return b.byCordon || p.labels["longhorn.io/component"] == "instance-manager" ||
-		p.labels["cnpg.io/cluster"] != "" && b.Name == p.labels["cnpg.io/cluster"]+"-primary"
-}
-
 // WaivesUnready reports whether the eviction API lets a pod that is not ready go without drawing on the budget.
 func WaivesUnready(spec *policyv1.PodDisruptionBudgetSpec, status *policyv1.PodDisruptionBudgetStatus) bool {
 	if policy := spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {

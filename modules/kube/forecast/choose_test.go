@@ -206,3 +206,17 @@ func (f *fixture) roll(nodes []string) {
 		slate.InFlight = append(slate.InFlight, start...)[1:]
 	}
 }
+
+func ofPostgres(p *corev1.Pod) {
+	p.Labels[cnpgClusterLabel], p.OwnerReferences[0].Kind, p.OwnerReferences[0].Name = "pg", "Cluster", "pg"
+}
+
+func TestAPrimaryTakesTurnsWithItsReplicas(t *testing.T) {
+	f := newFixture("a1 a2 a3")
+	f.app("primary", "a1", ofPostgres)
+	f.app("replica", "a2 a3", ofPostgres)
+	f.budget("primary", "min 1", named("pg-primary"))
+	f.budget("replica", "min 1", named("pg"))
+	f.wantChoice(t, f.chooser(false), "a1 a2", "", "a1", "need budget default/pg")
+	f.wantChoice(t, f.chooser(false), "a2 a1", "", "a2", "need budget default/pg")
+}

@@ -82,7 +82,10 @@ func (e *examination) examineShare(s *share, drain Drain, unseated unseated) {
 		} else {
 			e.block(topic{text: "can never be evicted: " + reason}, s.pods...)
 		}
-	case s.draws() == 0 || s.yields(first):
+	case s.draws() > 0 && s.allowed() == 0 && s.ofLonghorn():
+		e.warnings.add(topic{text: "stays for as long as its Node has a Longhorn volume's last healthy replica, " +
+			"and the drain would then fail at drain_timeout; give each volume a replica on another Node"}, s.pods...)
+	case s.draws() == 0 || e.yields(s):
 	case e.surges(s, drain) && !unseated.strands(first):
 		e.settled[first] = true
 	case s.never(first) != "":

@@ -71,8 +71,10 @@ func TestBudgets(t *testing.T) {
 		}, "", "Rook"},
 		"Rook at rest": {func(f *fixture) { f.app("osd", "a1 a1 a2 a2", pinned); f.budget("osd", "max 1", named(rookBudget)) },
 			"", "will be Pending"},
-		"Longhorn":         {underNever(func(p *corev1.Pod) { p.Labels["longhorn.io/component"] = "instance-manager" }), "", ""},
-		"CloudNativePG":    {underNever(func(p *corev1.Pod) { p.Labels["cnpg.io/cluster"] = "pg" }, named("pg-primary")), "", ""},
+		"CloudNativePG alone": {func(f *fixture) { f.app("pg", "a1", ofPostgres); f.budget("pg", "min 1", named("pg-primary")) },
+			"add a replica", ""},
+		"Longhorn":         {underNever(func(p *corev1.Pod) { p.Labels["longhorn.io/component"] = "instance-manager" }), "", "last healthy replica"},
+		"CloudNativePG":    {underNever(ofPostgres, named("pg-primary")), "", ""},
 		"pending":          {underNever(func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending }), "", ""},
 		"finished":         {underNever(func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }), "", ""},
 		"terminating":      {underNever(func(p *corev1.Pod) { p.DeletionTimestamp = new(metav1.Now()) }), "", ""},
@@ -184,6 +186,7 @@ func TestSingleReplicas(t *testing.T) {
 			f.Deployments.Put(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Strategy: appsv1.DeploymentStrategy{Type: "Recreate"}}})
 		}), "Recreate", ""},
 		"a volume for one Node": {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", f.volume(corev1.LabelTopologyZone)) }), "only one Node", ""},
+		"tolerates the cordon":  {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", tolerating("")) }), "tolerates the cordon", ""},
 		"nowhere for a second":  {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", pinned) }), "surge cannot help: no other", ""},
 	})
 }

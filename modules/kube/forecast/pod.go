@@ -110,6 +110,9 @@ func (p *pod) tolerates(taints ...corev1.Taint) bool {
 
 // needsSeat reports whether the pod's successor must find another Node. One that tolerates the cordon need not.
 func (p *pod) needsSeat() bool {
-	return p.leaves() && p.owner.kind != "" &&
-		!p.tolerates(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	return p.leaves() && p.owner.kind != "" && !p.toleratesCordon()
+}
+
+func (p *pod) toleratesCordon() bool {
+	return p.tolerates(corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 }

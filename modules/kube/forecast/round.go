@@ -34,8 +34,13 @@ func (r *round) fill(candidates []string) {
 
 func (r *round) claim(node string) {
 	r.away[node] = true
-	for _, s := range r.sharesOn(node) {
+	shares := r.sharesOn(node)
+	for i := range shares {
+		s := &shares[i]
 		r.claimed[s.budget] += s.draws()
+		if next := r.afterSwitchover(s); next != nil {
+			r.claimed[next]++
+		}
 	}
 }
 
@@ -62,10 +67,14 @@ func (r *round) objection(node string) func() string {
 	shares := r.sharesOn(node)
 	for i := range shares {
 		s := &shares[i]
+		if next := r.afterSwitchover(s); next != nil && r.spare(next) < 1 {
+			next.awaited = true
+			return func() string { return r.shortage(&share{budget: next, pods: s.pods}) }
+		}
 		switch draws, spare := s.draws(), r.spare(s.budget); {
 		case len(s.rivals) > 0:
 			return func() string { reason, _ := s.overlap(); return reason }
-		case draws == 0 || draws <= spare || s.yields(s.pods[0]):
+		case draws == 0 || draws <= spare || r.yields(s):
 		case r.surges(s, drain), spare > 0 && r.claimed[s.budget] == 0:
 			tight = append(tight, s)
 		default:

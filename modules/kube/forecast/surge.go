@@ -65,6 +65,8 @@ func (c Cluster) surgeObstacle(p *pod) string {
 		return "it is not the only replica of a Deployment"
 	case obstacle == "" && slices.ContainsFunc(c.Volumes.of(p), func(v volume) bool { return !v.shared }):
 		return "only one Node at a time can mount its volume"
+	case obstacle == "" && p.toleratesCordon():
+		return "it tolerates the cordon, so a second replica might start on the same Node"
 	}
 	return obstacle
 }

@@ -104,7 +104,7 @@ func rule(readings []reading, candidates []*state.Host) (ruling state.Ruling) {
 	var reasons []string
 	for _, h := range candidates {
 		switch why := obstacle(readings, h); {
-		case why == "" || h.Unfinished:
+		case why == "" || h.LeftCordoned():
 			ruling.Start = append(ruling.Start, h)
 		case len(reasons) < mostReasonsTold && !slices.Contains(reasons, why):
 			reasons = append(reasons, why)

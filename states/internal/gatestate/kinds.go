@@ -35,10 +35,10 @@ func Policies(s *site.Site) []state.PolicyKind {
 
 // underWay returns the hosts that an earlier run left cordoned. They are in flight, so nothing holds them back.
 func underWay(hosts []*state.Host) []*state.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.Unfinished })
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.LeftCordoned() })
 }
 
 // notBegun returns the other hosts.
 func notBegun(hosts []*state.Host) []*state.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return h.Unfinished })
+	return slices.DeleteFunc(slices.Clone(hosts), (*state.Host).LeftCordoned)
 }

@@ -84,3 +84,17 @@ func TestAClosedGateTimesOutOnceARun(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUnfinishedNodeThatIsBackInServiceIsHeldLikeAnyOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, policy := range []state.Policy{
+			mustDecode(t, `windows: {days: sun}`, &windowsOpen{}),
+			mustDecode(t, `gates: {http: {url: "http://127.0.0.1", token_file: /nonexistent}}`, &gatesOpen{givenUp: &sync.Map{}}),
+		} {
+			ruling := ask(t, policy, nil, &state.Host{Name: "mended", Unfinished: true, Uncordoned: true}, cordoned)
+			if !slices.Equal(ruling.Start, []*state.Host{cordoned}) {
+				t.Errorf("%T: %+v", policy, ruling)
+			}
+		}
+	})
+}

@@ -27,6 +27,8 @@ type budgetsAllow struct {
 	// chooser is made at the first call. The engine asks a state's policies one call at a time.
 	chooser *forecast.Chooser
 	surge   bool
+	// skipping holds the Nodes that had a blocker at the last look. They get another once nothing else can start.
+	skipping map[string]string
 }
 
 func (p *budgetsAllow) Validate() error {
@@ -60,39 +62,63 @@ func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Rul
 }
 
 func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling state.Ruling) {
-	choice := p.chooser.Choose(c, forecast.Slate{Candidates: namesOf(queue.Candidates), InFlight: namesOf(queue.InFlight), Free: queue.Free})
+	if p.SkipBlocked && p.skipping == nil {
+		p.skipping = blockers(c, p.chooser.Drains)
+	}
+	candidates := slices.DeleteFunc(namesOf(queue.Candidates), func(node string) bool { return p.skipping[node] != "" })
+	choice := p.chooser.Choose(c, forecast.Slate{Candidates: candidates, InFlight: namesOf(queue.InFlight), Free: queue.Free})
 	ruling.Start = hostsNamed(queue.Candidates, choice.Start)
 	switch {
-	case len(choice.Start) >= min(queue.Free, len(queue.Candidates)):
+	case len(choice.Start) >= min(queue.Free, len(candidates)):
 	case len(choice.Waits) > 0:
 		ruling.Wait = choice.Waits[0].Node + " must wait: " + choice.Waits[0].Reason()
 	default:
 		ruling.Wait = "the other Nodes differ in " + p.Topology + " from those in flight"
 	}
 	if len(choice.Start)+len(queue.InFlight) == 0 {
-		ruling.LeaveOut = p.giveUp(c, choice.Waits, queue.Stalled)
+		ruling.LeaveOut = p.giveUp(c, choice.Waits, queue)
 	}
 	return ruling
 }
 
 // giveUp returns those of the blocked Nodes that have been waited for long enough.
-func (p *budgetsAllow) giveUp(c forecast.Cluster, waits []forecast.Wait, stalled time.Duration) (out []state.Exclusion) {
+func (p *budgetsAllow) giveUp(c forecast.Cluster, waits []forecast.Wait, queue *state.Queue) (out []state.Exclusion) {
 	var lasting map[string]string
-	if p.SkipBlocked && stalled >= min(settleTime, p.Timeout) {
-		drains := forecast.Drains{}
-		for _, wait := range waits {
-			drains[wait.Node] = p.chooser.Drains[wait.Node]
+	if p.SkipBlocked && queue.Stalled >= min(settleTime, p.Timeout) {
+		lasting = blockers(c, p.chooser.Drains)
+		p.skipping = lasting
+	}
+	for _, h := range queue.Candidates {
+		if reason := lasting[h.Name]; reason != "" {
+			out = append(out, state.Exclusion{Host: h.Name, Reason: reason})
 		}
-		lasting = c.Examine(drains).Blocked
 	}
 	for _, wait := range waits {
-		if blocker := lasting[wait.Node]; blocker != "" {
-			out = append(out, state.Exclusion{Host: wait.Node, Reason: "blocked: " + blocker})
-		} else if stalled >= p.Timeout {
+		if lasting[wait.Node] == "" && queue.Stalled >= p.Timeout {
 			out = append(out, state.Exclusion{Host: wait.Node, Reason: fmt.Sprintf("still blocked after %s: %s", p.Timeout, wait.Reason())})
 		}
 	}
 	return out
+}
+
+// blockers says, by Node, why skip_blocked leaves it out. It examines all the drains, as kube.drainable does.
+func blockers(c forecast.Cluster, drains forecast.Drains) map[string]string {
+	reasons := map[string]string{}
+	for node, blocker := range c.Examine(drains).Blocked {
+		if !drains[node].Unfinished {
+			reasons[node] = "blocked: " + blocker
+		}
+	}
+	return reasons
+}
+
+func (p *budgetsAllow) Skips(ctx context.Context, run *state.Run) (reasons map[string]string) {
+	if client, err := p.world.Kube(); err == nil && p.SkipBlocked {
+		drains := plannedDrains(run)
+		// Rounds reports a cluster that cannot be read.
+		_ = client.Foresee(ctx, anySurge(drains), func(c forecast.Cluster) { reasons = blockers(c, drains) })
+	}
+	return reasons
 }
 
 func (p *budgetsAllow) Rounds(ctx context.Context, run *state.Run, hosts []*state.Host, pace state.Pace) (rounds [][]*state.Host, err error) {

@@ -46,7 +46,7 @@ func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 
 func stillWaiting(call *state.Call) (nodes []string) {
 	for _, h := range call.Run.Uses[drainKind] {
-		if h.Name != call.Host.Name && !call.Run.Restored[h.Name] {
+		if !call.Run.Restored[h.Name] {
 			nodes = append(nodes, h.Name)
 		}
 	}

@@ -42,8 +42,16 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		return satisfied(count(len(drains), "Node") + " can be drained"), nil
 	}
 	// An unfinished Node cannot be skipped: it would stay cordoned while others go down beside it.
-	if !d.SkipBlocked || slices.ContainsFunc(blocked, func(node string) bool { return drains[node].Unfinished }) {
-		return state.Verdict{}, state.Permanent(errors.New(strings.Join(found.Blockers, "\n")))
+	unfinished := slices.IndexFunc(blocked, func(node string) bool { return drains[node].Unfinished })
+	if !d.SkipBlocked || unfinished >= 0 {
+		refusal := strings.Join(found.Blockers, "\n")
+		switch {
+		case d.SkipBlocked:
+			refusal += "\nskip_blocked cannot leave out " + blocked[unfinished] + ", which an earlier run left cordoned"
+		case unfinished < 0 && len(blocked) < len(drains) && len(call.Run.Uses[budgetsAllowPolicy]) > 0:
+			refusal += fmt.Sprintf("\nor pass skip_blocked=true, to leave out %s and roll the rest", count(len(blocked), "Node"))
+		}
+		return state.Verdict{}, state.Permanent(errors.New(refusal))
 	}
 	warnAll(call, found.Blockers)
 	call.Warn("skip_blocked leaves out %s", strings.Join(blocked, ", "))
@@ -58,7 +66,7 @@ func plannedDrains(run *state.Run) forecast.Drains {
 		for _, step := range run.Steps(h) {
 			if planned, isDrain := step.(*drain); isDrain && h.Node {
 				drains[h.Name] = forecast.Drain{
-					Consent: forecast.Consent(planned.consent()), Surge: planned.Surge, Unfinished: h.Unfinished, Replaced: newcomer,
+					Consent: forecast.Consent(planned.consent()), Surge: planned.Surge, Unfinished: h.LeftCordoned(), Replaced: newcomer,
 				}
 				break
 			}

@@ -56,7 +56,8 @@ func (e *execution) drive(ctx context.Context, how func(*engine.Driver, context.
 	progress := e.follow(e.past.ID, e.plan, e.past.history)
 	result, err := how(&engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.past.Journal(), Warnings: e.warnings,
-		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: e.withAudience(progress.add), Fence: e.lock.confirm, Finish: e.finish, Discard: e.discardReceipts,
+		Interrupt: ctx.Done(), Mask: e.masker.Mask, Observe: e.withAudience(progress.add), Fence: e.lock.confirm,
+		Idle: e.sweep, Finish: e.finish, Discard: e.discardReceipts,
 	}, context.WithoutCancel(ctx))
 	progress.close()
 	defer e.refreshTextfile(ctx)
@@ -106,9 +107,7 @@ func (a *app) configFlag() string {
 func (e *execution) finish(ctx context.Context, result journal.Result, reporter state.Reporter) {
 	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
 	defer cancel()
-	if result != journal.Refused {
-		e.sweep(ctx, reporter)
-	}
+	e.sweep(ctx, reporter)
 	switch result {
 	case journal.Aborted:
 		e.releaseHolds(ctx, reporter)

@@ -109,10 +109,11 @@ func (w *workspace) outlineLive(ctx context.Context, args []string, options plan
 	if err != nil {
 		return nil, withCode(exitFailed, err)
 	}
-	outline := view.NewOutline(p, driver.Preview(ctx), w.masker.Mask)
+	driver.Plan = engine.WithoutSkipped(ctx, p, driver.Run)
+	outline := view.NewOutline(driver.Plan, driver.Preview(ctx), w.masker.Mask)
 	outline.Standings = w.masked(engine.Standings(ctx, p))
 	addPrechecks(outline, checks)
-	w.foresee(ctx, outline, p, driver.Run)
+	w.foresee(ctx, outline, driver.Plan, driver.Run)
 	w.addWarnings(outline, r.pillar.Warnings...)
 	if err := w.checkNoUnfinishedRun(); err != nil && !r.needs.Takeover {
 		w.addWarnings(outline, err.Error())

@@ -123,8 +123,11 @@ func (w *workspace) confirm(ctx context.Context, p *plan.Plan, hosts []*state.Ho
 	case !w.interactive():
 		return fmt.Errorf("%s needs an answer, or --yes: %s", p.Name, p.Confirm)
 	}
+	run := engine.NewRun("", time.Now(), hosts, p)
+	expected := engine.WithoutSkipped(ctx, p, run)
+	outline = view.NewOutline(expected, nil, w.masker.Mask)
 	outline.Standings = w.masked(engine.Standings(ctx, p))
-	w.foresee(ctx, outline, p, engine.NewRun("", time.Now(), hosts, p))
+	w.foresee(ctx, outline, expected, run)
 	view.WritePlan(wrapped{w.stderr}, outline)
 	if !w.ask(ctx, w.masker.Mask(cmp.Or(p.Confirm, "Go ahead?"))) {
 		return cmp.Or(ctx.Err(), errors.New("not confirmed; nothing was changed"))

@@ -89,6 +89,7 @@ func (f *finding) noteCondition(localBootID string) {
 	if f.node != nil {
 		bootID = f.node.BootID
 		h.Unfinished = f.node.Hold != nil && !f.node.Quarantined
+		h.Uncordoned = h.Unfinished && !f.node.Cordoned && !h.Recreating
 	}
 	if f.report != nil {
 		bootID, h.Facts = f.report.BootID, f.report.Facts
