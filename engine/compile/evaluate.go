@@ -118,8 +118,12 @@ func (f *form) placeOf(value *document.Node) *document.Node {
 	if value.Pos.File == f.Skeleton.Pos.File {
 		return value
 	}
+	place := f.Skeleton
+	for len(place.Entries) == 1 {
+		place = place.Entries[0].Value
+	}
 	moved := *value
-	moved.Pos = f.Skeleton.Pos
+	moved.Pos = place.Pos
 	return &moved
 }
 

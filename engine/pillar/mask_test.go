@@ -15,6 +15,7 @@ func TestMask(t *testing.T) {
 	s := Snapshot{Data: parse(t, withSecrets), Secrets: DefaultSecrets}
 	for text, want := range map[string]string{
 		`a hun"ter<2 b`: "a # b", `"hun\"ter<2"`: `"#"`, `hun\"ter\u003c2`: "#", "hun%22ter%3C2": "#", "aHVuInRlcjwy": "#",
+		"12\x1b[31m34\x1b[m56": "#", "\x1b[1mbold": "\x1b[1mbold",
 		"123456789": "#", "> line-two\r\n": "> #\r\n", `line-one\n  line-two\n`: "#", "ab true 5432": "ab true 5432",
 	} {
 		if got := s.Masker().Mask(text); got != strings.ReplaceAll(want, "#", Hidden) {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"orchd/engine/document"
 )
 
@@ -65,6 +67,17 @@ func (m *Masker) Mask(text string) string {
 	if m == nil || len(m.byStart) == 0 {
 		return text
 	}
+	// Colour codes inside a secret would hide it from the search, but not from a reader.
+	if strings.ContainsRune(text, ansi.ESC) {
+		plain := ansi.Strip(text)
+		if masked := m.hide(plain); masked != plain {
+			return masked
+		}
+	}
+	return m.hide(text)
+}
+
+func (m *Masker) hide(text string) string {
 	var out strings.Builder
 	done := 0 // text[:done] has been copied or hidden.
 	for i := 0; i+minSecret <= len(text); i++ {

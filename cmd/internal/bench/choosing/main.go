@@ -70,17 +70,26 @@ func runAll(trials []*trial, orchd string, parallel int, limit time.Duration) er
 }
 
 func report(trials []*trial) error {
-	fmt.Println("| mix | seed | batch | total | lower bound | ratio | cordoned, waiting on a budget | evictions a pod | violations |")
-	fmt.Println("|---|---|---|---|---|---|---|---|---|")
+	fmt.Println("| mix | seed | batch | total | lower bound | ÷ bound | cordoned, waiting on a budget | evictions a pod | ÷ auto | violations |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
 	var violations []string
 	for _, t := range trials {
-		fmt.Printf("| %s | %d | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), len(t.violations))
+		fmt.Printf("| %s | %d | %s | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), t.againstAuto(trials), len(t.violations))
 		violations = append(violations, t.violations...)
 	}
 	if len(violations) > 0 {
 		return fmt.Errorf("the sandbox saw harm done: %s", strings.Join(violations, "; "))
 	}
 	return nil
+}
+
+func (t *trial) againstAuto(trials []*trial) string {
+	for _, other := range trials {
+		if other.way == auto && t.way == batches && other.mix.name == t.mix.name && other.seed == t.seed {
+			return fmt.Sprintf("%.2f", float64(t.took)/float64(other.took))
+		}
+	}
+	return ""
 }
 
 func (t *trial) figures() string {

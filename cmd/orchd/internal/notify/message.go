@@ -63,8 +63,8 @@ func outcomeOf(history *journal.History) *outcome {
 	return &outcome{names(changed), names(failed), append([]state.Exclusion{}, history.LeftOut...)}
 }
 
-// markup is what Slack would take for a link or a mention.
-var markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+// markup is what Slack or Mattermost would take for a link or a mention.
+var markup = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "] (")
 
 func (m message) sentence() string {
 	what := "started"
