@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"orchd/engine/internal/sched"
@@ -104,9 +105,9 @@ func (l *loop) forget(m message) {
 // flush records what the machine has decided, and only then acts on it.
 func (l *loop) flush(ctx context.Context) error {
 	out := l.machine.Take()
-	records := append(l.notes, out.Records...)
+	records := slices.Concat(l.notes, out.Records)
 	if len(out.Records) > 0 && out.Records[0].Event == journal.RunStarted {
-		records = append(out.Records, l.notes...)
+		records = slices.Concat(out.Records, l.notes)
 	}
 	l.notes = nil
 	if err := l.write(records, out.Durable); err != nil {

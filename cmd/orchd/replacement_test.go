@@ -155,7 +155,7 @@ func TestWhoReplacesWhom(t *testing.T) {
 			}
 		} else if err != nil {
 			t.Errorf("%s: %v", row.command, err)
-		} else if got := verdictOn(t, p); got != row.want && !(strings.HasPrefix(row.want, "refused") && strings.HasPrefix(got, row.want)) {
+		} else if got := verdictOn(t, p); got != row.want && (!strings.HasPrefix(row.want, "refused") || !strings.HasPrefix(got, row.want)) {
 			t.Errorf("%s: got %q, want %q", row.command, got, row.want)
 		}
 	}

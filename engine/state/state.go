@@ -55,15 +55,15 @@ type Outcome struct {
 	Output  string
 }
 
-// ErrOutcomeUnknown, wrapped in an error of Apply, says that nobody can tell whether the change
+// ErrOutcomeUnknown in an error of Apply says that nobody can tell whether the change
 // was made. The engine asks the step's guards or the operator, and never retries by itself.
 var ErrOutcomeUnknown = errors.New("the outcome is unknown")
 
-// ErrUnsettled, wrapped in an error of Apply, says that the change may still be under way, as a script on a
+// ErrUnsettled in an error of Apply says that the change may still be under way, as a script on a
 // host that was cut off. The engine never retries; a resume takes the attempt up again, with the same Key.
 var ErrUnsettled = errors.New("the step may still be running")
 
-// ErrRefused, wrapped in an error of Apply, says that this call stopped before it changed
+// ErrRefused in an error of Apply says that this call stopped before it changed
 // anything, as when a last safety check fails. The host then does not count as disrupted.
 var ErrRefused = errors.New("refused")
 

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,30 +18,31 @@ func TestTheCacheSparesLooksButEndsNoWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := &Client{}
 		client.cache.links = []*link{{up: true}}
-		looks, foreseen, passes := 0, true, false
+		var looks atomic.Int32
+		var hopeful, passes atomic.Bool
 		done := make(chan error, 1)
 		go func() {
 			done <- client.pollNode(t.Context(), "w1", ignore, func(context.Context) error {
-				if looks++; passes {
+				if looks.Add(1); passes.Load() {
 					return nil
 				}
 				return errors.New("not yet")
-			}, func(*clusterView) bool { return foreseen })
+			}, func(*clusterView) bool { return !hopeful.Load() })
 		}()
-		expect := func(when string, want int) {
+		expect := func(when string, want int32) {
 			t.Helper()
-			if synctest.Wait(); looks != want || len(done) > 0 {
-				t.Fatalf("%s: %d looks, want %d; ended: %v", when, looks, want, len(done) > 0)
+			if synctest.Wait(); looks.Load() != want || len(done) > 0 {
+				t.Fatalf("%s: %d looks, want %d; ended: %v", when, looks.Load(), want, len(done) > 0)
 			}
 		}
 		time.Sleep(longestLull - time.Millisecond)
 		expect("while the cache foresees failure", 1)
 		time.Sleep(shortestPause / 2)
 		expect("once the cache has been believed long enough", 2)
-		foreseen = false
+		hopeful.Store(true)
 		client.cache.bells.ring("w1")
 		expect("when the Node changes", 3)
-		passes = true
+		passes.Store(true)
 		must(t, <-done)
 	})
 }

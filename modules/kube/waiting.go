@@ -55,13 +55,12 @@ func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error 
 	if err != nil {
 		return err
 	}
-	edit := func(node Node, patch *nodePatch) error {
+	edit := func(node Node, patch *nodePatch) {
 		if _, done := c.marks.done.Load(node.Name); done || !wanted.Has(node.Name) {
 			patch.dropWaitingTaint(node)
 		} else if !node.waiting() {
 			patch.Spec.Taints = new(append(slices.Clone(node.taints), waitingTaint))
 		}
-		return nil
 	}
 	var group errgroup.Group
 	group.SetLimit(parallelEvictions)
@@ -70,10 +69,11 @@ func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error 
 			// The listed version usually still stands, which saves reading each Node again.
 			var patch nodePatch
 			patch.Metadata.ResourceVersion = node.version
-			if edit(node, &patch) == nil && c.patchNode(ctx, node.Name, &patch) == nil {
+			if edit(node, &patch); c.patchNode(ctx, node.Name, &patch) == nil {
 				return nil
 			}
-			if err := c.editNode(ctx, node.Name, edit); !errors.Is(err, ErrNotFound) {
+			afresh := func(node Node, patch *nodePatch) error { edit(node, patch); return nil }
+			if err := c.editNode(ctx, node.Name, afresh); !errors.Is(err, ErrNotFound) {
 				return err
 			}
 			return nil

@@ -23,10 +23,10 @@ func wantMembers(t *testing.T, l *lab.Lab, want ...string) {
 	}
 }
 
-func wantNode(t *testing.T, l *lab.Lab, name string, want bool) {
+func wantNoNode(t *testing.T, l *lab.Lab, name string) {
 	t.Helper()
-	if _, got := marksOnNodes(t, l)[name]; got != want {
-		t.Fatalf("there is a Node %s: %t, want %t", name, got, want)
+	if _, found := marksOnNodes(t, l)[name]; found {
+		t.Fatalf("there is a Node %s", name)
 	}
 }
 
@@ -90,7 +90,7 @@ func TestRemovalOfControlPlanes(t *testing.T) {
 	}
 	members := append(allBut(lab.ControlPlanes, leader), "spare1")
 	wantMembers(t, l, members...)
-	wantNode(t, l, leader, false)
+	wantNoNode(t, l, leader)
 	wantHeir(t, l, "spare1", before[leader])
 	l.AwaitOff(leader)
 	if complaints := watcher.Stop(); len(complaints) > 0 {
@@ -105,7 +105,7 @@ func TestRemovalOfControlPlanes(t *testing.T) {
 	last := allBut(members[:2], leader)[0]
 	l.Orchd(0, "remove", leader, "--kubeconfig", l.KubeconfigFor(leader))
 	wantMembers(t, l, last)
-	wantNode(t, l, leader, false)
+	wantNoNode(t, l, leader)
 	wantSaid(t, l.Orchd(3, "remove", last), "last control plane")
 	l.Orchd(3, "remove", last, "--force", "--yes")
 }
@@ -124,7 +124,7 @@ func TestForceRemovalOfACrashedControlPlane(t *testing.T) {
 	force := []string{"remove", "cp1", "--force", "--yes", "--replacement", "spare1"}
 	wantSaid(t, l.Orchd(0, force...), "cp1 was not wiped")
 	wantMembers(t, l, "cp2", "cp3", "spare1")
-	wantNode(t, l, "cp1", false)
+	wantNoNode(t, l, "cp1")
 	wantHeir(t, l, "spare1", before["cp1"])
 	if pods := l.Kubectl("get", "pods", "-A", "-o", "name", "--field-selector", "spec.nodeName=cp1"); pods != "" {
 		t.Errorf("these pods are left on cp1:\n%s", pods)
@@ -133,7 +133,7 @@ func TestForceRemovalOfACrashedControlPlane(t *testing.T) {
 	l.Boot("cp1")
 	l.Orchd(0, force...)
 	wantWiped(t, l, "cp1")
-	wantNode(t, l, "cp1", false)
+	wantNoNode(t, l, "cp1")
 	wantMembers(t, l, "cp2", "cp3", "spare1")
 
 	// With the quorum lost, it points to the snapshot, and the restore in docs/removal.md works.
@@ -144,7 +144,7 @@ func TestForceRemovalOfACrashedControlPlane(t *testing.T) {
 	restoreEtcd(t, l, "cp2", snapshot)
 	for _, dead := range []string{"cp3", "spare1"} {
 		l.Orchd(0, "remove", dead, "--force", "--yes")
-		wantNode(t, l, dead, false)
+		wantNoNode(t, l, dead)
 	}
 	l.Orchd(0, "run", "join", "target=cp1", "role=control-plane")
 	wantMembers(t, l, "cp1", "cp2")
@@ -174,7 +174,7 @@ func TestRemovalSurvivesBeingKilledAgainAndAgain(t *testing.T) {
 		t.Errorf("orchd was killed only %d times", kills)
 	}
 	wantMembers(t, l, "cp1", "cp3", "spare1")
-	wantNode(t, l, "cp2", false)
+	wantNoNode(t, l, "cp2")
 	wantHeir(t, l, "spare1", before["cp2"])
 	if got := l.On("spare1", "sh", "-c", "kubeadm version -o short; apt-mark showhold kubeadm"); got != "v1.33.4\nkubeadm" {
 		t.Errorf("spare1 has %q; want kubeadm at the cluster's version, and held", got)

@@ -16,11 +16,11 @@ func TestRemovedWorkerStaysAwayUntilItIsJoined(t *testing.T) {
 	before, watcher := marksOnNodes(t, l), l.Watch()
 
 	l.Orchd(0, "run", "orch/removal.yaml", "target=worker3")
-	wantNode(t, l, "worker3", false)
+	wantNoNode(t, l, "worker3")
 	l.AwaitOff("worker3")
 	l.Boot("worker3")
 	wantWiped(t, l, "worker3")
-	wantNode(t, l, "worker3", false)
+	wantNoNode(t, l, "worker3")
 	if plan := l.Orchd(0, "plan", "removal", "target=worker2"); strings.Contains(plan.Stdout, "kubeadm.join") {
 		t.Error("the removed host was picked as a spare")
 	}

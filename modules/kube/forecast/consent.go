@@ -2,7 +2,7 @@ package forecast
 
 import "fmt"
 
-// EvictableAnnotation, set to "true", lets a pod be evicted despite an emptyDir or no controller.
+// EvictableAnnotation set to "true" lets a pod be evicted despite an emptyDir or no controller.
 const EvictableAnnotation = "orchd.io/evictable"
 
 // Consent says which pods may be evicted although something is lost with them.

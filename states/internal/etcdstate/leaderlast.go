@@ -16,7 +16,7 @@ type leaderLast struct{ site *site.Site }
 
 func (p *leaderLast) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
 	all := state.Ruling{Start: queue.Candidates}
-	members := withRole(queue.Candidates, state.RoleEtcd)
+	members := etcdHosts(queue.Candidates)
 	if !slices.ContainsFunc(members, func(h *state.Host) bool { return othersGoFirst(queue, h) }) {
 		return all, nil
 	}
@@ -41,7 +41,11 @@ func (p *leaderLast) Admit(ctx context.Context, queue *state.Queue) (state.Rulin
 // none until it starts: it goes last of all, so the two would wait for each other.
 func othersGoFirst(queue *state.Queue, leader *state.Host) bool {
 	before := func(h *state.Host) bool { return h.Name != leader.Name && h.HasRole(state.RoleEtcd) && !h.Self }
-	return len(withRole(queue.InFlight, state.RoleEtcd)) > 0 ||
+	return len(etcdHosts(queue.InFlight)) > 0 ||
 		slices.ContainsFunc(queue.Candidates, before) ||
 		queue.Stalled < holdLimit && slices.ContainsFunc(queue.Waiting, before)
+}
+
+func etcdHosts(hosts []*state.Host) []*state.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.HasRole(state.RoleEtcd) })
 }

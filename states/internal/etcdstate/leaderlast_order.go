@@ -9,7 +9,7 @@ import (
 
 // Arrange leaves the order as it is where etcd cannot say who leads; a pre-check reports that.
 func (p *leaderLast) Arrange(ctx context.Context, hosts []*state.Host) []*state.Host {
-	if len(withRole(hosts, state.RoleEtcd)) < 2 {
+	if len(etcdHosts(hosts)) < 2 {
 		return hosts
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)

@@ -24,7 +24,7 @@ func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	if sole != "" {
 		call.Warn("%s", sole)
 	}
-	if len(withRole(rebooted, state.RoleEtcd)) == 0 {
+	if len(etcdHosts(rebooted)) == 0 {
 		return satisfied("no etcd member reboots")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -45,10 +45,6 @@ func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		return satisfied("the API will pause")
 	}
 	return satisfied(fmt.Sprintf("%d voters can spare one", voters))
-}
-
-func withRole(hosts []*state.Host, role string) []*state.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.HasRole(role) })
 }
 
 // confirmedMembership waits, for as long as ctx allows, for a member list that a quorum confirms.
