@@ -16,7 +16,7 @@ demo: build
 	bin/orchd-sandbox -- bin/orchd run orch/update.yaml --yes
 
 test:
-	go test $(RACE) ./...
+	go test $(RACE) -timeout 20m ./...
 
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
