@@ -97,7 +97,7 @@ func TestRecreateStopsAtAMachineThatItCannotTrust(t *testing.T) {
 	// accept-new lets the other hosts in again, but not this one.
 	dir := filepath.Dir(a.ConfigPath())
 	sshConfig, readErr := os.ReadFile(filepath.Join(dir, "ssh_config"))
-	lenient := append(sshConfig, "StrictHostKeyChecking accept-new\n"...)
+	lenient := slices.Concat(sshConfig, []byte("StrictHostKeyChecking accept-new\n"))
 	if err := errors.Join(readErr, os.WriteFile(filepath.Join(dir, "ssh_config"), lenient, 0o600), os.Truncate(filepath.Join(dir, "known_hosts"), 0)); err != nil {
 		t.Fatal(err)
 	}
