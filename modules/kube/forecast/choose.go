@@ -44,12 +44,12 @@ type Wait struct {
 func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 	r := ch.newRound(c, slate)
 	if !ch.Auto {
-		r.fill(slate.Candidates)
+		r.fill(slate.Candidates, slate.Free)
 		return r.Choice
 	}
 	r.early = ch.started <= slate.Free+len(slate.InFlight)
 	for _, d := range ch.domains(c, slate) {
-		if r.fill(ch.ranking.order(r, d)); len(r.Start) > 0 {
+		if r.fillRanked(ch.ranking.order(r, d), len(slate.InFlight)); len(r.Start) > 0 {
 			break
 		}
 	}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,8 @@ type pod struct {
 	owner    owner
 	requests resources
 	priority int32
+	// startup is how long it took to become ready, or 0 where that is unknown.
+	startup time.Duration
 	// emptyDir is the name of its first such volume.
 	emptyDir string
 	// demands is nil for the many pods that ask a Node for nothing but room.
@@ -54,14 +57,26 @@ func trimPod(raw *corev1.Pod) *pod {
 	}
 	_, mirror := raw.Annotations[corev1.MirrorPodAnnotationKey]
 	p.stays = mirror || p.owner.kind == "DaemonSet"
-	p.ready = slices.ContainsFunc(raw.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	for _, c := range raw.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue {
+			p.ready, p.startup = true, startupBetween(raw.CreationTimestamp, c.LastTransitionTime)
+		}
+	}
 	if i := slices.IndexFunc(raw.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }); i >= 0 {
 		p.emptyDir = raw.Spec.Volumes[i].Name
 	}
 	p.demands = demandsOf(&raw.Spec, p.stays)
 	return p
+}
+
+// longestStartup is the most that is believed. A pod that shows more has restarted, or was unready, since it began.
+const longestStartup = 30 * time.Minute
+
+func startupBetween(created, ready metav1.Time) time.Duration {
+	if took := ready.Sub(created.Time); !ready.IsZero() && took >= 0 && took <= longestStartup {
+		return max(took, time.Second) // the API keeps whole seconds
+	}
+	return 0
 }
 
 func demandsOf(spec *corev1.PodSpec, stays bool) *demands {

@@ -34,35 +34,19 @@ func (k *ranking) order(r *round, d domain) []string {
 }
 
 // rank puts first the Nodes whose budgets have the longest queues, since those decide when the domain ends.
-// Early in a roll it goes by the fewest pods instead: no Node is done yet, so those pods must move twice.
+// Early in a roll no Node is done yet, so it also weighs what it costs that their pods must move twice.
 func (r *round) rank(nodes []string, early bool) map[string]int {
-	queued := map[*budget]int{}
-	for _, node := range nodes {
-		for _, s := range r.sharesOn(node) {
-			queued[s.budget] += s.draws()
+	contenders := r.contenders(nodes)
+	for i := range contenders {
+		c := &contenders[i]
+		if c.score = c.pressure(); early {
+			c.score -= c.secondMove()
 		}
 	}
-	type score struct {
-		node     string
-		pressure float64
-		pods     int
-	}
-	scores := make([]score, len(nodes))
-	for i, node := range nodes {
-		scores[i] = score{node: node, pods: len(r.Pods.on(node).pods)}
-		for _, s := range r.sharesOn(node) {
-			scores[i].pressure += float64(max(0, queued[s.budget]-s.most())) / float64(max(1, s.most()))
-		}
-	}
-	slices.SortStableFunc(scores, func(a, b score) int {
-		if early && a.pods != b.pods {
-			return a.pods - b.pods
-		}
-		return cmp.Or(cmp.Compare(b.pressure, a.pressure), a.pods-b.pods)
-	})
+	slices.SortStableFunc(contenders, func(a, b contender) int { return cmp.Or(cmp.Compare(b.score, a.score), a.pods-b.pods) })
 	place := make(map[string]int, len(nodes))
-	for i, s := range scores {
-		place[s.node] = i
+	for i, c := range contenders {
+		place[c.node] = i
 	}
 	return place
 }

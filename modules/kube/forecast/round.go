@@ -17,9 +17,21 @@ type round struct {
 	crowded int
 }
 
-func (r *round) fill(candidates []string) {
+// fillRanked keeps the free slots for the first of the Nodes, even for those that cannot start yet: left to the end, they
+// would go one by one. The rest need only as many slots in use as there are of them, to each have one in the next wave.
+func (r *round) fillRanked(nodes []string, inFlight int) {
+	first := min(r.free, len(nodes))
+	if r.rested {
+		first = len(nodes) // a foreseen round has no later moment to keep a slot for
+	}
+	r.fill(nodes[:first], r.free)
+	r.fill(nodes[first:], min(r.free, len(nodes)-first-inFlight))
+}
+
+// fill picks candidates until so many Nodes start.
+func (r *round) fill(candidates []string, most int) {
 	for _, node := range candidates {
-		if len(r.Start) >= r.free || r.crowded >= mostCrowded {
+		if len(r.Start) >= most || r.crowded >= mostCrowded {
 			return
 		}
 		if reason := r.objection(node); reason != nil {

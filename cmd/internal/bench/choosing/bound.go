@@ -10,24 +10,29 @@ import (
 // ceiling is how many nodes batch=auto may take at once, and the size of the baseline's batches.
 const ceiling = workers / 5
 
-// lowerBound is a time that no roll can beat which sends one node first, then takes one zone at
+// zonedBound is a time that no roll can beat which sends one node first, then takes one zone at
 // a time, and keeps to the ceiling and the budgets. docs/forecast.md derives it.
-func lowerBound(apps []kubesim.App) time.Duration {
+func zonedBound(apps []kubesim.App) time.Duration {
 	best := time.Duration(math.MaxInt64)
 	for canary := range workers {
 		total := nodeTime
 		for zone := range zones {
-			total += zoneBound(apps, zone, canary)
+			total += boundFor(apps, func(worker int) bool { return zoneOf(worker) == zone && worker != canary })
 		}
 		best = min(best, total)
 	}
 	return best
 }
 
-func zoneBound(apps []kubesim.App, zone, canary int) time.Duration {
+// flatBound is that of a roll with no canary and no regard for zones.
+func flatBound(apps []kubesim.App) time.Duration {
+	return boundFor(apps, func(int) bool { return true })
+}
+
+func boundFor(apps []kubesim.App, rolled func(worker int) bool) time.Duration {
 	members := map[string]bool{}
 	for i := range workers {
-		if zoneOf(i) == zone && i != canary {
+		if rolled(i) {
 			members[workerName(i)] = true
 		}
 	}

@@ -24,15 +24,15 @@ func run() error {
 	orchd := flag.String("orchd", "bin/orchd", "the binary to measure")
 	seeds := flag.Uint64("seeds", 3, "how many clusters to draw of each mix")
 	only := flag.String("mix", "", "measure only this mix")
-	ways := flag.String("batch", strings.Join([]string{auto, batches, serial}, ","), "the ways to roll")
-	parallel := flag.Int("parallel", 6, "how many rolls run at once, beside those of batch=1, which are nearly idle")
+	chosen := flag.String("batch", strings.Join(ways, ","), "the ways to roll")
+	parallel := flag.Int("parallel", 3, "how many rolls run at once, beside those of batch=1, which are nearly idle")
 	limit := flag.Duration("limit", 5*time.Minute, "stop a roll of batch=1 after this long, and extrapolate; 0 lets it finish")
 	flag.Parse()
 
 	var trials []*trial
-	for way := range strings.SplitSeq(*ways, ",") {
-		if !slices.Contains([]string{auto, batches, serial}, way) {
-			return fmt.Errorf("-batch takes %s, %s and %s, not %q", auto, batches, serial, way)
+	for way := range strings.SplitSeq(*chosen, ",") {
+		if !slices.Contains(ways, way) {
+			return fmt.Errorf("-batch takes %s, not %q", strings.Join(ways, ", "), way)
 		}
 		for _, m := range mixes {
 			for seed := range *seeds {
@@ -70,11 +70,11 @@ func runAll(trials []*trial, orchd string, parallel int, limit time.Duration) er
 }
 
 func report(trials []*trial) error {
-	fmt.Println("| mix | seed | batch | total | lower bound | ÷ bound | cordoned, waiting on a budget | evictions a pod | ÷ auto | violations |")
+	fmt.Println("| mix | seed | batch | total | lower bound | ÷ bound | cordoned, waiting on a budget | evictions a pod | speed against 20% | violations |")
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
 	var violations []string
 	for _, t := range trials {
-		fmt.Printf("| %s | %d | %s | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), t.againstAuto(trials), len(t.violations))
+		fmt.Printf("| %s | %d | %s | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), t.againstBatches(trials), len(t.violations))
 		violations = append(violations, t.violations...)
 	}
 	if len(violations) > 0 {
@@ -83,10 +83,10 @@ func report(trials []*trial) error {
 	return nil
 }
 
-func (t *trial) againstAuto(trials []*trial) string {
+func (t *trial) againstBatches(trials []*trial) string {
 	for _, other := range trials {
-		if other.way == auto && t.way == batches && other.mix.name == t.mix.name && other.seed == t.seed {
-			return fmt.Sprintf("%.2f", float64(t.took)/float64(other.took))
+		if other.way == batches && (t.way == auto || t.way == flat) && other.mix.name == t.mix.name && other.seed == t.seed {
+			return fmt.Sprintf("%.2f", float64(other.took)/float64(t.took))
 		}
 	}
 	return ""

@@ -16,10 +16,14 @@ import (
 
 // The ways to roll.
 const (
-	auto    = "auto"
+	auto = "auto"
+	// flat is auto on the terms of the fixed batches: with no canary, and no regard for zones.
+	flat    = "flat"
 	batches = "20%"
 	serial  = "1"
 )
+
+var ways = []string{auto, flat, batches, serial}
 
 // webPods is how many pods the sandbox has before any app is added.
 const webPods = 3
@@ -47,7 +51,10 @@ func (t *trial) run(orchd string, limit time.Duration) error {
 	}
 	defer cluster.Close()
 	args := []string{"update", "batch=auto"}
-	if t.way != auto {
+	switch t.way {
+	case flat:
+		args = append(args, "canary=false", "topology=")
+	case batches, serial:
 		args = []string{filepath.Join(filepath.Dir(cluster.ConfigPath()), "baseline.yaml")}
 		if err := os.WriteFile(args[0], []byte(baseline(t.way)), 0o600); err != nil {
 			return err
@@ -83,7 +90,10 @@ func (t *trial) measure(report sandbox.Report, apps []kubesim.App) {
 	for _, app := range apps {
 		pods += len(app.Nodes)
 	}
-	t.bound, t.waited, t.violations = lowerBound(apps), report.Kubernetes.BudgetWait, report.Violations
+	if t.bound = flatBound(apps); t.way == auto {
+		t.bound = zonedBound(apps)
+	}
+	t.waited, t.violations = report.Kubernetes.BudgetWait, report.Violations
 	t.evictionsPerPod = float64(report.Kubernetes.Evictions) / float64(pods)
 }
 

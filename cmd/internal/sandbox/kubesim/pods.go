@@ -89,8 +89,9 @@ func (c *Cluster) startPod(pod *corev1.Pod) {
 	if err != nil {
 		delay = c.opts.PodStart
 	}
+	var age time.Duration
 	if c.planting {
-		delay = 0
+		age, delay = delay, 0
 	}
 	c.kubelet(pod, delay, func(m *machine, pod *corev1.Pod) {
 		if terminating(pod) || finished(pod) {
@@ -98,7 +99,10 @@ func (c *Cluster) startPod(pod *corev1.Pod) {
 		}
 		broken := metav1.HasAnnotation(pod.ObjectMeta, neverReady) ||
 			m.daemonsBroken && ownerKind(pod) == "DaemonSet" && pod.Spec.PriorityClassName == nodeCritical
-		c.setRunning(pod, !broken)
+		// A planted pod is ready at once, but shows the time that it would have taken.
+		started := *pod
+		started.CreationTimestamp.Time = pod.CreationTimestamp.Add(-age.Truncate(time.Second))
+		c.setRunning(&started, !broken)
 	})
 }
 
