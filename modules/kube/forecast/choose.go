@@ -13,6 +13,7 @@ type Chooser struct {
 	Topology string
 
 	seating *seating
+	claims  *claims
 	ranking ranking
 	// started counts the Nodes that it has picked.
 	started int
@@ -61,11 +62,19 @@ func (ch *Chooser) newRound(c Cluster, slate Slate) *round {
 	if ch.seating == nil {
 		ch.seating = newSeating(c)
 	}
-	r := &round{Chooser: ch, seating: ch.seating, free: slate.Free, claimed: map[*budget]int{}}
+	if ch.claims == nil {
+		ch.claims = newClaims()
+	}
+	r := &round{Chooser: ch, seating: ch.seating, free: slate.Free}
 	r.Cluster = c
 	clear(r.away)
 	for _, node := range slate.InFlight {
 		r.claim(node)
+	}
+	for node := range r.claims.byNode {
+		if !r.away[node] {
+			r.claims.drop(node)
+		}
 	}
 	for node := range r.kept {
 		if !r.away[node] || c.Pods.on(node).emptied() {
@@ -107,7 +116,7 @@ func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
 // Rounds foresees a roll as sets of Nodes that can start together, if each set is back and every budget
 // has recovered before the next. The first few go alone. Nodes that could never start are in none.
 func (ch Chooser) Rounds(c Cluster, nodes []string, batch, alone int) (rounds [][]string) {
-	ch.seating, ch.ranking, ch.rested = newSeating(c), ranking{}, true
+	ch.seating, ch.claims, ch.ranking, ch.rested = newSeating(c), nil, ranking{}, true
 	ch.seating.returning = ch.Drains
 	for waiting := slices.Clone(nodes); len(waiting) > 0; {
 		slate := Slate{Candidates: waiting, Free: batch}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 )
 
 func (f *fixture) chooser(auto bool) *Chooser {
@@ -291,4 +292,47 @@ func TestAPrimaryTakesTurnsWithItsReplicas(t *testing.T) {
 	f.budget("replica", "min 1", named("pg"))
 	f.wantChoice(t, f.chooser(false), "a1 a2", "", "a1", "need budget default/pg")
 	f.wantChoice(t, f.chooser(false), "a2 a1", "", "a2", "need budget default/pg")
+}
+
+func TestAChooserThatRemembersChoosesAsAFreshOneDoes(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		f, names := randomCluster(seed, 24, 8)
+		ch := f.chooser(false)
+		for step := range 60 {
+			app := fmt.Sprint("app", random.IntN(8))
+			switch p := f.pods[app][random.IntN(len(f.pods[app]))]; random.IntN(6) {
+			case 0:
+				f.Pods.Remove(p)
+			case 1:
+				unready(p)
+				f.Pods.Put(p)
+			case 2:
+				f.Budgets.Remove(f.budgets[app])
+			default:
+				f.budget(app, fmt.Sprint("max ", 1+random.IntN(4)))
+			}
+			// Most of those in flight stay so from one step to the next.
+			flying := step / 4
+			slate := Slate{InFlight: names[flying : flying+4], Candidates: names[flying+4:], Free: 3}
+			if got, want := ch.Choose(f.Cluster, slate).Start, f.chooser(false).Choose(f.Cluster, slate).Start; !slices.Equal(got, want) {
+				t.Fatalf("seed %d, step %d: started %q, want %q", seed, step, got, want)
+			}
+		}
+	}
+}
+
+func TestAClaimForAnUnreadyPodFollowsItsBudget(t *testing.T) {
+	f := newFixture("a1 a2 a3")
+	f.app("web", "a1", unready)
+	f.app("web", "a2 a3")
+	f.budget("web", "max 1")
+	ch := f.chooser(false)
+	f.wantChoice(t, ch, "a2", "a1", "", "allows 0")
+
+	// With no pod that must stay healthy, the eviction API charges the unready one too.
+	f.budget("web", "max 3", func(b *policyv1.PodDisruptionBudget) { b.Status.DisruptionsAllowed = 1 })
+	f.wantChoice(t, ch, "a2", "a1", "", "in flight")
+	f.budget("web", "max 2")
+	f.wantChoice(t, ch, "a2", "a1", "a2", "")
 }

@@ -118,6 +118,9 @@ func (p *pod) asks() *demands {
 // leaves reports whether a drain has yet to evict the pod.
 func (p *pod) leaves() bool { return !p.stays && !p.terminating }
 
+// asksBudgets reports whether its budgets have a say in a drain. The eviction API asks none about a Pending pod.
+func (p *pod) asksBudgets() bool { return p.leaves() && !p.pending }
+
 func (p *pod) tolerates(taints ...corev1.Taint) bool {
 	_, barred := scheduling.FindMatchingUntoleratedTaint(klog.Logger{}, taints, p.asks().tolerations, nil, true)
 	return !barred

@@ -61,7 +61,9 @@ func (index *Pods) count(p *pod, sign int) {
 		return
 	}
 	l := index.on(p.node)
-	l.used, l.edition = l.used.plus(int64(sign), p.requests), nil
+	if l.used = l.used.plus(int64(sign), p.requests); p.asksBudgets() {
+		l.edition = nil
+	}
 	if i, _ := slices.BinarySearchFunc(l.pods, p, byName); sign > 0 {
 		l.pods = slices.Insert(l.pods, i, p)
 	} else {

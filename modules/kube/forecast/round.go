@@ -11,9 +11,7 @@ type round struct {
 	Choice
 	free int
 	// early says that the first full batch has yet to start.
-	early bool
-	// claimed holds the disruptions that the Nodes in flight, and those just picked, have yet to take.
-	claimed map[*budget]int
+	early   bool
 	crowded int
 }
 
@@ -46,25 +44,18 @@ func (r *round) fill(candidates []string, most int) {
 
 func (r *round) claim(node string) {
 	r.away[node] = true
-	shares := r.sharesOn(node)
-	for i := range shares {
-		s := &shares[i]
-		r.claimed[s.budget] += s.draws()
-		if next := r.afterSwitchover(s); next != nil {
-			r.claimed[next]++
-		}
-	}
+	r.claims.renew(r.Cluster, node)
 }
 
 // spare is how many disruptions the budget has for another Node.
 func (r *round) spare(b *budget) int {
 	if r.rested && b.temporary() {
-		return 1 - r.claimed[b]
+		return 1 - r.claims.byBudget[b]
 	}
 	if r.rested {
-		return b.most() - r.claimed[b]
+		return b.most() - r.claims.byBudget[b]
 	}
-	return b.allowed() - r.claimed[b]
+	return b.allowed() - r.claims.byBudget[b]
 }
 
 // objection returns why the Node must wait, or nil. It may leave seats kept for the Node's pods.
@@ -87,7 +78,7 @@ func (r *round) objection(node string) func() string {
 		case len(s.rivals) > 0:
 			return func() string { reason, _ := s.overlap(); return reason }
 		case draws == 0 || draws <= spare || r.yields(s):
-		case r.surges(s, drain), spare > 0 && r.claimed[s.budget] == 0:
+		case r.surges(s, drain), spare > 0 && r.claims.byBudget[s.budget] == 0:
 			tight = append(tight, s)
 		default:
 			s.awaited = true

@@ -12,6 +12,10 @@ type share struct {
 	// rivals are the pods' other budgets. The eviction API refuses a pod that has any.
 	rivals []*budget
 	pods   []*pod
+	// ready counts the pods that are, and primaryOf names the CloudNativePG cluster if they are its primary.
+	// Every choice asks for both.
+	ready     int
+	primaryOf string
 }
 
 func (c Cluster) sharesOn(node string) []share {
@@ -21,8 +25,7 @@ func (c Cluster) sharesOn(node string) []share {
 	}
 	l.edition, l.shares = c.Budgets.edition, nil
 	for _, p := range l.pods {
-		// The eviction API asks no budget about a Pending pod.
-		if !p.leaves() || p.pending {
+		if !p.asksBudgets() {
 			continue
 		}
 		budgets := c.Budgets.covering(p)
@@ -31,9 +34,12 @@ func (c Cluster) sharesOn(node string) []share {
 		}
 		i := slices.IndexFunc(l.shares, func(s share) bool { return s.budget == budgets[0] && slices.Equal(s.rivals, budgets[1:]) })
 		if i < 0 {
-			i, l.shares = len(l.shares), append(l.shares, share{budget: budgets[0], rivals: budgets[1:]})
+			i, l.shares = len(l.shares), append(l.shares, share{budget: budgets[0], rivals: budgets[1:], primaryOf: primaryOf(p, budgets[0])})
 		}
-		l.shares[i].pods = append(l.shares[i].pods, p)
+		s := &l.shares[i]
+		if s.pods = append(s.pods, p); p.ready {
+			s.ready++
+		}
 	}
 	return l.shares
 }
@@ -41,13 +47,11 @@ func (c Cluster) sharesOn(node string) []share {
 func (s *share) drawsOn(p *pod) bool { return p.ready || !WaivesUnready(&s.spec, &s.status) }
 
 // draws is how many disruptions the share takes from its budget.
-func (s *share) draws() (n int) {
-	for _, p := range s.pods {
-		if s.drawsOn(p) {
-			n++
-		}
+func (s *share) draws() int {
+	if s.ready < len(s.pods) && WaivesUnready(&s.spec, &s.status) {
+		return s.ready
 	}
-	return n
+	return len(s.pods)
 }
 
 // stalls returns the pods that would use up so many disruptions for as long as the Node is
