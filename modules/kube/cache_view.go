@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"orchd/modules/kube/forecast"
 )
@@ -35,12 +34,11 @@ func (index nodeIndex) remove(raw *corev1.Node) { delete(index, raw.Name) }
 type podIndex struct {
 	byNode      map[string]map[*pod]struct{}
 	byNamespace map[string]map[string]*pod
-	// labels holds those of each controller's latest pod.
-	labels map[types.UID]map[string]string
+	commons     commons
 }
 
 func newPodIndex() podIndex {
-	return podIndex{map[string]map[*pod]struct{}{}, map[string]map[string]*pod{}, map[types.UID]map[string]string{}}
+	return podIndex{map[string]map[*pod]struct{}{}, map[string]map[string]*pod{}, newCommons()}
 }
 
 // on yields the pods of a Node. Those that are not scheduled yet are on "".
@@ -52,7 +50,7 @@ func (index podIndex) in(namespace string) iter.Seq[*pod] {
 
 func (index podIndex) put(raw *corev1.Pod) {
 	index.remove(raw)
-	index.shareLabels(raw)
+	index.commons.share(raw)
 	p := new(trimPod(raw))
 	if index.byNode[p.node] == nil {
 		index.byNode[p.node] = map[*pod]struct{}{}
@@ -61,21 +59,6 @@ func (index podIndex) put(raw *corev1.Pod) {
 		index.byNamespace[p.namespace] = map[string]*pod{}
 	}
 	index.byNode[p.node][p], index.byNamespace[p.namespace][p.name] = struct{}{}, p
-}
-
-// shareLabels gives replicas one map, which would else be the largest part of each.
-func (index podIndex) shareLabels(raw *corev1.Pod) {
-	const mostControllers = 50_000 // Jobs come and go without end.
-	controller := metav1.GetControllerOfNoCopy(raw)
-	if controller == nil {
-		return
-	}
-	if known := index.labels[controller.UID]; maps.Equal(known, raw.Labels) {
-		raw.Labels = known
-	} else if len(index.labels) >= mostControllers {
-		clear(index.labels)
-	}
-	index.labels[controller.UID] = raw.Labels
 }
 
 func (index podIndex) remove(raw *corev1.Pod) {
