@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,24 +47,38 @@ func (a account) String() string {
 // update rolls two simulated clusters, one ten times the other.
 func (b *bench) update(ctx context.Context) error {
 	b.begin("update, %d pods a node, `batch=10%%`", podsPerNode)
-	var accounts []account
-	for _, nodes := range []int{b.nodes, growth * b.nodes} {
-		a, err := b.rehearse(ctx, nodes, nil, "run", "update", "batch=10%")
-		if err != nil {
-			return err
-		}
-		if len(a.Reboots) != nodes || len(a.Cordoned)+len(a.Violations) > 0 {
-			return fmt.Errorf("%d nodes had %d reboots, %d cordons left and the violations %q", nodes, len(a.Reboots), len(a.Cordoned), a.Violations)
-		}
-		b.note(fmt.Sprint(nodes, " nodes"), a.String())
-		accounts = append(accounts, a)
+	// A short run varies by a tenth, which would all show in the growth.
+	small, err := b.updateOf(ctx, b.nodes, repeats)
+	if err != nil {
+		return err
 	}
-	small, large := accounts[0], accounts[1]
+	large, err := b.updateOf(ctx, growth*b.nodes, 1)
+	if err != nil {
+		return err
+	}
 	b.atMost("growth of CPU time", ratio(large.cpu, small.cpu), maxGrowth, "×")
 	b.atMost("growth of memory", ratio(large.peakKiB, small.peakKiB), maxGrowth, "×")
 	b.atMost("growth of API requests", ratio(large.requests(), small.requests()), maxGrowth, "×")
 	b.atMost("memory of the larger", large.peakMiB(), 1024, "MiB")
 	return nil
+}
+
+// updateOf returns the one of so many updates whose CPU time is in the middle.
+func (b *bench) updateOf(ctx context.Context, nodes, tries int) (account, error) {
+	accounts := make([]account, tries)
+	for i := range accounts {
+		a, err := b.rehearse(ctx, nodes, nil, "run", "update", "batch=10%")
+		if err != nil {
+			return a, err
+		}
+		if len(a.Reboots) != nodes || len(a.Cordoned)+len(a.Violations) > 0 {
+			return a, fmt.Errorf("%d nodes had %d reboots, %d cordons left and the violations %q", nodes, len(a.Reboots), len(a.Cordoned), a.Violations)
+		}
+		accounts[i] = a
+	}
+	slices.SortFunc(accounts, func(a, b account) int { return cmp.Compare(a.cpu, b.cpu) })
+	b.note(fmt.Sprint(nodes, " nodes"), accounts[tries/2].String())
+	return accounts[tries/2], nil
 }
 
 // status looks at a cluster that needs nothing. A tenth of it shows which requests depend on its size.
