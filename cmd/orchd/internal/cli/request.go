@@ -108,6 +108,9 @@ func (r *request) parseGroups() error {
 }
 
 func (w *workspace) checkHooks(orchestration *compile.Orchestration) error {
+	if len(w.config.Hooks) == 0 {
+		return nil // spares parsing every built-in file
+	}
 	builtin, err := compile.BuiltinHooks(orch.Files)
 	if err != nil {
 		return err
