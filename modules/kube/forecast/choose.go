@@ -13,8 +13,10 @@ type Chooser struct {
 	Topology string
 
 	seating *seating
-	claims  *claims
-	ranking ranking
+	pledges *pledges
+	// rankings are by domain, and begun is the domain of the last Node that it picked.
+	rankings map[string]*ranking
+	begun    string
 	// started counts the Nodes that it has picked.
 	started int
 	// rested takes every budget as having recovered.
@@ -48,9 +50,10 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 		r.fill(slate.Candidates, slate.Free)
 		return r.Choice
 	}
-	r.early = ch.started <= slate.Free+len(slate.InFlight)
+	r.stage = ch.stageAt(slate)
 	for _, d := range ch.domains(c, slate) {
-		if r.fillRanked(ch.ranking.order(r, d), len(slate.InFlight)); len(r.Start) > 0 {
+		if r.fillRanked(r.order(d), len(slate.InFlight)); len(r.Start) > 0 {
+			ch.begun = d.name
 			break
 		}
 	}
@@ -62,18 +65,18 @@ func (ch *Chooser) newRound(c Cluster, slate Slate) *round {
 	if ch.seating == nil {
 		ch.seating = newSeating(c)
 	}
-	if ch.claims == nil {
-		ch.claims = newClaims()
+	if ch.pledges == nil {
+		ch.pledges, ch.rankings = newPledges(), map[string]*ranking{}
 	}
 	r := &round{Chooser: ch, seating: ch.seating, free: slate.Free}
 	r.Cluster = c
 	clear(r.away)
 	for _, node := range slate.InFlight {
-		r.claim(node)
+		r.takeOut(node)
 	}
-	for node := range r.claims.byNode {
+	for node := range r.pledges.byNode {
 		if !r.away[node] {
-			r.claims.drop(node)
+			r.pledges.drop(node)
 		}
 	}
 	for node := range r.kept {
@@ -90,9 +93,9 @@ type domain struct {
 	nodes []string
 }
 
-// domains returns the one that has Nodes in flight, or else all, with the one that was begun first.
+// domains returns the one that has Nodes in flight, or else all, with the one that it is working on first.
 func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
-	current := ch.ranking.domain
+	current := ch.begun
 	if len(slate.InFlight) > 0 {
 		current = c.Nodes.domainOf(slate.InFlight[0], ch.Topology)
 	}
@@ -116,7 +119,7 @@ func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
 // Rounds foresees a roll as sets of Nodes that can start together, if each set is back and every budget
 // has recovered before the next. The first few go alone. Nodes that could never start are in none.
 func (ch Chooser) Rounds(c Cluster, nodes []string, batch, alone int) (rounds [][]string) {
-	ch.seating, ch.claims, ch.ranking, ch.rested = newSeating(c), nil, ranking{}, true
+	ch.seating, ch.pledges, ch.rested = newSeating(c), nil, true
 	ch.seating.returning = ch.Drains
 	for waiting := slices.Clone(nodes); len(waiting) > 0; {
 		slate := Slate{Candidates: waiting, Free: batch}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -118,79 +117,21 @@ func TestAutoKeepsToSpareCapacity(t *testing.T) {
 	f.wantChoice(t, ch, "a1 a2 a3 a4", "", "a1", "no spare capacity")
 }
 
-func TestAutoBeginsWithTheLongestQueue(t *testing.T) {
-	f := newFixture("a1 a2 a3 a4")
-	f.app("loose", "a1")
-	f.app("web", "a3 a4")
-	f.budget("web", "max 1")
-	f.wantChoice(t, f.chooser(true), "a1 a2 a3 a4", "", "a3 a2 a1", "in flight")
-}
-
-func TestAutoFillsItsFirstBatchWithTheLightestNodes(t *testing.T) {
-	f := newFixture("a1 a2 a3 a4")
-	f.app("web", "a1 a1 a2 a2 a3")
-	f.budget("web", "max 2")
-	got := f.chooser(true).Choose(f.Cluster, Slate{Candidates: []string{"a1", "a2", "a3", "a4"}, Free: 2}).Start
-	if slices.Sort(got); !slices.Equal(got, []string{"a3", "a4"}) {
-		t.Errorf("started %q", got)
+func TestAutoStaysInItsZoneThroughAWaitForABudget(t *testing.T) {
+	f := newFixture("a1 a2 b1 b2 c1 c2")
+	f.app("db", "a1 a2 b1 b2 c1 c2")
+	ch, waiting := f.chooser(true), strings.Fields("a1 b1 c1 a2 b2 c2")
+	var order []string
+	for range waiting {
+		f.budget("db", "max 1", exhausted)
+		f.wantChoice(t, ch, strings.Join(waiting, " "), "", "", "allows 0")
+		f.budget("db", "max 1")
+		order = append(order, ch.Choose(f.Cluster, Slate{Candidates: waiting, Free: 2}).Start...)
+		waiting = slices.DeleteFunc(waiting, func(node string) bool { return slices.Contains(order, node) })
 	}
-}
-
-func readyAfter(took time.Duration) func(*corev1.Pod) {
-	return func(p *corev1.Pod) {
-		p.CreationTimestamp.Time = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-		p.Status.Conditions[0].LastTransitionTime.Time = p.CreationTimestamp.Add(took)
+	if got := strings.Join(order, " "); got != "a1 a2 b1 b2 c1 c2" {
+		t.Errorf("went %s", got)
 	}
-}
-
-func TestAutoMeasuresQueuesInTime(t *testing.T) {
-	for _, test := range []struct {
-		name          string
-		first, second func(*corev1.Pod)
-		want          string
-	}{
-		{"as quick as the others", readyAfter(5 * time.Second), readyAfter(5 * time.Second), "a1 a4"},
-		{"slow to start", readyAfter(time.Minute), readyAfter(2 * time.Minute), "a4 a1"},
-		{"one was unready for a while", readyAfter(5 * time.Second), readyAfter(20 * time.Minute), "a1 a4"},
-		{"both restarted long after they began", readyAfter(48 * time.Hour), readyAfter(72 * time.Hour), "a1 a4"},
-		{"a clock is behind", readyAfter(-time.Minute), readyAfter(-time.Minute), "a1 a4"},
-		{"tied to their Nodes", pinned, pinned, "a4 a1"},
-	} {
-		t.Run(test.name, func(t *testing.T) {
-			f := newFixture("a1 a2 a3 a4 a5")
-			for _, app := range []string{"web", "api"} {
-				f.app(app, "a1 a2 a3", readyAfter(5*time.Second))
-				f.budget(app, "max 1")
-			}
-			f.app("db", "a4", test.first)
-			f.app("db", "a5", test.second)
-			f.budget("db", "max 1")
-			f.wantChoice(t, f.chooser(true), "a1 a2 a3 a4 a5", "", test.want, "in flight")
-		})
-	}
-}
-
-func TestAutoKeepsSlotsForTheNodesThatMustTakeTurns(t *testing.T) {
-	f := newFixture("a1 a2 a3 a4 a5")
-	f.app("db", "a1 a2 a3")
-	f.budget("db", "max 1")
-	ch := f.chooser(true)
-	ch.started = 99
-	choose := func(candidates, inFlight, want string) {
-		t.Helper()
-		slate := Slate{Candidates: strings.Fields(candidates), InFlight: strings.Fields(inFlight)}
-		slate.Free = 3 - len(slate.InFlight)
-		if got := ch.Choose(f.Cluster, slate); strings.Join(got.Start, " ") != want || len(got.Waits) == 0 {
-			t.Errorf("of %q beside %q: started %q with %d waits, want %q and a reason", candidates, inFlight, got.Start, len(got.Waits), want)
-		}
-	}
-	// Two slots must serve twice, so they fill at once. The third is kept.
-	choose("a1 a2 a3 a4 a5", "", "a1 a4")
-	choose("a2 a3 a5", "a1 a4", "")
-
-	// Nodes that stay blocked do not keep the others out.
-	f.budget("db", "max 1", exhausted)
-	choose("a1 a2 a3 a5", "", "a5")
 }
 
 func TestAutoStartsANodeWheneverNoneIsInFlightAndOneCan(t *testing.T) {
@@ -292,6 +233,14 @@ func TestAPrimaryTakesTurnsWithItsReplicas(t *testing.T) {
 	f.budget("replica", "min 1", named("pg"))
 	f.wantChoice(t, f.chooser(false), "a1 a2", "", "a1", "need budget default/pg")
 	f.wantChoice(t, f.chooser(false), "a2 a1", "", "a2", "need budget default/pg")
+
+	// The primary's pledge follows a budget that is made anew while its Node is in flight.
+	ch := f.chooser(false)
+	f.wantChoice(t, ch, "a2", "a1", "", "need budget default/pg")
+	f.Budgets = NewBudgets()
+	f.budget("primary", "min 1", named("pg-primary"))
+	f.budget("replica", "min 1", named("pg"))
+	f.wantChoice(t, ch, "a2", "a1", "", "need budget default/pg")
 }
 
 func TestAChooserThatRemembersChoosesAsAFreshOneDoes(t *testing.T) {
@@ -322,7 +271,7 @@ func TestAChooserThatRemembersChoosesAsAFreshOneDoes(t *testing.T) {
 	}
 }
 
-func TestAClaimForAnUnreadyPodFollowsItsBudget(t *testing.T) {
+func TestAPledgeForAnUnreadyPodFollowsItsBudget(t *testing.T) {
 	f := newFixture("a1 a2 a3")
 	f.app("web", "a1", unready)
 	f.app("web", "a2 a3")

@@ -49,24 +49,38 @@ type search struct {
 }
 
 func (s *seating) newSearch(p *pod) *search {
-	asks := p.asks()
 	q := &search{
-		seating: s, pod: p, pool: s.Nodes.sorted, company: companyOf(p),
-		required: nodeaffinity.NewRequiredNodeAffinity(asks.selector, asks.affinity),
+		seating: s, pod: p, company: companyOf(p),
+		required: nodeaffinity.NewRequiredNodeAffinity(p.asks().selector, p.asks().affinity),
 	}
+	q.findPool()
+	for _, v := range s.Volumes.of(p) {
+		if v.reach != nil {
+			q.reaches = append(q.reaches, nodeaffinity.NewLazyErrorNodeSelector(v.reach))
+		}
+	}
+	return q
+}
+
+// tied reports whether a selector, an affinity or a volume leaves the pod only one Node.
+func (s *seating) tied(p *pod) bool {
+	q := search{seating: s, pod: p}
+	q.findPool()
+	return len(q.pool) == 1
+}
+
+func (q *search) findPool() {
+	asks := q.pod.asks()
+	q.pool = q.Nodes.sorted
 	for key, value := range asks.selector {
 		q.narrow(label{key, value}, wrongLabels)
 	}
 	if asks.affinity != nil && asks.affinity.NodeAffinity != nil {
 		q.narrowTo(asks.affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, wrongLabels)
 	}
-	for _, v := range s.Volumes.of(p) {
-		if v.reach != nil {
-			q.reaches = append(q.reaches, nodeaffinity.NewLazyErrorNodeSelector(v.reach))
-			q.narrowTo(v.reach, outOfReach)
-		}
+	for _, v := range q.Volumes.of(q.pod) {
+		q.narrowTo(v.reach, outOfReach)
 	}
-	return q
 }
 
 // narrow keeps a pod that is pinned to one Node from being tried on thousands.

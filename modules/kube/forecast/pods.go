@@ -84,6 +84,15 @@ func (index *Pods) on(node string) *load {
 	return l
 }
 
+func (l *load) leaving() (pods int) {
+	for _, p := range l.pods {
+		if p.leaves() {
+			pods++
+		}
+	}
+	return pods
+}
+
 // emptied reports whether nothing is left of the pods that a drain evicts.
 func (l *load) emptied() bool {
 	return !slices.ContainsFunc(l.pods, func(p *pod) bool { return !p.stays })

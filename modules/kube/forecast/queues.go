@@ -8,8 +8,8 @@ import (
 // Times here are counted in typical pod starts, the median of those under the budgets.
 const (
 	// outage is how long a drained Node is taken to be away.
-	outage = 4
-	// requeueWeight sets a longer queue against one more eviction. `make bench-choosing` shows its effect.
+	outage = 10
+	// requeueWeight sets a longer queue against one more eviction.
 	requeueWeight = 2
 )
 
@@ -29,10 +29,14 @@ func (q *queue) wait() float64 { return q.pace * float64(max(0, q.pods-q.atOnce)
 
 // A contender is a waiting Node with the queues that its pods are in.
 type contender struct {
-	node   string
+	node string
+	// pods counts those that a drain evicts.
 	pods   int
 	queues []*queue
-	score  float64
+
+	score float64
+	// atStake counts the pods that a canary would keep down if it never came back.
+	atStake int
 }
 
 // pressure squares the waits, since one long queue holds a roll up more than several short ones.
@@ -59,7 +63,7 @@ func (r *round) contenders(nodes []string) []contender {
 	contenders := make([]contender, len(nodes))
 	for i, node := range nodes {
 		shares := r.sharesOn(node)
-		contenders[i] = contender{node: node, pods: len(r.Pods.on(node).pods), queues: make([]*queue, len(shares))}
+		contenders[i] = contender{node: node, pods: r.Pods.on(node).leaving(), queues: make([]*queue, len(shares))}
 		for j := range shares {
 			s := &shares[j]
 			q := queues[s.budget]
@@ -81,7 +85,7 @@ func (r *round) enqueue(q *queue, s *share) {
 		if p.startup > 0 && (q.startup == 0 || p.startup < q.startup) {
 			q.startup = p.startup
 		}
-		q.tied = q.tied || p.demands != nil && len(r.newSearch(p).pool) == 1
+		q.tied = q.tied || r.tied(p)
 	}
 }
 

@@ -9,21 +9,48 @@ import (
 // cost of ranking grow with the domain, and not with its square.
 const rankingsPerDomain = 8
 
+// A stage is how far a roll has come. Before the last, hardly a Node is done, so evicted pods must move twice.
+type stage int
+
+const (
+	canary stage = iota
+	firstBatch
+	underWay
+)
+
+func (ch *Chooser) stageAt(slate Slate) stage {
+	switch width := slate.Free + len(slate.InFlight); {
+	case ch.started == 0 && width == 1:
+		return canary
+	case ch.started <= width:
+		return firstBatch
+	}
+	return underWay
+}
+
 // A ranking is the order in which to try the Nodes of one domain.
 type ranking struct {
-	domain string
-	place  map[string]int
-	early  bool
+	place map[string]int
+	stage stage
 	// uses counts the choices that it has served.
 	uses int
 }
 
-func (k *ranking) order(r *round, d domain) []string {
+func (k *ranking) serves(nodes []string, at stage) bool {
 	unranked := func(node string) bool { _, known := k.place[node]; return !known }
-	age := k.uses + len(k.place) - len(d.nodes)
-	early := r.early && len(d.nodes) > r.free
-	if k.domain != d.name || k.early != early || age*rankingsPerDomain > len(d.nodes) || slices.ContainsFunc(d.nodes, unranked) {
-		*k = ranking{domain: d.name, place: r.rank(d.nodes, early), early: early}
+	age := k.uses + len(k.place) - len(nodes)
+	return k.stage == at && age*rankingsPerDomain <= len(nodes) && !slices.ContainsFunc(nodes, unranked)
+}
+
+func (r *round) order(d domain) []string {
+	at := r.stage
+	if len(d.nodes) <= r.free {
+		at = underWay // no Node can be spared an early start
+	}
+	k := r.rankings[d.name]
+	if k == nil || !k.serves(d.nodes, at) {
+		k = &ranking{place: r.rank(d.nodes, at), stage: at}
+		r.rankings[d.name] = k
 	}
 	k.uses++
 	ordered := make([]string, len(k.place))
@@ -34,19 +61,33 @@ func (k *ranking) order(r *round, d domain) []string {
 }
 
 // rank puts first the Nodes whose budgets have the longest queues, since those decide when the domain ends.
-// Early in a roll no Node is done yet, so it also weighs what it costs that their pods must move twice.
-func (r *round) rank(nodes []string, early bool) map[string]int {
+// A canary may never come back, so it is a Node to which no pod is tied if there is one.
+func (r *round) rank(nodes []string, at stage) map[string]int {
 	contenders := r.contenders(nodes)
 	for i := range contenders {
 		c := &contenders[i]
-		if c.score = c.pressure(); early {
+		if c.score = c.pressure(); at != underWay {
 			c.score -= c.secondMove()
 		}
+		if at == canary {
+			c.atStake = r.tiedTo(c.node)
+		}
 	}
-	slices.SortStableFunc(contenders, func(a, b contender) int { return cmp.Or(cmp.Compare(b.score, a.score), a.pods-b.pods) })
+	slices.SortStableFunc(contenders, func(a, b contender) int {
+		return cmp.Or(a.atStake-b.atStake, cmp.Compare(b.score, a.score), a.pods-b.pods)
+	})
 	place := make(map[string]int, len(nodes))
 	for i, c := range contenders {
 		place[c.node] = i
 	}
 	return place
+}
+
+func (r *round) tiedTo(node string) (pods int) {
+	for _, p := range r.Pods.on(node).pods {
+		if p.leaves() && r.tied(p) {
+			pods++
+		}
+	}
+	return pods
 }

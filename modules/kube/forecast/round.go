@@ -9,53 +9,78 @@ type round struct {
 	*Chooser
 	*seating
 	Choice
-	free int
-	// early says that the first full batch has yet to start.
-	early   bool
+	free    int
+	stage   stage
 	crowded int
-}
-
-// fillRanked keeps the free slots for the first of the Nodes, even for those that cannot start yet: left to the end, they
-// would go one by one. The rest need only as many slots in use as there are of them, to each have one in the next wave.
-func (r *round) fillRanked(nodes []string, inFlight int) {
-	first := min(r.free, len(nodes))
-	if r.rested {
-		first = len(nodes) // a foreseen round has no later moment to keep a slot for
-	}
-	r.fill(nodes[:first], r.free)
-	r.fill(nodes[first:], min(r.free, len(nodes)-first-inFlight))
 }
 
 // fill picks candidates until so many Nodes start.
 func (r *round) fill(candidates []string, most int) {
 	for _, node := range candidates {
-		if len(r.Start) >= most || r.crowded >= mostCrowded {
+		if r.full(most) {
 			return
 		}
-		if reason := r.objection(node); reason != nil {
-			r.release(node)
-			r.Waits = append(r.Waits, Wait{node, reason})
-			continue
-		}
-		r.Start = append(r.Start, node)
-		r.claim(node)
+		r.consider(node)
 	}
 }
 
-func (r *round) claim(node string) {
+// fillRanked gives the free slots to the first of the Nodes. One that must take turns with those before it keeps
+// its slot meanwhile: left to the end, such Nodes would go one by one.
+func (r *round) fillRanked(nodes []string, inFlight int) {
+	for kept := 0; len(nodes) > 0 && !r.full(r.free-kept); nodes = nodes[1:] {
+		// A foreseen round has no later moment to keep a slot for.
+		if !r.consider(nodes[0]) && !r.rested && r.awaitsItsTurn(nodes[0]) {
+			kept++
+			wait := &r.Waits[len(r.Waits)-1]
+			reason := wait.Reason
+			wait.Reason = func() string { return reason() + "; a slot is kept for it" }
+		}
+	}
+	// Each Node that is left needs a slot in the next wave, and so one that is in use now. That comes before keeping slots.
+	r.fill(nodes, min(r.free, len(nodes)-inFlight))
+}
+
+func (r *round) full(most int) bool { return len(r.Start) >= most || r.crowded >= mostCrowded }
+
+// consider starts the Node, or notes why it must wait.
+func (r *round) consider(node string) (started bool) {
+	if reason := r.objection(node); reason != nil {
+		r.release(node)
+		r.Waits = append(r.Waits, Wait{node, reason})
+		return false
+	}
+	r.Start = append(r.Start, node)
+	r.takeOut(node)
+	return true
+}
+
+// awaitsItsTurn reports whether the Node is short of budgets, and only of those that this roll has drawn on.
+// Any other may stay exhausted for good.
+func (r *round) awaitsItsTurn(node string) (short bool) {
+	for _, s := range r.sharesOn(node) {
+		if draws := s.draws(); draws > 0 && draws > r.spare(s.budget) {
+			if short = r.pledges.drawn[s.budget]; !short {
+				return false
+			}
+		}
+	}
+	return short
+}
+
+func (r *round) takeOut(node string) {
 	r.away[node] = true
-	r.claims.renew(r.Cluster, node)
+	r.pledges.renew(r.Cluster, node)
 }
 
 // spare is how many disruptions the budget has for another Node.
 func (r *round) spare(b *budget) int {
 	if r.rested && b.temporary() {
-		return 1 - r.claims.byBudget[b]
+		return 1 - r.pledges.byBudget[b]
 	}
 	if r.rested {
-		return b.most() - r.claims.byBudget[b]
+		return b.most() - r.pledges.byBudget[b]
 	}
-	return b.allowed() - r.claims.byBudget[b]
+	return b.allowed() - r.pledges.byBudget[b]
 }
 
 // objection returns why the Node must wait, or nil. It may leave seats kept for the Node's pods.
@@ -78,7 +103,7 @@ func (r *round) objection(node string) func() string {
 		case len(s.rivals) > 0:
 			return func() string { reason, _ := s.overlap(); return reason }
 		case draws == 0 || draws <= spare || r.yields(s):
-		case r.surges(s, drain), spare > 0 && r.claims.byBudget[s.budget] == 0:
+		case r.surges(s, drain), spare > 0 && r.pledges.byBudget[s.budget] == 0:
 			tight = append(tight, s)
 		default:
 			s.awaited = true

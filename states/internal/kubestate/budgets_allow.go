@@ -72,7 +72,7 @@ func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling stat
 	case len(choice.Start) >= min(queue.Free, len(candidates)):
 	case len(choice.Waits) > 0:
 		ruling.Wait = choice.Waits[0].Node + " must wait: " + choice.Waits[0].Reason()
-	default:
+	case len(queue.Candidates) == len(queue.Waiting): // else an earlier policy's reason stands
 		ruling.Wait = "the other Nodes differ in " + p.Topology + " from those in flight"
 	}
 	if len(choice.Start)+len(queue.InFlight) == 0 {
