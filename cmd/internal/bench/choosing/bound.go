@@ -10,14 +10,15 @@ import (
 // ceiling is how many nodes batch=auto may take at once, and the size of the baseline's batches.
 const ceiling = workers / 5
 
-// zonedBound is a time that no roll can beat which sends one node first, then takes one zone at
-// a time, and keeps to the ceiling and the budgets. docs/forecast.md derives it.
+// zonedBound is a time that no roll can beat which sends one node first, then never has two
+// zones out, and keeps to the ceiling and the budgets. docs/forecast.md derives it.
 func zonedBound(apps []kubesim.App) time.Duration {
 	best := time.Duration(math.MaxInt64)
 	for canary := range workers {
 		total := nodeTime
 		for zone := range zones {
-			total += boundFor(apps, func(worker int) bool { return zoneOf(worker) == zone && worker != canary })
+			// A budget can recover while another zone has its turn, but coming back to this one costs a nodeTime.
+			total += boundFor(apps, nodeTime, func(worker int) bool { return zoneOf(worker) == zone && worker != canary })
 		}
 		best = min(best, total)
 	}
@@ -26,10 +27,10 @@ func zonedBound(apps []kubesim.App) time.Duration {
 
 // flatBound is that of a roll with no canary and no regard for zones.
 func flatBound(apps []kubesim.App) time.Duration {
-	return boundFor(apps, func(int) bool { return true })
+	return boundFor(apps, math.MaxInt64, func(int) bool { return true })
 }
 
-func boundFor(apps []kubesim.App, rolled func(worker int) bool) time.Duration {
+func boundFor(apps []kubesim.App, longestHold time.Duration, rolled func(worker int) bool) time.Duration {
 	members := map[string]bool{}
 	for i := range workers {
 		if rolled(i) {
@@ -51,7 +52,7 @@ func boundFor(apps []kubesim.App, rolled func(worker int) bool) time.Duration {
 		if app.Pinned {
 			held += nodeTime
 		}
-		bound = max(bound, (rounds(pods, app.MaxUnavailable)-1)*held+nodeTime)
+		bound = max(bound, (rounds(pods, app.MaxUnavailable)-1)*min(held, longestHold)+nodeTime)
 	}
 	return bound
 }

@@ -23,48 +23,56 @@ func main() {
 func run() error {
 	orchd := flag.String("orchd", "bin/orchd", "the binary to measure")
 	seeds := flag.Uint64("seeds", 3, "how many clusters to draw of each mix")
-	only := flag.String("mix", "", "measure only this mix")
+	first := flag.Uint64("first-seed", 1, "the seed of the first of them")
+	only := flag.String("mix", "", "measure only this mix: stateless, stateful or unbudgeted")
 	chosen := flag.String("batch", strings.Join(ways, ","), "the ways to roll")
-	parallel := flag.Int("parallel", 3, "how many rolls run at once, beside those of batch=1, which are nearly idle")
+	parallel := flag.Int("parallel", 3, "how many rolls run at once; those of batch=1 come last, all together")
 	limit := flag.Duration("limit", 5*time.Minute, "stop a roll of batch=1 after this long, and extrapolate; 0 lets it finish")
 	flag.Parse()
 
-	var trials []*trial
 	for way := range strings.SplitSeq(*chosen, ",") {
 		if !slices.Contains(ways, way) {
 			return fmt.Errorf("-batch takes %s, not %q", strings.Join(ways, ", "), way)
 		}
-		for _, m := range mixes {
-			for seed := range *seeds {
-				if *only == "" || *only == m.name {
-					trials = append(trials, &trial{mix: m, seed: seed + 1, way: way})
+	}
+	// The ways of one cluster run side by side, and so under the same load.
+	var trials, serials []*trial
+	for _, m := range mixes {
+		if *only != "" && *only != m.name {
+			continue
+		}
+		for seed := range *seeds {
+			for way := range strings.SplitSeq(*chosen, ",") {
+				if t := (&trial{mix: m, seed: *first + seed, way: way}); way == serial {
+					serials = append(serials, t)
+				} else {
+					trials = append(trials, t)
 				}
 			}
 		}
 	}
-	if len(trials) == 0 || *parallel < 1 {
+	if len(trials)+len(serials) == 0 || *parallel < 1 {
 		return errors.New("nothing to measure: look at -mix, -seeds and -parallel")
 	}
 	if err := runAll(trials, *orchd, *parallel, *limit); err != nil {
 		return err
 	}
-	return report(trials)
+	// These are nearly idle, so they can all run at once.
+	if err := runAll(serials, *orchd, len(serials), *limit); err != nil {
+		return err
+	}
+	return report(append(trials, serials...))
 }
 
 func runAll(trials []*trial, orchd string, parallel int, limit time.Duration) error {
 	// Rolls that began together would all ask for the CPU in the same instants.
-	const stagger = 4 * time.Second
+	const stagger = 3500 * time.Millisecond
 	var group errgroup.Group
-	slots := make(chan struct{}, parallel)
+	group.SetLimit(parallel)
 	for i, t := range trials {
-		group.Go(func() error {
-			time.Sleep(time.Duration(i) * stagger)
-			if t.way != serial {
-				slots <- struct{}{}
-				defer func() { <-slots }()
-			}
-			return t.run(orchd, limit)
-		})
+		group.Go(func() error { return t.run(orchd, limit) })
+		fmt.Fprintf(os.Stderr, "choosing: began %s, seed %d, %s (%d of %d)\n", t.mix.name, t.seed, t.way, i+1, len(trials))
+		time.Sleep(stagger)
 	}
 	return group.Wait()
 }
