@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/common/functions"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/interpreter"
@@ -13,9 +14,12 @@ import (
 // advancePrices covers the functions whose work can dwarf the cost of making their arguments.
 // CEL charges for a call once it has returned, and by then one of these has taken hours or all memory.
 var advancePrices = prices{
-	"distinct": ownPrices["distinct"],
-	"flatten":  func(args []ref.Val) uint64 { return weight(args[0]) },
-	"format":   func(args []ref.Val) uint64 { return weight(args[1]) },
+	operators.Equals:    equalityPrice,
+	operators.NotEquals: equalityPrice,
+	operators.In:        ownPrices[operators.In],
+	"distinct":          ownPrices["distinct"],
+	"flatten":           func(args []ref.Val) uint64 { return weight(args[0]) },
+	"format":            func(args []ref.Val) uint64 { return weight(args[1]) },
 	"join": func(args []ref.Val) uint64 {
 		return weight(args[0]) + length(args[0])*uint64(len(textOf(args[len(args)-1])))/bytesPerValue
 	},
@@ -43,17 +47,11 @@ func priceInAdvance(node interpreter.InterpretableV2) (interpreter.Interpretable
 	if !ok || advancePrices[call.Function()] == nil {
 		return node, nil
 	}
-	env, err := environment()
-	if err != nil {
-		return nil, err
-	}
-	bindings, err := env.Functions()[call.Function()].Bindings()
-	// The binding with the function's own name picks the overload, and checks the arguments' types.
-	i := slices.IndexFunc(bindings, func(b *functions.Overload) bool { return b.Operator == call.Function() })
-	if err != nil || i < 0 {
+	binding, err := bindingOf(call.Function())
+	if binding == nil {
 		return node, err
 	}
-	binding, price := bindings[i], advancePrices[call.Function()]
+	price := advancePrices[call.Function()]
 	return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
 		switch {
 		case price(args) > costLimit:
@@ -66,4 +64,24 @@ func priceInAdvance(node interpreter.InterpretableV2) (interpreter.Interpretable
 		}
 		return binding.Function(args...)
 	}), nil
+}
+
+// bindingOf returns the binding that picks the function's overload and checks the arguments' types, or nil.
+func bindingOf(function string) (*functions.Overload, error) {
+	// The interpreter does these two itself, so theirs are placeholders.
+	switch function {
+	case operators.Equals:
+		return &functions.Overload{Binary: types.Equal}, nil
+	case operators.NotEquals:
+		return &functions.Overload{Binary: func(a, b ref.Val) ref.Val { return types.Bool(types.Equal(a, b) != types.True) }}, nil
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	bindings, err := env.Functions()[function].Bindings()
+	if i := slices.IndexFunc(bindings, func(b *functions.Overload) bool { return b.Operator == function }); i >= 0 {
+		return bindings[i], err
+	}
+	return nil, err
 }

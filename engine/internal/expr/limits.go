@@ -5,6 +5,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/cost"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -29,14 +30,29 @@ const (
 type prices map[string]func(args []ref.Val) uint64
 
 var ownPrices = prices{
-	"@in":      func(args []ref.Val) uint64 { return 1 + length(args[1])/comparisonsPerStep },
-	"distinct": func(args []ref.Val) uint64 { return 1 + length(args[0])*length(args[0])/comparisonsPerStep },
+	operators.Equals:    equalityPrice,
+	operators.NotEquals: equalityPrice,
+	operators.In: func(args []ref.Val) uint64 {
+		each := weight(args[0])
+		return each + each*length(args[1])/comparisonsPerStep
+	},
+	"distinct": func(args []ref.Val) uint64 {
+		return weight(args[0]) + length(args[0])*length(args[0])/comparisonsPerStep
+	},
 	"matches": func(args []ref.Val) uint64 {
 		text, _ := args[0].(types.String)
 		return regexpSteps + uint64(len(text))
 	},
 	"sort":                  sortPrice,
 	"@sortByAssociatedKeys": sortPrice,
+}
+
+// equalityPrice counts nested values too: lists that share their items take little to make, and may take years to compare.
+func equalityPrice(args []ref.Val) uint64 {
+	if length(unwrap(args[0])) != length(unwrap(args[1])) {
+		return 1
+	}
+	return weight(args[0])
 }
 
 func sortPrice(args []ref.Val) uint64 {

@@ -28,7 +28,14 @@ func TestLimitsLeaveRoomForFiveThousandHosts(t *testing.T) {
 
 func TestOneCallCannotOutrunTheCostLimit(t *testing.T) {
 	manyTimes := "[lists.range(9000)].map(l, l.map(i, l))[0]"
+	shared := "[1]" + strings.Repeat(".map(a, [a, a, a, a, a, a, a, a])", 14)
 	for _, source := range []string{
+		shared + " == " + shared,
+		shared + " != " + shared,
+		"optional.of({1: " + shared + "}) == optional.of({1: " + shared + "})",
+		shared + " in [" + shared + "]",
+		"[" + shared + ", " + shared + "].distinct().size()",
+		"[lists.range(200000)].map(l, lists.range(100000).all(i, l == l))",
 		"['xxxxxxxxxxxxxxxx']" + strings.Repeat(".map(a, a.replace('x', a))", 4),
 		"[lists.range(9000).map(i, 'xxxxxxxxxx')].map(l, l.join(l.join()))",
 		"lists.range(900000).distinct()",
@@ -46,6 +53,13 @@ func TestCallsThatArePricedInAdvanceWork(t *testing.T) {
 		"[[1], [2]].flatten(), [[[1]]].flatten(2), dyn([1, 1]).distinct(), '%d!'.format([1])]"
 	if node, faults := evaluate(t, source, World{}); faults != nil || string(node.JSON()) != `["cbc","cba","ab","a-b",[1,2],[1],[1],"1!"]` {
 		t.Errorf("got %s, %v", node.JSON(), faults)
+	}
+	const comparisons = "[[1] == [1], [1] == [2], [1] != [1], 'a' != 'b', dyn(1) == 1.0, dyn('a') == null, [1] in [[1]], 'a' in {'b': 1}]"
+	if node, faults := evaluate(t, comparisons, World{}); faults != nil || string(node.JSON()) != `[true,false,false,true,true,false,true,false]` {
+		t.Errorf("got %s, %v", node.JSON(), faults)
+	}
+	if _, faults := evaluate(t, "1 in dyn(1)", World{}); !strings.Contains(faults.Error(), "no such overload") {
+		t.Errorf("got %v", faults)
 	}
 	if _, faults := evaluate(t, "dyn(1).join('-')", World{}); !strings.Contains(faults.Error(), "no such overload") {
 		t.Errorf("got %v", faults)
