@@ -47,10 +47,9 @@ orchd_find_dir() {
 # for it. It replies with the status ("lost" or "unwritable" if none) and the output.
 orchd_run() {
 	orchd_nonce=$1 orchd_job=$orchd_dir/$2 orchd_status=
-	if [ "$4" = true ] && [ ! -e "$orchd_job.log" ] && orchd_claim; then
+	if [ "$4" = true ] && [ ! -s "$orchd_job.log" ] && orchd_claim; then
 		orchd_start "$3" "$5" "$6" "$7" "$8"
 	elif [ "$4" = true ] && [ ! -s "$orchd_job.log" ]; then
-		rm -f "$orchd_job.log"
 		orchd_status=unwritable
 	else
 		orchd_await
@@ -71,6 +70,7 @@ orchd_output() {
 }
 
 # Appends are atomic, so of all the shells that claim a job exactly one finds itself first.
+# An empty log is unclaimed, and must stay: a rival may have it open.
 orchd_claim() {
 	echo "claim $orchd_shell $$ $orchd_boot" >>"$orchd_job.log" &&
 		orchd_read_log && [ "$orchd_owner" = "$orchd_shell" ]

@@ -187,6 +187,23 @@ func TestRacingCallsRunAReceiptOnce(t *testing.T) {
 	}
 }
 
+func TestAClaimThatIsOpenedButNotYetWrittenKeepsItsLog(t *testing.T) {
+	s := startServer(t)
+	h := s.host(t)
+	run(t, h, Command{Script: "true"})
+	path := s.path("orchd-1000/" + receiptPrefix + "r.log")
+	rival := must(os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))
+	defer rival.Close()
+
+	cmd := Command{Receipt: "r", Script: "echo ran >>count; cat count"}
+	wantOutput(t, h, cmd, "ran\n")
+	must(rival.WriteString("claim rival 1 boot\n"))
+	if log := string(must(os.ReadFile(path))); !strings.HasSuffix(log, "status 0\nclaim rival 1 boot\n") {
+		t.Errorf("the rival cannot see that it came second:\n%s", log)
+	}
+	wantOutput(t, h, cmd, "ran\n")
+}
+
 func TestResumedReceipts(t *testing.T) {
 	s := startServer(t)
 	h := s.host(t)
