@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,6 +27,10 @@ const giveUp = 2 * time.Minute
 func TestMain(m *testing.M) {
 	if os.Getenv(asOrchd) != "" {
 		main()
+	}
+	// Under nohup, orchd would inherit the ignoring of SIGHUP. It does not inherit a handler.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	os.Exit(m.Run())
 }
