@@ -16,8 +16,8 @@ import (
 var advancePrices = prices{
 	operators.Equals:    equalityPrice,
 	operators.NotEquals: equalityPrice,
-	operators.In:        ownPrices[operators.In],
-	"distinct":          ownPrices["distinct"],
+	operators.In:        searchPrice,
+	"distinct":          distinctPrice,
 	"flatten":           func(args []ref.Val) uint64 { return weight(args[0]) },
 	"format":            func(args []ref.Val) uint64 { return weight(args[1]) },
 	"join": func(args []ref.Val) uint64 {

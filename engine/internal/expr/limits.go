@@ -19,8 +19,6 @@ const (
 	maxValues = 250_000
 	// bytesPerValue makes a long text count as many values.
 	bytesPerValue = 64
-	// comparisonsPerStep is how many items Go compares in the time of one step of the interpreter.
-	comparisonsPerStep = 25
 	// regexpSteps is the time of compiling a regular expression, which each match does anew.
 	regexpSteps = 100
 )
@@ -32,27 +30,14 @@ type prices map[string]func(args []ref.Val) uint64
 var ownPrices = prices{
 	operators.Equals:    equalityPrice,
 	operators.NotEquals: equalityPrice,
-	operators.In: func(args []ref.Val) uint64 {
-		each := weight(args[0])
-		return each + each*length(args[1])/comparisonsPerStep
-	},
-	"distinct": func(args []ref.Val) uint64 {
-		return weight(args[0]) + length(args[0])*length(args[0])/comparisonsPerStep
-	},
+	operators.In:        searchPrice,
+	"distinct":          distinctPrice,
 	"matches": func(args []ref.Val) uint64 {
 		text, _ := args[0].(types.String)
 		return regexpSteps + uint64(len(text))
 	},
 	"sort":                  sortPrice,
 	"@sortByAssociatedKeys": sortPrice,
-}
-
-// equalityPrice counts nested values too: lists that share their items take little to make, and may take years to compare.
-func equalityPrice(args []ref.Val) uint64 {
-	if length(unwrap(args[0])) != length(unwrap(args[1])) {
-		return 1
-	}
-	return weight(args[0])
 }
 
 func sortPrice(args []ref.Val) uint64 {

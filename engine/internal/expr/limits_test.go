@@ -11,7 +11,7 @@ import (
 func TestLimitsLeaveRoomForFiveThousandHosts(t *testing.T) {
 	var world World
 	for i := range 5000 {
-		world.Hosts = append(world.Hosts, &state.Host{Name: fmt.Sprint("worker-", i)})
+		world.Hosts = append(world.Hosts, &state.Host{Name: fmt.Sprint("worker-", i), Roles: []string{"worker", "ingress"}})
 	}
 	for _, source := range []string{
 		"hosts.map(h, string(h.name)).sort()",
@@ -19,6 +19,10 @@ func TestLimitsLeaveRoomForFiveThousandHosts(t *testing.T) {
 		"hosts.map(h, h.zone).distinct().map(z, lists.range(5000))[0]",
 		"hosts.filter(h, h.name.matches('^worker-[0-9]+$')).map(h, h.name)",
 		"[hosts.map(h, h.zone)].map(zones, hosts.filter(h, h.zone in zones))[0].map(h, h.name)",
+		"[hosts.map(h, h.roles)].map(l, hosts.filter(h, h.roles in l))[0].map(h, h.name)",
+		"hosts.map(h, h.roles).distinct().map(roles, lists.range(5000))[0]",
+		"[{'names': hosts.map(h, h.name)}].map(m, hosts.filter(h, m != {} && dyn(m) != null))[0].map(h, h.name)",
+		"[[lists.range(1000), lists.range(1000).reverse()]].map(l, hosts.filter(h, l[0] != l[1]))[0].map(h, h.name)",
 	} {
 		if node, faults := evaluate(t, source, world); faults != nil || len(node.Items) != 5000 {
 			t.Errorf("%s gave %d items, %v", source, len(node.Items), faults)
@@ -35,6 +39,8 @@ func TestOneCallCannotOutrunTheCostLimit(t *testing.T) {
 		"optional.of({1: " + shared + "}) == optional.of({1: " + shared + "})",
 		shared + " in [" + shared + "]",
 		"[" + shared + ", " + shared + "].distinct().size()",
+		"{1: 1, 2: " + shared + "} == {1: 2, 2: " + shared + "}",
+		"[lists.range(28)].map(l, lists.range(2500).map(i, l + [i]).distinct().size())",
 		"[lists.range(200000)].map(l, lists.range(100000).all(i, l == l))",
 		"['xxxxxxxxxxxxxxxx']" + strings.Repeat(".map(a, a.replace('x', a))", 4),
 		"[lists.range(9000).map(i, 'xxxxxxxxxx')].map(l, l.join(l.join()))",
