@@ -58,7 +58,8 @@ func (l *loop) stall(e sched.Admit) *stall {
 
 func (l *loop) queue(e sched.Admit) state.Queue {
 	return state.Queue{
-		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, Free: e.Free, Auto: e.Auto, LeftOut: e.LeftOut,
+		Run: l.Run, Waiting: e.Waiting, Candidates: e.Waiting, InFlight: e.InFlight, LeftOut: e.LeftOut,
+		Free: e.Free, Succeeded: e.Succeeded, Auto: e.Auto, Canary: e.Canary,
 		Reporter: l.reporter(journal.Record{State: l.Plan.States[e.State].Name}),
 	}
 }

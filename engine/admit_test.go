@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -61,6 +62,31 @@ func admitOne(t *testing.T, healthy func() error, policies ...policyFunc) (ran [
 		t.Errorf("the journal replays to %q, %v", replayed, err)
 	}
 	return ran, result
+}
+
+func TestAPolicyLearnsOfEachPartitionsCanary(t *testing.T) {
+	var seen []string
+	policy := policyFunc(func(queue *state.Queue) state.Ruling {
+		seen = append(seen, fmt.Sprint(queue.Candidates[0].Name, " ", queue.Canary, " ", queue.Succeeded))
+		return state.Ruling{Start: queue.Candidates}
+	})
+	roll := &plan.State{Name: "roll", Targeted: true, Admit: []plan.Policy{{Name: "policy", Policy: policy}}}
+	for _, group := range []string{"a", "b"} {
+		partition := &plan.Partition{Batch: 2, Canary: 1}
+		for _, name := range []string{group + "1", group + "2"} {
+			step := &plan.Step{Name: "work", Kind: &state.Kind{Name: "work"}, Retry: plan.Retry{Attempts: 1}, State: probeFunc{check: func() error { return nil }}}
+			partition.Tasks = append(partition.Tasks, &plan.Task{Host: &state.Host{Name: name}, Steps: []*plan.Step{step}})
+		}
+		roll.Partitions = append(roll.Partitions, partition)
+	}
+	p := &plan.Plan{States: []*plan.State{roll}}
+	driver := Driver{Plan: p, Run: NewRun("run", time.Now(), nil, p), Journal: filepath.Join(t.TempDir(), "journal")}
+	if result, err := driver.Start(t.Context(), nil); err != nil || result != journal.OK {
+		t.Fatal(result, err)
+	}
+	if want := []string{"a1 true 0", "a2 false 1", "b1 true 0", "b2 false 1"}; !slices.Equal(seen, want) {
+		t.Errorf("the policy saw %q", seen)
+	}
 }
 
 func TestHealthIsCheckedAgainOnlyAfterALongWait(t *testing.T) {

@@ -76,6 +76,10 @@ type Queue struct {
 	Free int
 	// Auto says that the batch is only a ceiling, under which a Pacer decides.
 	Auto bool
+	// Canary says that the next host goes alone, to prove the steps.
+	Canary bool
+	// Succeeded counts the partition's hosts that are through.
+	Succeeded int
 	// Stalled is how long no host has been in flight although some were waiting. The time for
 	// which an earlier policy held them all back does not count.
 	Stalled time.Duration

@@ -74,7 +74,7 @@ func (t *task) finish(r journal.Record) {
 		t.partition.succeeded++
 	case r.Result == journal.Failed:
 		t.state.failures++
-		t.state.canaryDied = t.state.canaryDied || t.partition.succeeded < t.partition.Canary
+		t.state.canaryDied = t.state.canaryDied || t.partition.onCanary()
 	}
 }
 

@@ -62,8 +62,8 @@ type Cancel struct {
 type Admit struct {
 	State             int
 	Waiting, InFlight []*state.Host
-	Free              int
-	Auto              bool
+	Free, Succeeded   int
+	Auto, Canary      bool
 	LeftOut           []string
 }
 

@@ -32,9 +32,11 @@ func (s *stateRun) current() *partitionRun {
 	return nil
 }
 
+func (p *partitionRun) onCanary() bool { return p.succeeded < p.Canary }
+
 // width is how many hosts of p may be out of service at once.
 func (p *partitionRun) width() int {
-	if p.succeeded < p.Canary {
+	if p.onCanary() {
 		return 1
 	}
 	return p.Batch
@@ -78,7 +80,10 @@ func (m *Machine) fill(s *stateRun) {
 	}
 	if !s.admission.asking && !s.admission.denied {
 		s.admission.asking, s.admission.overtaken = true, false
-		m.do(Admit{State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), Free: s.free(p), Auto: p.Auto, LeftOut: slices.Clip(m.excluded)})
+		m.do(Admit{
+			State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), LeftOut: slices.Clip(m.excluded),
+			Free: s.free(p), Succeeded: p.succeeded, Auto: p.Auto, Canary: p.onCanary(),
+		})
 	}
 }
 

@@ -17,8 +17,6 @@ type Chooser struct {
 	// rankings are by domain, and begun is the domain of the last Node that it picked.
 	rankings map[string]*ranking
 	begun    string
-	// started counts the Nodes that it has picked.
-	started int
 	// rested takes every budget as having recovered.
 	rested bool
 }
@@ -27,6 +25,9 @@ type Chooser struct {
 type Slate struct {
 	Candidates, InFlight []string
 	Free                 int
+	// Done counts the Nodes of this group that are through, and Canary says that the next is a canary.
+	Done   int
+	Canary bool
 }
 
 // A Choice is the Nodes that may start together.
@@ -50,14 +51,16 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 		r.fill(slate.Candidates, slate.Free)
 		return r.Choice
 	}
-	r.stage = ch.stageAt(slate)
+	r.stage = slate.stage()
+	if slate.Done == 0 {
+		ch.begun = "" // it was another group's
+	}
 	for _, d := range ch.domains(c, slate) {
 		if r.fillRanked(r.order(d), len(slate.InFlight)); len(r.Start) > 0 {
 			ch.begun = d.name
 			break
 		}
 	}
-	ch.started += len(r.Start)
 	return r.Choice
 }
 
@@ -122,8 +125,8 @@ func (ch Chooser) Rounds(c Cluster, nodes []string, batch, alone int) (rounds []
 	ch.seating, ch.pledges, ch.rested = newSeating(c), nil, true
 	ch.seating.returning = ch.Drains
 	for waiting := slices.Clone(nodes); len(waiting) > 0; {
-		slate := Slate{Candidates: waiting, Free: batch}
-		if len(rounds) < alone {
+		slate := Slate{Candidates: waiting, Free: batch, Done: len(nodes) - len(waiting), Canary: len(rounds) < alone}
+		if slate.Canary {
 			slate.Free = 1
 		}
 		start := ch.Choose(c, slate).Start

@@ -124,9 +124,11 @@ func TestAutoStaysInItsZoneThroughAWaitForABudget(t *testing.T) {
 	var order []string
 	for range waiting {
 		f.budget("db", "max 1", exhausted)
-		f.wantChoice(t, ch, strings.Join(waiting, " "), "", "", "allows 0")
+		if got := ch.Choose(f.Cluster, Slate{Candidates: waiting, Free: 2, Done: len(order)}).Start; len(got) > 0 {
+			t.Fatalf("%q started against the budget", got)
+		}
 		f.budget("db", "max 1")
-		order = append(order, ch.Choose(f.Cluster, Slate{Candidates: waiting, Free: 2}).Start...)
+		order = append(order, ch.Choose(f.Cluster, Slate{Candidates: waiting, Free: 2, Done: len(order)}).Start...)
 		waiting = slices.DeleteFunc(waiting, func(node string) bool { return slices.Contains(order, node) })
 	}
 	if got := strings.Join(order, " "); got != "a1 a2 b1 b2 c1 c2" {
@@ -137,11 +139,14 @@ func TestAutoStaysInItsZoneThroughAWaitForABudget(t *testing.T) {
 func TestAutoStartsANodeWheneverNoneIsInFlightAndOneCan(t *testing.T) {
 	for seed := range uint64(40) {
 		f, names := randomCluster(seed, 12, 4)
+		// Slots are kept only for budgets that the roll has drawn on.
+		ch := f.chooser(true)
+		ch.Choose(f.Cluster, Slate{InFlight: names})
 		for _, app := range []string{"app0", "app1"} {
 			f.budget(app, "max 1", exhausted)
 		}
 		slate := Slate{Candidates: names, Free: 1 + int(seed%6)}
-		plain, auto := f.chooser(false).Choose(f.Cluster, slate), f.chooser(true).Choose(f.Cluster, slate)
+		plain, auto := f.chooser(false).Choose(f.Cluster, slate), ch.Choose(f.Cluster, slate)
 		if (len(plain.Start) == 0) != (len(auto.Start) == 0) || len(auto.Start) == 0 && len(auto.Waits) != len(names) {
 			t.Errorf("seed %d: in order %q start; auto starts %q and explains %d", seed, plain.Start, auto.Start, len(auto.Waits))
 		}

@@ -18,11 +18,11 @@ const (
 	underWay
 )
 
-func (ch *Chooser) stageAt(slate Slate) stage {
-	switch width := slate.Free + len(slate.InFlight); {
-	case ch.started == 0 && width == 1:
+func (s Slate) stage() stage {
+	switch {
+	case s.Canary:
 		return canary
-	case ch.started <= width:
+	case s.Done <= s.Free:
 		return firstBatch
 	}
 	return underWay
@@ -61,7 +61,7 @@ func (r *round) order(d domain) []string {
 }
 
 // rank puts first the Nodes whose budgets have the longest queues, since those decide when the domain ends.
-// A canary may never come back, so it is a Node to which no pod is tied if there is one.
+// A canary may never come back, so it is a Node to which no pod is tied, if the domain has one.
 func (r *round) rank(nodes []string, at stage) map[string]int {
 	contenders := r.contenders(nodes)
 	for i := range contenders {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 )
 
 func TestAutoBeginsWithTheLongestQueue(t *testing.T) {
@@ -65,11 +66,17 @@ func TestAutoKeepsSlotsForTheNodesThatMustTakeTurns(t *testing.T) {
 	f := newFixture("a1 a2 a3 a4 a5")
 	f.app("db", "a1 a2 a3")
 	f.budget("db", "max 1")
+	// Longhorn has such a budget on every Node.
+	for _, node := range []string{"a2", "a3"} {
+		f.app("manager-"+node, node)
+		f.budget("manager-"+node, "max 0", func(b *policyv1.PodDisruptionBudget) {
+			b.Annotations = map[string]string{yieldsAnnotation: "true"}
+		})
+	}
 	ch := f.chooser(true)
-	ch.started = 99
 	choose := func(candidates, inFlight, want string) {
 		t.Helper()
-		slate := Slate{Candidates: strings.Fields(candidates), InFlight: strings.Fields(inFlight)}
+		slate := Slate{Candidates: strings.Fields(candidates), InFlight: strings.Fields(inFlight), Done: 99}
 		slate.Free = 3 - len(slate.InFlight)
 		got := ch.Choose(f.Cluster, slate)
 		if why := got.Waits[0].Reason(); strings.Join(got.Start, " ") != want || !strings.HasSuffix(why, "a slot is kept for it") {
@@ -84,13 +91,29 @@ func TestAutoKeepsSlotsForTheNodesThatMustTakeTurns(t *testing.T) {
 	choose("a2 a3 a5", "", "a5")
 }
 
+func TestAutoSpeaksOnlyOfSlotsThatItKeeps(t *testing.T) {
+	f := newFixture("a1 a2 a3 a4 a5 a6 a7")
+	f.app("db", "a1 a2")
+	f.budget("db", "max 1")
+	ch := f.chooser(true)
+	choose := func(candidates string, free, wantStarts int) {
+		t.Helper()
+		got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields(candidates), Free: free, Done: 99})
+		if why := got.Waits[0].Reason(); len(got.Start) != wantStarts || strings.Contains(why, "slot") {
+			t.Errorf("of %q: started %q (%s)", candidates, got.Start, why)
+		}
+	}
+	choose("a1 a2 a3 a4 a5 a6 a7", 3, 3)
+	f.budget("db", "max 1", exhausted)
+	choose("a2", 3, 0)
+}
+
 func TestAutoKeepsNoSlotForANodeThatWasBlockedBeforeTheRoll(t *testing.T) {
 	f := newFixture("a1 a2 a3 a4 a5")
 	f.app("db", "a1 a2")
 	f.budget("db", "max 1", exhausted)
 	ch := f.chooser(true)
-	ch.started = 99
-	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4 a5"), Free: 3}).Start; !slices.Equal(got, []string{"a3", "a4", "a5"}) {
+	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4 a5"), Free: 3, Done: 99}).Start; !slices.Equal(got, []string{"a3", "a4", "a5"}) {
 		t.Errorf("started %q", got)
 	}
 }
@@ -102,10 +125,13 @@ func TestAutoRisksNoTiedPodOnItsCanary(t *testing.T) {
 	f.app("cache", "a4", pinned)
 	f.app("web", "a5 a5 a5")
 	ch := f.chooser(true)
-	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4 a5"), Free: 1}).Start; !slices.Equal(got, []string{"a5"}) {
+	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4 a5"), Free: 1, Canary: true}).Start; !slices.Equal(got, []string{"a5"}) {
 		t.Errorf("the canary is %q", got)
 	}
-	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4"), Free: 2}).Start; !slices.Equal(got, []string{"a1", "a4"}) {
+	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a4"), Free: 2, Done: 1}).Start; !slices.Equal(got, []string{"a1", "a4"}) {
 		t.Errorf("after it went %q", got)
+	}
+	if got := ch.Choose(f.Cluster, Slate{Candidates: strings.Fields("a1 a2 a3 a5"), Free: 1, Canary: true}).Start; !slices.Equal(got, []string{"a5"}) {
+		t.Errorf("the canary of a later group is %q", got)
 	}
 }

@@ -27,17 +27,22 @@ func (r *round) fill(candidates []string, most int) {
 // fillRanked gives the free slots to the first of the Nodes. One that must take turns with those before it keeps
 // its slot meanwhile: left to the end, such Nodes would go one by one.
 func (r *round) fillRanked(nodes []string, inFlight int) {
-	for kept := 0; len(nodes) > 0 && !r.full(r.free-kept); nodes = nodes[1:] {
+	var kept []int // of r.Waits
+	for ; len(nodes) > 0 && !r.full(r.free-len(kept)); nodes = nodes[1:] {
 		// A foreseen round has no later moment to keep a slot for.
 		if !r.consider(nodes[0]) && !r.rested && r.awaitsItsTurn(nodes[0]) {
-			kept++
-			wait := &r.Waits[len(r.Waits)-1]
-			reason := wait.Reason
-			wait.Reason = func() string { return reason() + "; a slot is kept for it" }
+			kept = append(kept, len(r.Waits)-1)
 		}
 	}
 	// Each Node that is left needs a slot in the next wave, and so one that is in use now. That comes before keeping slots.
 	r.fill(nodes, min(r.free, len(nodes)-inFlight))
+	if len(r.Start)+inFlight == 0 {
+		return
+	}
+	for _, i := range kept[:min(len(kept), r.free-len(r.Start))] {
+		reason := r.Waits[i].Reason
+		r.Waits[i].Reason = func() string { return reason() + "; a slot is kept for it" }
+	}
 }
 
 func (r *round) full(most int) bool { return len(r.Start) >= most || r.crowded >= mostCrowded }
@@ -58,7 +63,7 @@ func (r *round) consider(node string) (started bool) {
 // Any other may stay exhausted for good.
 func (r *round) awaitsItsTurn(node string) (short bool) {
 	for _, s := range r.sharesOn(node) {
-		if draws := s.draws(); draws > 0 && draws > r.spare(s.budget) {
+		if draws := s.draws(); draws > 0 && draws > r.spare(s.budget) && !r.yields(&s) && !r.surges(&s, r.Drains[node]) {
 			if short = r.pledges.drawn[s.budget]; !short {
 				return false
 			}

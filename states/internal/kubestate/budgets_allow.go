@@ -66,7 +66,9 @@ func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling stat
 		p.skipping = blockers(c, p.chooser.Drains)
 	}
 	candidates := slices.DeleteFunc(namesOf(queue.Candidates), func(node string) bool { return p.skipping[node] != "" })
-	choice := p.chooser.Choose(c, forecast.Slate{Candidates: candidates, InFlight: namesOf(queue.InFlight), Free: queue.Free})
+	choice := p.chooser.Choose(c, forecast.Slate{
+		Candidates: candidates, InFlight: namesOf(queue.InFlight), Free: queue.Free, Done: queue.Succeeded, Canary: queue.Canary,
+	})
 	ruling.Start = hostsNamed(queue.Candidates, choice.Start)
 	switch {
 	case len(choice.Start) >= min(queue.Free, len(candidates)):

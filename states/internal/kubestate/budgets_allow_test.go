@@ -1,6 +1,7 @@
 package kubestate
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -37,5 +38,23 @@ func TestSkipBlockedNeverStartsANodeThatItLeavesOut(t *testing.T) {
 	}
 	if ruling := p.rule(c, &state.Queue{Candidates: hosts[:1], Free: 2, Stalled: settleTime}); len(ruling.Start) > 0 || len(ruling.LeaveOut) != 1 {
 		t.Errorf("at last: %+v", ruling)
+	}
+}
+
+func TestTheReasonOfAnEarlierPolicyStands(t *testing.T) {
+	c := forecast.Cluster{Nodes: forecast.NewNodes(), Pods: forecast.NewPods(), Budgets: forecast.NewBudgets()}
+	var hosts []*state.Host
+	for i, zone := range []string{"a", "b", "a"} {
+		hosts = append(hosts, &state.Host{Name: fmt.Sprint("w", i)})
+		c.Nodes.Put(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: hosts[i].Name, Labels: map[string]string{"zone": zone}}})
+	}
+	p := &budgetsAllow{Topology: "zone", chooser: &forecast.Chooser{Auto: true, Topology: "zone"}}
+	queue := &state.Queue{InFlight: hosts[:1], Candidates: hosts[1:2], Waiting: hosts[1:], Free: 2}
+	if ruling := p.rule(c, queue); ruling.Wait != "" {
+		t.Errorf("while a gate holds w2 back: %q", ruling.Wait)
+	}
+	queue.Waiting = queue.Candidates
+	if ruling := p.rule(c, queue); ruling.Wait != "the other Nodes differ in zone from those in flight" {
+		t.Errorf("with only w1 left: %q", ruling.Wait)
 	}
 }

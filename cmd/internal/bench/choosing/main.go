@@ -35,7 +35,7 @@ func run() error {
 			return fmt.Errorf("-batch takes %s, not %q", strings.Join(ways, ", "), way)
 		}
 	}
-	// The ways of one cluster run side by side, and so under the same load.
+	// The ways of one cluster begin side by side, and so under a like load.
 	var trials, serials []*trial
 	for _, m := range mixes {
 		if *only != "" && *only != m.name {
