@@ -2,7 +2,7 @@ description: Reboot the nodes that need it, control planes first and one at a ti
 
 params:
   batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}
-  max_batch: {type: batch, description: "The ceiling of batch=auto; by default 20% of the group, and at least 2"}
+  max_batch: {type: batch, description: "A ceiling on any batch; that of batch=auto is by default 20% of the group, and at least 2"}
   topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
   canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   force: {type: bool, default: false, description: "Update every node, whether it needs it or not"}
@@ -162,6 +162,7 @@ states:
     precheck: true
     kube.drainable:
       skip_blocked: ${{ params.skip_blocked }}
+      topology: ${{ params.topology }}
 
   # One snapshot serves all; the target is there so that a run on workers alone takes none.
   snapshot:

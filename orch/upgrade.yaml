@@ -6,7 +6,7 @@ params:
   discard_edits: {type: bool, default: false, description: Accept that kubeadm drops hand edits to the control planes' manifests}
   ignore_preflight_errors: {type: list, default: [], description: "Those of kubeadm's own checks that may fail"}
   batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}
-  max_batch: {type: batch, description: "The ceiling of batch=auto; by default 20% of the group, and at least 2"}
+  max_batch: {type: batch, description: "A ceiling on any batch; that of batch=auto is by default 20% of the group, and at least 2"}
   topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
   canary: {type: bool, default: true, description: Let the first worker of each group go alone}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
@@ -159,6 +159,7 @@ states:
     precheck: true
     kube.drainable:
       skip_blocked: ${{ params.skip_blocked }}
+      topology: ${{ params.topology }}
 
   versions:
     precheck: true

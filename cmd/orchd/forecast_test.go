@@ -31,6 +31,7 @@ func TestBlockedNodesAreAllNamedAndCanBeSkipped(t *testing.T) {
 	a := newCluster(t, size(1, 4), upToDate("cp1"), faults("stuck-budget=worker1", "bare-pod=worker1", "emptydir-pod=worker2", "exhausted-budget=worker3"))
 	a.orchd(3, "plan", "update").says("maxUnavailable is 0", "delete_unmanaged=true", "delete_emptydir=true", "may have to wait", "pass skip_blocked=true")
 	a.orchd(0, "plan", "update", "skip_blocked=true").says("Left out worker1: blocked", "2 hosts, 1 at a time")
+	a.orchd(0, "plan", "update", "skip_blocked=true", "--limit", "worker1").says("would change nothing, and leave out 1 host").neverSays("Nothing to do")
 	a.orchd(5, "run", "update", "skip_blocked=true", "blocked_timeout=1s").
 		says("Left out worker1: blocked", "Left out worker2: blocked", "Left out worker3: still blocked after 1s: budget default/exhausted-worker3").
 		neverSays("worker1 must wait")
@@ -83,6 +84,22 @@ func TestAutoSendsACanaryAndThenOneZoneAtATime(t *testing.T) {
 	}
 }
 
+func TestATopologyThatNoNodeHasStopsTheRoll(t *testing.T) {
+	a := newCluster(t, workersOnly)
+	a.orchd(3, "run", "update", "batch=auto", "topology=topology.kubernetes.io/zoen").says("no Node has that label")
+	a.orchd(3, "run", a.write("own.yaml", `states:
+  s: {target: G@roles:worker, batch: auto, admit: [kube.budgets_allow: {topology: zone}], host.reboot: {}}
+`)).says("no Node has that label")
+	a.wantReboots()
+	a.orchd(0, "plan", "update", "batch=auto", "topology=kubernetes.io/hostname")
+}
+
+func TestMaxBatchCapsAFixedBatchToo(t *testing.T) {
+	a := newCluster(t, size(1, 4), upToDate("cp1"))
+	a.orchd(0, "plan", "update", "batch=4", "max_batch=2").says("4 hosts, 2 at a time")
+	a.orchd(0, "plan", "update", "batch=2", "max_batch=3").says("4 hosts, 2 at a time")
+}
+
 func TestTheWaitingTaintAlwaysGoes(t *testing.T) {
 	// Each host stays in its hook until it has the file.
 	const hook = "hooks: {pre-reboot: [{cmd.run: 'logger held; test -e /etc/open', retry: {attempts: 10000, interval: 200ms}}]}"
@@ -127,7 +144,8 @@ func TestSurgeGetsASingleReplicaPastItsBudget(t *testing.T) {
 		o.Apps = []kubesim.App{{Name: "solo", Nodes: []string{"worker1"}, MinAvailable: 1}}
 	})
 	a.orchd(3, "plan", "update").says("surge=true")
-	a.orchd(0, "run", "update", "surge=true")
+	a.orchd(0, "plan", "update", "surge=true").says("scaled to two replicas")
+	a.orchd(0, "run", "update", "surge=true").says("with a second replica for default/solo")
 	a.wantReboots("worker1", "worker2")
 	if lowest := a.Report().Kubernetes.LowestReady["default/solo"]; lowest != 1 {
 		t.Errorf("solo fell to %d replicas", lowest)

@@ -91,7 +91,7 @@ var meanings = map[string]string{
 	"onfail":       "Run if one of these states failed.",
 	"after":        "Run once these states have ended, however they did.",
 	"batch":        "How many hosts at a time, as a count or a percent; by default all.",
-	"max_batch":    "The ceiling of batch: auto; by default 20%, and at least 2.",
+	"max_batch":    "A ceiling on any batch; that of batch: auto is by default 20%, and at least 2.",
 	"canary":       "So many hosts, or with true one, must succeed alone first.",
 	"max_failures": "How many hosts may fail before no other starts; by default 0.",
 	"interval":     "The pause before a slot is used again.",

@@ -84,7 +84,7 @@ type ceiling struct{ size inventory.Batch }
 func (c *ceiling) UnmarshalText(text []byte) error {
 	err := c.size.UnmarshalText(text)
 	if c.size.Auto() {
-		return errors.New("max_batch is the ceiling of batch=auto, so it must be a count or a percent")
+		return errors.New("max_batch is a ceiling, so it must be a count or a percent")
 	}
 	return err
 }

@@ -143,8 +143,10 @@ func (c *compiler) addPartition(r *roll, of *share) (own *plan.Partition) {
 	if window.Batch != nil {
 		partition.Batch, partition.Auto = window.Batch.Of(len(of.hosts)), window.Batch.Auto()
 	}
-	if partition.Auto && window.MaxBatch != nil {
-		partition.Batch = window.MaxBatch.size.Of(len(of.hosts))
+	if window.MaxBatch != nil {
+		if most := window.MaxBatch.size.Of(len(of.hosts)); partition.Auto || most < partition.Batch {
+			partition.Batch = most
+		}
 	}
 	if partition.Auto && !r.Undetermined && r.Pacer() == nil {
 		c.faults.AddHint(r.spec.batchPos, "add `admit: [kube.budgets_allow]` to the state, or give a count or a percent",

@@ -28,7 +28,7 @@ func ParseBatch(text string) (Batch, error) {
 	size, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(number), ".0"))
 	switch {
 	case err != nil:
-		return Batch{}, fmt.Errorf("%q is not a batch; write a whole count or percentage, as in 3 or 25%%", text)
+		return Batch{}, fmt.Errorf("%q is not a batch; write a whole count or percentage, as in 3 or 25%%, or auto", text)
 	case size < 1:
 		return Batch{}, fmt.Errorf("a batch of %s would start no host; it must be at least 1", text)
 	case percent && size > 100:

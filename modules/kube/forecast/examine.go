@@ -18,7 +18,7 @@ func (c Cluster) Examine(drains Drains) Findings {
 	for _, node := range slices.Sorted(maps.Keys(drains)) {
 		e.examine(node, drains[node])
 	}
-	return Findings{Blockers: e.blockers.sentences(), Warnings: e.warnings.sentences(), Blocked: e.blocked}
+	return Findings{Blockers: e.blockers.sentences(), Warnings: e.warnings.sentences(), Blocked: e.blocked, SurgeUnchecked: e.surgeUnchecked}
 }
 
 type examination struct {
@@ -28,6 +28,7 @@ type examination struct {
 
 	blockers, warnings tally
 	blocked            map[string]string
+	surgeUnchecked     bool
 	// settled holds the pods of the Node at hand that need no further warning.
 	settled map[*pod]bool
 }
@@ -88,8 +89,9 @@ func (e *examination) examineShare(s *share, drain Drain, unseated unseated) {
 	case s.draws() == 0 || e.yields(s):
 	case e.surges(s, drain) && !unseated.strands(first):
 		e.settled[first] = true
+		e.warnings.add(topic{text: "will have its Deployment scaled to two replicas while its Node is drained, and then back to one"}, first)
 	case s.never(first) != "":
-		reason := fmt.Sprintf("budget %s allows no disruption, since %s%s", s.name, s.never(first), e.surgeHint(s, drain, unseated))
+		reason := fmt.Sprintf("budget %s allows no disruption, since %s%s", s.name, s.never(first), e.surgeHint(s, unseated))
 		e.block(topic{text: "can never be evicted: " + reason}, s.pods...)
 	case s.temporary():
 		wait(s.exhaustion())
@@ -123,13 +125,15 @@ func stallText(s *share, why misfit, p *pod) string {
 	return fmt.Sprintf("%s, and budget %s would then stall the roll; give it another Node, or loosen the budget", reason, s.name)
 }
 
-func (e *examination) surgeHint(s *share, drain Drain, unseated unseated) string {
+func (e *examination) surgeHint(s *share, unseated unseated) string {
 	switch p := s.pods[0]; {
 	case !s.wantsSecondReplica():
 		return ""
 	case unseated.strands(p):
 		return fmt.Sprintf(" (surge cannot help: %s)", unseated[p])
-	case drain.Surge:
+	case e.Deployments == nil:
+		e.surgeUnchecked = true
+	case e.surgeObstacle(p) != "":
 		return fmt.Sprintf(" (surge cannot help: %s)", e.surgeObstacle(p))
 	}
 	return ", or pass surge=true"

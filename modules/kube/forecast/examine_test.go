@@ -175,8 +175,8 @@ func TestSingleReplicas(t *testing.T) {
 	examineAll(t, map[string]scenario{
 		"gap":           {func(f *fixture) { f.app("solo", "a1") }, "", "will have a gap"},
 		"without surge": {surging("min 1", func(f *fixture) { f.drains["a1"] = Drain{} }), "or pass surge=true", ""},
-		"surge":         {surging("min 1", nothing), "", ""},
-		"half":          {surging("min 50%", nothing), "", ""},
+		"surge":         {surging("min 1", nothing), "", "scaled to two"},
+		"half":          {surging("min 50%", nothing), "", "scaled to two"},
 		"all of two":    {surging("min 100%", nothing), "minAvailable is 100%", ""},
 		"autoscaled": {surging("min 1", func(f *fixture) {
 			target := autoscalingv2.CrossVersionObjectReference{Kind: "Deployment", Name: "solo"}
@@ -185,6 +185,10 @@ func TestSingleReplicas(t *testing.T) {
 		"Recreate": {surging("min 1", func(f *fixture) {
 			f.Deployments.Put(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Strategy: appsv1.DeploymentStrategy{Type: "Recreate"}}})
 		}), "Recreate", ""},
+		"no hint where it cannot help": {surging("min 1", func(f *fixture) {
+			f.drains["a1"] = Drain{}
+			f.Deployments.Put(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Strategy: appsv1.DeploymentStrategy{Type: "Recreate"}}})
+		}), "surge cannot help: its Deployment's strategy", ""},
 		"a volume for one Node": {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", f.volume(corev1.LabelTopologyZone)) }), "only one Node", ""},
 		"tolerates the cordon":  {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", tolerating("")) }), "tolerates the cordon", ""},
 		"nowhere for a second":  {surging("min 1", func(f *fixture) { clear(f.pods); f.app("solo", "a1", pinned) }), "surge cannot help: no other", ""},

@@ -10,6 +10,8 @@ type Findings struct {
 	Blockers, Warnings []string
 	// Blocked maps each Node that cannot be drained to its first blocker.
 	Blocked map[string]string
+	// SurgeUnchecked says that a blocker recommends a surge, which the Deployments, had they been read, might rule out.
+	SurgeUnchecked bool
 }
 
 // mostNamed is how many pods one finding names.

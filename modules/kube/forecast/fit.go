@@ -28,7 +28,7 @@ var misfitTexts = map[misfit]string{
 	noOtherNode:     "no other Node is Ready and uncordoned",
 	wrongLabels:     "no other working Node matches its node selector and affinity",
 	outOfReach:      "no other working Node can mount its volume",
-	tainted:         "the other Nodes that would suit it have taints that it does not tolerate",
+	tainted:         "the other Ready, uncordoned Nodes that would suit it have taints that it does not tolerate",
 	wrongNeighbours: "its pod affinity, anti-affinity or host ports rule out the other Nodes",
 	inFlight:        "the other Nodes that would suit it are being drained",
 	noRoom:          "no other Node that would suit it has room for its requests",

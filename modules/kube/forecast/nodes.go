@@ -103,6 +103,11 @@ func (index *Nodes) labelled(l label) []*node {
 	return index.byLabel[l.key][l.value]
 }
 
+// AnyLabelled reports whether some Node has a label with this key.
+func (index *Nodes) AnyLabelled(key string) bool {
+	return slices.ContainsFunc(index.sorted, func(n *node) bool { _, has := n.Labels[key]; return has })
+}
+
 // domainOf is empty for the Nodes without the label, which so make up one domain.
 func (index *Nodes) domainOf(name, topology string) string {
 	if n := index.byName[name]; n != nil {

@@ -1,12 +1,11 @@
 package kubestate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"orchd/engine/state"
 	"orchd/modules/kube/forecast"
@@ -32,10 +31,7 @@ type budgetsAllow struct {
 }
 
 func (p *budgetsAllow) Validate() error {
-	if problems := content.IsLabelKey(p.Topology); p.Topology != "" && len(problems) > 0 {
-		return fmt.Errorf("topology must be the key of a label, such as topology.kubernetes.io/zone, and %q is none", p.Topology)
-	}
-	return positive("timeout", p.Timeout)
+	return cmp.Or(validTopology(p.Topology), positive("timeout", p.Timeout))
 }
 
 func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
@@ -49,7 +45,11 @@ func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Rul
 	}
 	p.chooser.Auto = queue.Auto
 	var ruling state.Ruling
+	var mistyped error
 	err = client.Foresee(ctx, p.surge, func(c forecast.Cluster) {
+		if mistyped = knownTopology(c, p.Topology); mistyped != nil {
+			return
+		}
 		if ruling = p.rule(c, queue); ruling.Wait != "" {
 			reliefs := c.Reliefs()
 			ruling.Eased = func() bool { return client.Reliefs() != reliefs }
@@ -58,7 +58,7 @@ func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Rul
 	if err != nil && queue.Stalled < p.Timeout {
 		return state.Ruling{Wait: "the budgets cannot be read: " + err.Error()}, nil
 	}
-	return ruling, err
+	return ruling, cmp.Or(err, mistyped)
 }
 
 func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling state.Ruling) {

@@ -70,7 +70,8 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 		return state.Outcome{}, err
 	}
 	result, err := client.Drain(ctx, call.Host.Name, kube.DrainOptions{
-		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]), Waiting: waiting(call),
+		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]),
+		Waiting: func(what string) { call.Waiting("%s%s", what, surgeWait(call.Memo)) },
 	})
 	warnAll(call, result.Warnings)
 	if err == nil && d.Final {
@@ -81,7 +82,7 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 	}
 	return state.Outcome{
 		Changed: len(result.Evicted) > 0 || call.Repeat,
-		Note:    "evicted " + count(len(result.Evicted), "pod"),
+		Note:    "evicted " + count(len(result.Evicted), "pod") + surgeRemark(call.Memo),
 		Output:  strings.Join(result.Evicted, "\n"),
 	}, err
 }

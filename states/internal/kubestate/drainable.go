@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kube/forecast"
 )
 
@@ -17,8 +18,11 @@ const joinKind = "kubeadm.join"
 type drainable struct {
 	state.Probe
 	world       world
-	SkipBlocked bool `yaml:"skip_blocked" doc:"Only warn of blockers, since kube.budgets_allow will leave their Nodes out."`
+	SkipBlocked bool   `yaml:"skip_blocked" doc:"Only warn of blockers, since kube.budgets_allow will leave their Nodes out."`
+	Topology    string `yaml:"topology" doc:"The topology of kube.budgets_allow, to refuse a label that no Node has before anything changes."`
 }
+
+func (d *drainable) Validate() error { return validTopology(d.Topology) }
 
 func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	client, err := d.world.Kube()
@@ -32,8 +36,8 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	if len(drains) == 0 {
 		return satisfied("no Node will be drained"), nil
 	}
-	var found forecast.Findings
-	if err := client.Foresee(ctx, anySurge(drains), func(c forecast.Cluster) { found = c.Examine(drains) }); err != nil {
+	found, err := d.examine(ctx, client, drains)
+	if err != nil {
 		return state.Verdict{}, err
 	}
 	warnAll(call, found.Warnings)
@@ -56,6 +60,22 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	warnAll(call, found.Blockers)
 	call.Warn("skip_blocked leaves out %s", strings.Join(blocked, ", "))
 	return satisfied(fmt.Sprintf("%d of %s can be drained", len(drains)-len(blocked), count(len(drains), "Node"))), nil
+}
+
+func (d *drainable) examine(ctx context.Context, client *kube.Client, drains forecast.Drains) (found forecast.Findings, err error) {
+	var mistyped error
+	look := func(c forecast.Cluster) { found, mistyped = c.Examine(drains), knownTopology(c, d.Topology) }
+	if err := client.Foresee(ctx, anySurge(drains), look); err != nil {
+		return found, err
+	}
+	if mistyped != nil {
+		return found, state.Permanent(mistyped)
+	}
+	if found.SurgeUnchecked {
+		// A user who may not list Deployments keeps the hint as it is.
+		_ = client.Foresee(ctx, true, look)
+	}
+	return found, nil
 }
 
 // plannedDrains describes each Node's first drain, which meets the pods that are there now.

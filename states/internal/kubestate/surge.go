@@ -24,13 +24,28 @@ func (d *drain) noteSurges(ctx context.Context, client *kube.Client, node string
 	var deployments []string
 	err := client.Foresee(ctx, true, func(c forecast.Cluster) { deployments = c.Surges(node) })
 	if len(deployments) > 0 {
-		verdict.Note += ", with a second replica for " + strings.Join(deployments, ", ")
 		if verdict.Memo == nil {
 			verdict.Memo = state.Memo{}
 		}
 		verdict.Memo[surgeKey] = strings.Join(deployments, " ")
 	}
+	verdict.Note += surgeRemark(verdict.Memo)
 	return err
+}
+
+func surgeRemark(memo state.Memo) string {
+	if memo[surgeKey] == "" {
+		return ""
+	}
+	return ", with a second replica for " + strings.ReplaceAll(memo[surgeKey], " ", ", ")
+}
+
+// surgeWait keeps a budget's refusal from reading as if the surge had failed.
+func surgeWait(memo state.Memo) string {
+	if memo[surgeKey] == "" {
+		return ""
+	}
+	return " (surge: a single replica leaves once its second is ready)"
 }
 
 // beginSurges need not wait: each budget refuses the eviction until the second replica is ready.

@@ -25,7 +25,7 @@ func run() error {
 	seeds := flag.Uint64("seeds", 3, "how many clusters to draw of each mix")
 	first := flag.Uint64("first-seed", 1, "the seed of the first of them")
 	only := flag.String("mix", "", "measure only this mix: stateless, stateful or unbudgeted")
-	chosen := flag.String("batch", strings.Join(ways, ","), "the ways to roll")
+	chosen := flag.String("batch", strings.Join(ways, ","), "the ways to roll; flat is auto with no canary and no zones")
 	parallel := flag.Int("parallel", 3, "how many rolls run at once; those of batch=1 come last, all together")
 	limit := flag.Duration("limit", 5*time.Minute, "stop a roll of batch=1 after this long, and extrapolate; 0 lets it finish")
 	flag.Parse()

@@ -30,9 +30,12 @@ func WritePlan(w io.Writer, o *Outline) {
 		fmt.Fprintf(w, "Warning: %s\n", clean(warning))
 	}
 	writeDuration(w, o.Duration)
-	if len(o.Refusals) > 0 {
+	switch {
+	case len(o.Refusals) > 0:
 		fmt.Fprintf(w, "A run would be refused:\n%s\n", indent(strings.Join(o.Refusals, "\n"), "  "))
-	} else if o.Idle() {
+	case o.Idle() && len(o.LeftOut) > 0:
+		fmt.Fprintf(w, "A run would change nothing, and leave out %s.\n", count(len(o.LeftOut), "host"))
+	case o.Idle():
 		fmt.Fprintln(w, "Nothing to do.")
 	}
 }
