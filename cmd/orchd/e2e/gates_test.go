@@ -85,6 +85,8 @@ func TestGatesHoldNodesBackAndEventsTellOfTheRest(t *testing.T) {
 	wantIn(l.Orchd(5, "run", update, config, "gate_timeout=0").Stdout, "Left out worker1", "Left out worker2")
 	wantReboots(t, watcher)
 
+	// Events last an hour, and those of earlier runs would pass for this one's.
+	l.Kubectl("delete", "events", "--field-selector=involvedObject.kind=Node")
 	l.Kubectl("scale", "--replicas=0", "deployment/ailing")
 	run := l.Start("run", update, config)
 	l.Await("the update of worker2 to be an Event", func() error {
