@@ -198,8 +198,9 @@ hooks: {remove-pre-orchestration: [{cmd.run: "[ ! -e /run/busy ]"}]}`))
 	a.wantNodes("cp1", "spare1", "worker1")
 	a.wantStory("worker1 cordon", "worker1 reset", "spare1 join", "worker2 cordon", "worker2 reset", "worker2 poweroff", "worker1 join")
 
+	// The first pre-check to fail ends the others, so the volume must not be a second cause.
 	a.mustInject("certificate-expired=cp1")
-	for _, args := range [][]string{{"remove", "worker1"}, {"run", "update"}} {
+	for _, args := range [][]string{{"remove", "worker1", "abandon_data=true"}, {"run", "update"}} {
 		a.orchd(3, args...).says("front-proxy-client.crt on cp1 expired", "kubeadm certs renew front-proxy-client")
 	}
 }
