@@ -117,6 +117,26 @@ func TestRemovedMemberDoesNotCount(t *testing.T) {
 	}
 }
 
+// A member's ID comes from its URL and the second of the request, and etcd never takes a removed one back.
+func TestSpareIsAddedAgainInTheSecondOfItsRemoval(t *testing.T) {
+	r := start(t, Options{ControlPlanes: 1, Spares: 1, Zones: 1})
+	etcd := r.etcd("cp1")
+	for range 3 {
+		r.must(r.box.byName["spare1"].member.addAsLearner(t.Context()))
+		list, err := etcd.MemberList(t.Context())
+		r.must(err)
+		if len(list.Members) != 2 {
+			t.Fatalf("members: %v", list.Members)
+		}
+		for _, member := range list.Members {
+			if member.IsLearner {
+				_, err := etcd.MemberRemove(t.Context(), member.ID)
+				r.must(err)
+			}
+		}
+	}
+}
+
 func TestConfigIsMergedAsTyped(t *testing.T) {
 	dir := t.TempDir()
 	extra := filepath.Join(dir, "extra.yaml")

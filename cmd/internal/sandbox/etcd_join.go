@@ -14,8 +14,9 @@ import (
 
 // addAsLearner is how kubeadm begins. The member has no name until it starts.
 func (m *member) addAsLearner(ctx context.Context) error {
-	learner := membership.NewMemberAsLearner("", types.URLs{m.url(etcdPeerPort)}, "", new(time.Now()))
 	return m.host.sandbox.askLeader(ctx, func(leader *etcdserver.EtcdServer) error {
+		// etcd makes the ID from the time of each request, so a retry gets past one that was removed.
+		learner := membership.NewMemberAsLearner("", types.URLs{m.url(etcdPeerPort)}, "", new(time.Now()))
 		members, err := leader.AddMember(ctx, *learner)
 		if err != nil {
 			return err
