@@ -21,6 +21,7 @@ type Needs struct {
 	PillarOptional bool
 	// Takeover says that an unfinished run that is no longer live does not hold it up either.
 	Takeover bool
+	Lock     Lock
 }
 
 type discovery struct {
@@ -68,7 +69,7 @@ func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
 	var wanted discovery
 	node, faults := o.discover.Node(paramScope(values))
 	faults.Append(document.Decode(node, &wanted))
-	return Needs{Packages: wanted.Packages, PillarOptional: o.emergency, Takeover: o.emergency}, faults
+	return Needs{Packages: wanted.Packages, PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock}, faults
 }
 
 func paramScope(values expr.Record) *expr.Scope {

@@ -45,7 +45,7 @@ type plainKeys struct {
 }
 
 func fieldsOf(keys []string) (fields []document.Field) {
-	typed := slices.Concat(document.Fields(plainKeys{}), document.Fields(stateSettings{}), document.Fields(windowSettings{}), document.Fields(stepSettings{}))
+	typed := slices.Concat(document.Fields(plainKeys{}), document.Fields(lockSetting{}), document.Fields(stateSettings{}), document.Fields(windowSettings{}), document.Fields(stepSettings{}))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		field := document.Field{Name: key, Type: reflect.TypeFor[*document.Node]()}
 		if i := slices.IndexFunc(typed, func(f document.Field) bool { return f.Name == key }); i >= 0 {
@@ -79,6 +79,7 @@ var meanings = map[string]string{
 	"let":         "Variables, seen as vars.NAME; each sees those above it.",
 	"discover":    "What to find out about the hosts beyond the usual.",
 	"emergency":   "Neither a missing pillar nor an unfinished run holds this run up.",
+	"lock":        "What keeps other runs out: cluster (the default), local while the API is down, or none for a run that disrupts no node.",
 	"max_down":    "How many hosts may be down and left out, as a count or a percent.",
 	"confirm":     "A question that needs an answer or --yes, even off a terminal.",
 	"states":      "The states by name. Those with no path of requisites between them run at the same time.",

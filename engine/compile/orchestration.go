@@ -29,6 +29,7 @@ type Orchestration struct {
 	*header
 	description string
 	emergency   bool
+	lock        Lock
 	discover    *form
 	// These are nil where the file does not set them.
 	maxDown, confirm *expr.Template

@@ -8,7 +8,7 @@ import (
 	"orchd/engine/internal/expr"
 )
 
-var fileKeys = []string{"description", "params", "let", "discover", "emergency", "max_down", "confirm", "states", keySteps}
+var fileKeys = []string{"description", "params", "let", "discover", "emergency", "lock", "max_down", "confirm", "states", keySteps}
 
 // A header is what a file declares for its expressions.
 type header struct {
@@ -45,6 +45,7 @@ func (p *parser) mainFile() {
 
 	p.setting(root, "description", &p.description)
 	p.setting(root, "emergency", &p.emergency)
+	p.lock = p.lockOf(root)
 	p.discover = p.form(root.Get("discover"), expr.Names{Params: p.names.Params, OnlyParams: true}, new(discovery))
 	p.confirm = p.template(root.Get("confirm"), p.names)
 	if p.confirm != nil {
