@@ -25,6 +25,11 @@ simulate:
 generate:
 	go test ./cmd/orchd/internal/reference -run TestTheDocsHaveNotDrifted -update
 
+# Only at a release: from then on, `make test` holds the code to what it offers now.
+.PHONY: promise
+promise:
+	go test ./cmd/internal/promise ./cmd/orchd/internal/cli ./cmd/orchd-sandbox -run TestReleased -record-promise
+
 lint:
 	go vet -tags e2e $(ALL_PACKAGES)
 	golangci-lint run $(ALL_PACKAGES)
