@@ -23,7 +23,7 @@ func listeningMembers() []string {
 	var probes sync.WaitGroup
 	for i, host := range etcdHosts {
 		probes.Go(func() {
-			if conn, err := dial(ctx, "tcp", Address(host)+":2379"); err == nil {
+			if conn, err := adminNetwork.dial(ctx, "tcp", Address(host)+":2379"); err == nil {
 				conn.Close()
 				up[i] = host
 			}

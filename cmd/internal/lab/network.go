@@ -3,22 +3,19 @@
 package lab
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-const adminNetwork = "/run/netns/kubelab-admin"
+// adminNetwork is the admin host's. Dial the lab only through it, or by a command under `kubelab run`.
+const adminNetwork namespace = "/run/netns/kubelab-admin"
 
 // Address returns the IP address of a host, such as cp1.
 func Address(host string) string {
@@ -31,14 +28,10 @@ func Address(host string) string {
 	panic("kubelab has no host named " + host)
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return onAdminHost(func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) })
-}
-
 // Serve starts a web server on the admin host's loopback, where orchd reaches it.
 func (l *Lab) Serve(handler http.HandlerFunc) *httptest.Server {
 	l.t.Helper()
-	listener, err := onAdminHost(func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") })
+	listener, err := inside(adminNetwork, func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") })
 	l.must(err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.Start()
@@ -46,30 +39,10 @@ func (l *Lab) Serve(handler http.HandlerFunc) *httptest.Server {
 	return server
 }
 
-// onAdminHost opens a socket in the admin host's network namespace. A socket stays in the one it was made in.
-func onAdminHost[T any](open func() (T, error)) (socket T, err error) {
-	namespace, err := os.Open(adminNetwork)
-	if err != nil {
-		return socket, err
-	}
-	defer namespace.Close()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		// Never unlocked, so that the thread ends with this goroutine and serves no other.
-		runtime.LockOSThread()
-		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-			socket, err = open()
-		}
-	}()
-	<-done
-	return socket, err
-}
-
 func (l *Lab) connect() {
 	config, err := clientcmd.BuildConfigFromFlags("", l.Path("admin/kubeconfig"))
 	l.must(err)
-	config.Dial, config.Timeout, config.QPS = dial, 10*time.Second, -1
+	config.Dial, config.Timeout, config.QPS = adminNetwork.dial, 10*time.Second, -1
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	l.API, err = kubernetes.NewForConfig(config)
 	l.must(err)
