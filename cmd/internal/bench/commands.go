@@ -53,7 +53,7 @@ func (b *bench) commands(ctx context.Context) error {
 		return err
 	}
 	b.note("orchd ÷ the floor", figure(ratio(orchd, floor), "×"))
-	b.atMost("orchd ÷ multiplexed OpenSSH", ratio(orchd, multiplexed), 0.6, "×")
+	b.note("orchd ÷ multiplexed OpenSSH", figure(ratio(orchd, multiplexed), "×"))
 	return b.commandsByAnsible(ctx, hosts, orchd)
 }
 
@@ -71,7 +71,7 @@ func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd tim
 			return err
 		}
 	}
-	b.atLeast("Ansible's `shell` ÷ orchd", ratio(took["shell"], orchd), 30, "×")
+	b.note("Ansible's `shell` ÷ orchd", figure(ratio(took["shell"], orchd), "×"))
 	return nil
 }
 

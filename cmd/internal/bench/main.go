@@ -1,4 +1,4 @@
-// Command bench runs orchd beside its peers, and prints Markdown tables of ratios and targets.
+// Command bench runs orchd beside its peers, and prints Markdown tables of what it measured.
 // It needs Linux. docs/performance.md has the method.
 package main
 

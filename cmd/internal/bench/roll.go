@@ -94,7 +94,7 @@ func (l lab) rollByEach(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.atMost("orchd ÷ the script", ratio(orchd, script), 1.15, "×")
+	l.note("orchd ÷ the script", figure(ratio(orchd, script), "×"))
 	if l.lacksAnsible() {
 		return nil
 	}

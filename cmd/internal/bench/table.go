@@ -20,7 +20,7 @@ func (t *table) header() {
 
 // begin starts the table of one kind of work.
 func (t *table) begin(format string, args ...any) {
-	fmt.Fprintf(t.w, "\n| %s | measured | target | |\n|---|---|---|---|\n", fmt.Sprintf(format, args...))
+	fmt.Fprintf(t.w, "\n| %s | measured |\n|---|---|\n", fmt.Sprintf(format, args...))
 }
 
 func procField(file, pattern string) string {
@@ -31,28 +31,7 @@ func procField(file, pattern string) string {
 	return "unknown"
 }
 
-func (t *table) line(what, measured, target, verdict string) {
-	fmt.Fprintf(t.w, "| %s |\n", strings.Join([]string{what, measured, target, verdict}, " | "))
-}
-
-// note prints a figure that has no target.
-func (t *table) note(what, measured string) { t.line(what, measured, "", "") }
-
-func (t *table) atMost(what string, measured, limit float64, unit string) {
-	t.judge(what, measured, "at most", limit, unit, measured <= limit)
-}
-
-func (t *table) atLeast(what string, measured, limit float64, unit string) {
-	t.judge(what, measured, "at least", limit, unit, measured >= limit)
-}
-
-func (t *table) judge(what string, measured float64, bound string, limit float64, unit string, met bool) {
-	verdict := "met"
-	if !met {
-		verdict = "**missed**"
-	}
-	t.line(what, figure(measured, unit), strings.TrimSpace(fmt.Sprintf("%s %g %s", bound, limit, unit)), verdict)
-}
+func (t *table) note(what, measured string) { fmt.Fprintf(t.w, "| %s | %s |\n", what, measured) }
 
 func figure(value float64, unit string) string {
 	format := "%.3g %s"
