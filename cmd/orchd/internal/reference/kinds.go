@@ -21,6 +21,9 @@ const preamble = `# State kinds and admission policies
 A step names one kind, as in "kube.drain: {timeout: 10m}"; [the language](language.md) says what may stand beside it.
 An argument marked *short* may be given alone, as in "cmd.run: uptime". One value serves where a list is expected.
 
+The page has [kinds](#kinds-for-your-orchestrations) and [policies](#policies-for-your-orchestrations) for your own orchestrations,
+and then the [kinds](#kinds-that-are-parts-of-the-built-ins) and [policies](#policies-that-are-parts-of-the-built-ins) that are parts of the built-ins.
+
 | a kind that | means |
 |---|---|
 | needs a target | it works on a host. Any other kind also runs once, in a state without a target |
@@ -74,10 +77,10 @@ func policyEntries(catalog *state.Catalog) (entries []entry) {
 func kindsPage(catalog *state.Catalog) []byte {
 	var page bytes.Buffer
 	page.WriteString(strings.ReplaceAll(preamble, `"`, "`"))
-	page.WriteString("\n## Kinds\n\n")
-	writeEntries(&page, kindEntries(catalog))
-	page.WriteString("\n## Admission policies\n\nThese go under `admit`, and decide during the run which waiting host may start.\n\n")
-	writeEntries(&page, policyEntries(catalog))
+	for _, s := range sections(catalog) {
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n", s.title, s.intro)
+		writeEntries(&page, s.entries)
+	}
 	return page.Bytes()
 }
 
