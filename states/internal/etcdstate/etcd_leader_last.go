@@ -49,3 +49,22 @@ func othersGoFirst(queue *state.Queue, leader *state.Host) bool {
 func etcdHosts(hosts []*state.Host) []*state.Host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return !h.HasRole(state.RoleEtcd) })
 }
+
+// Arrange leaves the order as it is where etcd cannot say who leads; a pre-check reports that.
+func (p *leaderLast) Arrange(ctx context.Context, hosts []*state.Host) []*state.Host {
+	if len(etcdHosts(hosts)) < 2 {
+		return hosts
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	membership, err := p.site.Membership(ctx)
+	if err != nil {
+		return hosts
+	}
+	for i, h := range hosts {
+		if member, err := membership.Match(h); err == nil && member.ID == membership.Leader {
+			return slices.Concat(hosts[:i], hosts[i+1:], hosts[i:i+1])
+		}
+	}
+	return hosts
+}
