@@ -59,7 +59,7 @@ func (a attempt) apply(e sched.Apply) sched.Event {
 			event.Skipped = event.Outcome.Note != ""
 		}
 		if !event.Skipped {
-			if event.Outcome, err = a.Step.State.Apply(ctx, a.call); err != nil {
+			if event.Outcome, err = a.Step.Kind.Apply(ctx, a.Step.State, a.call); err != nil {
 				return err
 			}
 		}

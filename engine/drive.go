@@ -103,28 +103,15 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 func NewRun(id string, started time.Time, hosts []*state.Host, p *plan.Plan) *state.Run {
 	run := &state.Run{ID: id, Started: started, Hosts: hosts, Uses: map[string][]*state.Host{}}
 	tasks := map[*state.Host][]*plan.Task{}
-	type use struct {
-		name string
-		host *state.Host
-	}
-	seen := map[use]bool{}
-	add := func(name string, host *state.Host) {
-		list := run.Uses[name]
-		if host != nil && !seen[use{name, host}] {
-			seen[use{name, host}] = true
-			list = append(list, host)
-		}
-		run.Uses[name] = list
-	}
 	for s, task := range p.Tasks {
 		if !s.Precheck {
 			tasks[task.Host] = append(tasks[task.Host], task)
 		}
 		for _, policy := range s.Admit {
-			add(policy.Name, task.Host)
+			run.Add(policy.Name, policy.Traits, task.Host)
 		}
 		for step := range task.KindSteps {
-			add(step.Kind.Name, task.Host)
+			run.Add(step.Kind.Name, step.Kind.TraitsOf(step.State), task.Host)
 		}
 	}
 	run.Steps = func(host *state.Host) (states []state.State) {

@@ -1,5 +1,5 @@
 // Package states gathers the kinds of state and the admission policies that orchd has.
-// Each family has a package below this one, with one kind a file.
+// Each family has a package below this one, with one kind a file: kube.drain is in kube_drain.go.
 package states
 
 import (
@@ -10,6 +10,7 @@ import (
 	"orchd/states/internal/etcdstate"
 	"orchd/states/internal/gatestate"
 	"orchd/states/internal/hoststate"
+	"orchd/states/internal/kit"
 	"orchd/states/internal/kubestate"
 	"orchd/states/internal/memberstate"
 	"orchd/states/internal/recreatestate"
@@ -19,12 +20,19 @@ import (
 
 // Catalog returns them all, to work on s. With a nil s they can be compiled but not run.
 func Catalog(s *site.Site) *state.Catalog {
-	return &state.Catalog{
-		Kinds: slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s), etcdstate.Kinds(s), memberstate.Kinds(s),
-			upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s)),
-		Policies: slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s), gatestate.Policies(s)),
-		Shell:    hoststate.Shell(s),
-	}
+	needs := kit.Needs{}
+	catalog := kit.Register(s, needs, kinds(s, needs), policies(s))
+	catalog.Shell = hoststate.Shell(s)
+	return catalog
+}
+
+func kinds(s *site.Site, needs kit.Needs) []kit.Kind {
+	return slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s, needs), etcdstate.Kinds(s), memberstate.Kinds(s),
+		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s))
+}
+
+func policies(s *site.Site) []kit.Policy {
+	return slices.Concat(kubestate.Policies(s), etcdstate.Policies(s), upgradestate.Policies(s), gatestate.Policies(s))
 }
 
 // DiscardReceipts removes what the scripts of a run left behind, once it can no longer be resumed.

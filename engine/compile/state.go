@@ -80,7 +80,7 @@ func (c *compiler) admission(r *roll) {
 	for _, spec := range r.spec.admit {
 		policy := spec.kind.New()
 		if c.settle(spec.kind.Name, spec.args, c.on(nil), policy) {
-			r.Admit = append(r.Admit, plan.Policy{Name: spec.kind.Name, Policy: policy})
+			r.Admit = append(r.Admit, plan.Policy{Name: spec.kind.Name, Policy: policy, Traits: spec.kind.Traits})
 		} else {
 			r.Undetermined = true
 		}

@@ -51,6 +51,7 @@ type State struct {
 type Policy struct {
 	Name string
 	state.Policy
+	Traits state.Traits
 }
 
 // A Partition is a set of hosts that share a sliding window.

@@ -1,10 +1,5 @@
 package state
 
-import (
-	"slices"
-	"time"
-)
-
 // A Call is the setting of one Check, Apply or Release.
 type Call struct {
 	Run *Run
@@ -25,26 +20,4 @@ type Reporter interface {
 	Waiting(format string, args ...any)
 	// Warn adds a warning to the run's summary.
 	Warn(format string, args ...any)
-}
-
-// Run is what every step may know about the run that it is part of.
-type Run struct {
-	// ID is empty under `orchd plan`.
-	ID      string
-	Started time.Time
-	// Hosts is the whole inventory as it was when the run began, whatever --limit says.
-	Hosts []*Host
-	// Uses lists, for each kind and policy in the plan, the hosts that it will run on.
-	// A kind that only runs without a target has an empty list.
-	Uses map[string][]*Host
-	// Steps returns the steps that the plan has for a host, in order, pre-checks aside.
-	// With it a pre-check can foresee what later steps will meet.
-	Steps func(host *Host) []State
-	// Restored names the hosts that the run had put back in service before it was resumed.
-	Restored map[string]bool
-}
-
-// Plans reports whether the run has a step of that kind for the host.
-func (r *Run) Plans(kind string, h *Host) bool {
-	return slices.ContainsFunc(r.Uses[kind], func(other *Host) bool { return other.Name == h.Name })
 }

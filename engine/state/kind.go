@@ -27,6 +27,10 @@ type Kind struct {
 	Scope  Scope
 	Traits Traits
 	New    func() State
+	// Guard, if set, stands in for a step's Apply, and calls it when that is safe.
+	Guard func(ctx context.Context, step State, call *Call) (Outcome, error)
+	// SpecArguments maps each key of a host's spec that the kind applies to the argument that takes it.
+	SpecArguments map[string]string
 }
 
 // Scope says whether a kind needs a target.
@@ -40,31 +44,13 @@ const (
 	Targeted
 )
 
-// Traits tell the engine how to treat a kind.
-type Traits uint
-
-// The traits.
-const (
-	// Looks marks a kind that embeds Probe. `orchd plan` runs it in pre-checks and nowhere else.
-	Looks Traits = 1 << iota
-	// Health marks a probe whose pre-check `orchd resume` repeats before it starts another host.
-	Health
-	// Login marks a kind that runs commands on its host, which therefore must be up.
-	Login
-	// Prepares marks a kind that readies a host for disruption, such as a cordon or a drain.
-	// It is not released once a later step has disrupted the host. A resumed run checks it
-	// again before it disrupts the host further.
-	Prepares
-	// Disrupts marks a kind that may leave its host unfit for work if it, or a later step, fails.
-	Disrupts
-	// Restores marks a kind that ends what the Prepares kinds before it began.
-	Restores
-	// Halts marks a kind that takes the whole machine down, so orchd's own host must come last.
-	Halts
-)
-
-// Has reports whether t includes trait.
-func (t Traits) Has(trait Traits) bool { return t&trait != 0 }
+// Apply calls the Apply of one of the kind's steps, through the Guard if there is one.
+func (k *Kind) Apply(ctx context.Context, step State, call *Call) (Outcome, error) {
+	if k == nil || k.Guard == nil {
+		return step.Apply(ctx, call)
+	}
+	return k.Guard(ctx, step, call)
+}
 
 // A Shell answers guards. It runs them on call.Host, or on the admin node where that is nil.
 type Shell interface {

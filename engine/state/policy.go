@@ -8,9 +8,10 @@ import (
 // A PolicyKind describes one admission policy, such as etcd.leader_last.
 // New works as it does for a Kind.
 type PolicyKind struct {
-	Name string
-	Doc  string
-	New  func() Policy
+	Name   string
+	Doc    string
+	New    func() Policy
+	Traits Traits
 }
 
 // A Policy decides, while the run is live, which waiting hosts may start. It changes nothing.

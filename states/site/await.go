@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"orchd/engine/state"
@@ -12,15 +11,6 @@ import (
 )
 
 const pollInterval = 250 * time.Millisecond
-
-// MemberRemovedKind is the name of the kind after which a host is rightly no member any more.
-const MemberRemovedKind = "etcd.member_removed"
-
-// NodeRemovedKind is the name of the kind after which a host rightly has no Node.
-const NodeRemovedKind = "kube.node_removed"
-
-// JoinKind is the name of the kind after which a spare is a Node.
-const JoinKind = "kubeadm.join"
 
 // Poll calls look until it succeeds, fails for good or ctx ends, and then returns the last real cause.
 func Poll(ctx context.Context, reporter state.Reporter, look func() error) error {
@@ -105,6 +95,5 @@ func (s *Site) findMember(ctx context.Context, h *state.Host, required bool) (*M
 
 // mustBeMember reports whether h was a member when the run began, and the run does not remove it.
 func mustBeMember(run *state.Run, h *state.Host) bool {
-	return h.HasRole(state.RoleEtcd) &&
-		!slices.ContainsFunc(run.Uses[MemberRemovedKind], func(removed *state.Host) bool { return removed.Name == h.Name })
+	return h.HasRole(state.RoleEtcd) && !does(run, state.RemovesMember, h)
 }

@@ -17,14 +17,14 @@ const haltPatience = 20 * time.Second
 
 // ClearToHalt is the etcd half of the last check before call.Host goes down. A member waits its turn,
 // is refused unless the quorum holds without it, and hands over the leadership. A sole member passes
-// with a warning, and so does one of two with allowDowntime.
+// with a warning, and so does one of two with allowDowntime. A control plane without a member only waits its turn.
 //
 // The caller calls done once the host is back or given up. An error wraps state.ErrRefused, and needs no done.
 func (s *Site) ClearToHalt(ctx context.Context, call *state.Call, allowDowntime bool) (done func(), err error) {
 	nothing := func() {}
 	if !mustBeMember(call.Run, call.Host) {
 		if _, member, err := s.findMember(ctx, call.Host, false); member == nil && err == nil {
-			return nothing, nil
+			return s.turnOfAPIServer(ctx, call)
 		}
 	}
 	done, err = s.TakeTurn(ctx, call)
@@ -36,6 +36,17 @@ func (s *Site) ClearToHalt(ctx context.Context, call *state.Call, allowDowntime 
 	if err := Poll(ctx, call, func() error { return s.prepareHalt(ctx, call, allowDowntime) }); err != nil {
 		done()
 		return nothing, fmt.Errorf("%w to take %s down: %w", state.ErrRefused, call.Host.Name, err)
+	}
+	return done, nil
+}
+
+// turnOfAPIServer has control planes go one at a time also where etcd runs elsewhere.
+func (s *Site) turnOfAPIServer(ctx context.Context, call *state.Call) (done func(), err error) {
+	if !call.Host.HasRole(state.RoleControlPlane) {
+		return func() {}, nil
+	}
+	if done, err = s.TakeTurn(ctx, call); err != nil {
+		return func() {}, fmt.Errorf("%w: %w", state.ErrRefused, err)
 	}
 	return done, nil
 }
@@ -94,7 +105,7 @@ func SoleControlPlane(run *state.Run, halted ...*state.Host) string {
 	if len(planes) != 1 || !slices.ContainsFunc(halted, func(h *state.Host) bool { return h.Name == planes[0].Name }) {
 		return ""
 	}
-	return planes[0].Name + " is the only control plane: the Kubernetes API will pause while it reboots"
+	return planes[0].Name + " is the only control plane: the Kubernetes API will pause while it is down"
 }
 
 // Downtime judges the halt of one voter in a healthy cluster of so many. It returns a warning

@@ -7,12 +7,9 @@ import (
 	"orchd/engine/state"
 )
 
-// RecreateKind is the kind with which the rebuilding of a machine begins.
-const RecreateKind = "recreate.begin"
-
 // GuardKeys is for a run that is taken up again: any machine may by now answer for a host that it recreates.
 func (s *Site) GuardKeys(run *state.Run) {
-	for _, h := range run.Uses[RecreateKind] {
+	for _, h := range hostsWith(run, state.Recreates) {
 		s.SSH(h).RefuseNewKeys()
 	}
 }

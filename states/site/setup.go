@@ -51,7 +51,7 @@ func checkJoinVersion(run *state.Run, configured string, tags map[string][]strin
 		return nil
 	}
 	for _, h := range run.Hosts {
-		leaves := run.Plans(NodeRemovedKind, h) && !run.Plans(JoinKind, h)
+		leaves := does(run, state.RemovesNode, h) && !does(run, state.Joins, h)
 		if version := upgrade.Oldest(tags[h.Name]...); version != nil && h.HasRole(state.RoleControlPlane) && !leaves {
 			cluster.ControlPlanes[h.Name] = version
 		}

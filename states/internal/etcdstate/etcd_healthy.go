@@ -9,8 +9,18 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdHealthyKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "etcd.healthy",
+		Doc:    "Waits until every etcd member, or the targeted host's, serves a linearizable read and no alarm is raised.",
+		Traits: state.Looks | state.Health,
+		New:    func() state.State { return &healthy{site: s, Timeout: patience} },
+	}
+}
 
 type healthy struct {
 	state.Probe
@@ -22,7 +32,7 @@ type healthy struct {
 	site *site.Site
 }
 
-func (h *healthy) Validate() error { return validateTimeout(h.Timeout) }
+func (h *healthy) Validate() error { return kit.Positive("timeout", h.Timeout) }
 
 func (h *healthy) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if err := h.site.RequireEtcd(); err != nil {
@@ -38,7 +48,7 @@ func (h *healthy) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 	if err := site.Poll(ctx, call, func() (err error) { note, err = look(ctx, call); return err }); err != nil {
 		return state.Verdict{}, err
 	}
-	return satisfied(note)
+	return kit.Satisfied(note)
 }
 
 func (h *healthy) lookAtOne(ctx context.Context, call *state.Call) (string, error) {

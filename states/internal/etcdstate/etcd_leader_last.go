@@ -6,8 +6,17 @@ import (
 	"time"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdLeaderLastPolicy(s *site.Site) kit.Policy {
+	return kit.Policy{
+		Name: "etcd.leader_last",
+		Doc:  "Holds back the host of the etcd leader until the other members are done, so that the leadership moves only once.",
+		New:  func() state.Policy { return &leaderLast{site: s} },
+	}
+}
 
 // holdLimit ends the wait for members that another policy holds back, perhaps until the leader is done.
 const holdLimit = time.Minute

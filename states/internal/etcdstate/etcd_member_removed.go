@@ -8,8 +8,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdMemberRemovedKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "etcd.member_removed",
+		Doc:    "Removes the host's etcd member through a survivor, unless it is the last or the quorum needs it. The host may be down.",
+		Scope:  state.Targeted,
+		Traits: state.Disrupts | state.RemovesMember,
+		New:    func() state.State { return &memberRemoved{site: s, Timeout: time.Minute} },
+	}
+}
 
 const memberKey = "member"
 
@@ -19,19 +30,17 @@ type memberRemoved struct {
 	site *site.Site
 }
 
-func (m *memberRemoved) Validate() error { return validateTimeout(m.Timeout) }
+func (m *memberRemoved) Validate() error { return kit.Positive("timeout", m.Timeout) }
 
 func (m *memberRemoved) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if err := m.site.RequireEtcd(); err != nil {
 		return state.Verdict{}, err
 	}
 	if !m.site.MayBeMember(call.Host) {
-		return satisfied(notMember)
+		return kit.Satisfied(notMember)
 	}
-	ctx, cancel := context.WithTimeout(ctx, m.Timeout)
-	defer cancel()
 	var verdict state.Verdict
-	if err := site.Poll(ctx, call, func() (err error) { verdict, err = m.look(ctx, call.Host); return err }); err != nil {
+	if err := kit.Await(ctx, call, m.Timeout, func(ctx context.Context) (err error) { verdict, err = m.look(ctx, call.Host); return err }); err != nil {
 		return state.Verdict{}, fmt.Errorf("cannot remove the etcd member of %s: %w", call.Host.Name, err)
 	}
 	return verdict, nil
@@ -43,7 +52,7 @@ func (m *memberRemoved) look(ctx context.Context, h *state.Host) (state.Verdict,
 		return state.Verdict{}, err
 	}
 	if member == nil {
-		return satisfied(notMember)
+		return kit.Satisfied(notMember)
 	}
 	return state.Verdict{Note: fmt.Sprintf("remove member %s", member), Memo: state.Memo{memberKey: member.ID.String()}}, nil
 }
@@ -56,7 +65,7 @@ func (m *memberRemoved) Apply(ctx context.Context, call *state.Call) (state.Outc
 	}
 	done, err := m.site.TakeTurn(ctx, call)
 	if err != nil {
-		return state.Outcome{}, fmt.Errorf("%w: %w", state.ErrRefused, err)
+		return state.Outcome{}, kit.Refused(err)
 	}
 	defer done()
 	ctx, cancel := context.WithTimeout(ctx, m.Timeout)

@@ -6,8 +6,18 @@ import (
 	"slices"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdRedundantKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "etcd.redundant",
+		Doc:    "A pre-check: warns where the plan's reboots will pause the API, and refuses to reboot one of two etcd members.",
+		Traits: state.Looks,
+		New:    func() state.State { return &redundant{site: s} },
+	}
+}
 
 type redundant struct {
 	state.Probe
@@ -17,15 +27,21 @@ type redundant struct {
 	site *site.Site
 }
 
+// StepTraits gives the consent to the steps that have no allow_downtime of their own.
+func (r *redundant) StepTraits() state.Traits {
+	return kit.TraitIf(r.AllowDowntime, state.AcceptsDowntime)
+}
+
 func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	// An upgrade restarts the same services as a reboot.
-	rebooted := slices.Concat(call.Run.Uses["host.reboot"], call.Run.Uses["kubeadm.upgrade_control_plane"], call.Run.Uses["kubeadm.upgrade_kubelet"])
-	sole := site.SoleControlPlane(call.Run, rebooted...)
+	// A host whose member the run removes is etcd.member_removed's to judge.
+	down := slices.DeleteFunc(call.Run.HostsWith(state.RestartsControlPlane|state.StopsControlPlane),
+		func(h *state.Host) bool { return call.Run.Does(state.RemovesMember, h) })
+	sole := site.SoleControlPlane(call.Run, down...)
 	if sole != "" {
 		call.Warn("%s", sole)
 	}
-	if len(etcdHosts(rebooted)) == 0 {
-		return satisfied("no etcd member reboots")
+	if len(etcdHosts(down)) == 0 {
+		return kit.Satisfied("no etcd member reboots")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -42,9 +58,9 @@ func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		if sole == "" || voters > 1 {
 			call.Warn("%s", warning)
 		}
-		return satisfied("the API will pause")
+		return kit.Satisfied("the API will pause")
 	}
-	return satisfied(fmt.Sprintf("%d voters can spare one", voters))
+	return kit.Satisfied(fmt.Sprintf("%d voters can spare one", voters))
 }
 
 // confirmedMembership waits, for as long as ctx allows, for a member list that a quorum confirms.

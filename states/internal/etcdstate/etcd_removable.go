@@ -8,8 +8,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdRemovableKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "etcd.removable",
+		Doc:    "A pre-check: the host's member is healthy and not the last, and the others are a healthy majority. It warns of an even size.",
+		Scope:  state.Targeted,
+		Traits: state.Looks,
+		New:    func() state.State { return &removable{site: s, Timeout: patience} },
+	}
+}
 
 type removable struct {
 	state.Probe
@@ -20,19 +31,17 @@ type removable struct {
 	site *site.Site
 }
 
-func (r *removable) Validate() error { return validateTimeout(r.Timeout) }
+func (r *removable) Validate() error { return kit.Positive("timeout", r.Timeout) }
 
 func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if !r.site.MayBeMember(call.Host) {
-		return satisfied(notMember)
+		return kit.Satisfied(notMember)
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
-	defer cancel()
 	var note string
-	if err := site.Poll(ctx, call, func() (err error) { note, err = r.look(ctx, call); return err }); err != nil {
+	if err := kit.Await(ctx, call, r.Timeout, func(ctx context.Context) (err error) { note, err = r.look(ctx, call); return err }); err != nil {
 		return state.Verdict{}, fmt.Errorf("cannot remove the etcd member of %s: %w", call.Host.Name, err)
 	}
-	return satisfied(note)
+	return kit.Satisfied(note)
 }
 
 func (r *removable) look(ctx context.Context, call *state.Call) (string, error) {
@@ -54,7 +63,7 @@ func (r *removable) look(ctx context.Context, call *state.Call) (string, error) 
 	case !call.Host.HasRole(state.RoleControlPlane) && member.Started() && !member.Learner:
 		call.Warn("take %s out of the API servers' --etcd-servers, and out of ConfigMap kube-system/kubeadm-config", name)
 	case call.Host.HasRole(state.RoleControlPlane):
-		voters += len(call.Run.Uses[site.JoinKind])
+		voters += len(call.Run.HostsWith(state.Joins))
 	}
 	if voters%2 == 0 {
 		call.Warn("etcd is left with %d members, an even number, which survives no more failures than %d would; join another", voters, voters-1)

@@ -10,8 +10,18 @@ import (
 	"time"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func etcdSnapshotKind(s *site.Site) kit.Kind {
+	saving := new(sync.Mutex)
+	return kit.Kind{
+		Name: "etcd.snapshot",
+		Doc:  "Saves a verified etcd snapshot in the state folder of the admin node, once in a run.",
+		New:  func() state.State { return &snapshot{site: s, saving: saving, Keep: 5, Timeout: 10 * time.Minute} },
+	}
+}
 
 type snapshot struct {
 	Keep    int           `yaml:"keep" doc:"How many of this cluster's snapshots to keep, pinned ones aside."`
@@ -26,7 +36,7 @@ func (s *snapshot) Validate() error {
 	if s.Keep < 1 {
 		return fmt.Errorf("keep must be at least 1, not %d", s.Keep)
 	}
-	return validateTimeout(s.Timeout)
+	return kit.Positive("timeout", s.Timeout)
 }
 
 func (s *snapshot) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
@@ -35,7 +45,7 @@ func (s *snapshot) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		return state.Verdict{}, err
 	}
 	if path != "" {
-		return satisfied("already saved " + path)
+		return kit.Satisfied("already saved " + path)
 	}
 	return state.Verdict{Note: "save a snapshot in " + snapshots.dir}, nil
 }

@@ -77,7 +77,9 @@ func TestAClusterLosesItsMembers(t *testing.T) {
 	wantNote(t, f, health, nil, "3 of 3")
 	wantNote(t, f, health, hosts[3], notMember)
 	wantNote(t, f, redundancy, nil, "no etcd member reboots")
-	f.Run.Uses["host.reboot"] = hosts
+	for _, h := range hosts {
+		f.Run.Add("host.reboot", state.RestartsControlPlane, h)
+	}
 	wantNote(t, f, redundancy, nil, "can spare one")
 
 	t.Log("cp0 dies after the check of cp1's removal")
@@ -152,7 +154,9 @@ func TestLeaderLast(t *testing.T) {
 func TestASoleControlPlane(t *testing.T) {
 	t.Parallel()
 	f := sitetest.New(t, 1)
-	f.Run.Uses["host.reboot"] = f.Run.Hosts
+	for _, h := range f.Run.Hosts {
+		f.Run.Add("host.reboot", state.RestartsControlPlane, h)
+	}
 	if warnings := wantNote(t, f, newKind[*redundant](f), nil, "pause"); !strings.Contains(warnings, "cp0 is the only control plane") {
 		t.Errorf("warnings: %q", warnings)
 	}

@@ -9,8 +9,18 @@ import (
 	"time"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func gatesOpenPolicy(s *site.Site) kit.Policy {
+	givenUp := &sync.Map{}
+	return kit.Policy{
+		Name: "gates.open",
+		Doc:  "Starts a host only while every gate is open for it, and leaves it out if one stays closed.",
+		New:  func() state.Policy { return &gatesOpen{site: s, givenUp: givenUp, Timeout: 30 * time.Minute} },
+	}
+}
 
 const (
 	// rereadAfter spares the services behind gates that are closed. An open gate is never remembered.

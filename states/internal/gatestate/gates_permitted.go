@@ -6,8 +6,18 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func gatesPermittedKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "gates.permitted",
+		Doc:    "Checks that the kubeconfig's user may make the API calls that the gates need.",
+		Traits: state.Looks,
+		New:    func() state.State { return &permitted{site: s} },
+	}
+}
 
 // permitted does for gates what kube.permitted does for kinds. What they need depends on their arguments.
 type permitted struct {
@@ -23,7 +33,7 @@ func (p *permitted) Check(ctx context.Context, _ *state.Call) (state.Verdict, er
 		needed = append(needed, p.Gates[i].permissions()...)
 	}
 	if len(needed) == 0 {
-		return state.Verdict{Satisfied: true, Note: "no gate reads the Kubernetes API"}, nil
+		return kit.Satisfied("no gate reads the Kubernetes API")
 	}
 	client, err := p.site.Kube()
 	if err != nil {
@@ -36,5 +46,5 @@ func (p *permitted) Check(ctx context.Context, _ *state.Call) (state.Verdict, er
 	if len(denied) > 0 {
 		return state.Verdict{}, state.Permanent(fmt.Errorf("a gate could never open; grant the kubeconfig's user %q", denied))
 	}
-	return state.Verdict{Satisfied: true, Note: "the gates may read what they need"}, nil
+	return kit.Satisfied("the gates may read what they need")
 }

@@ -3,34 +3,25 @@ package gatestate
 
 import (
 	"slices"
-	"sync"
-	"time"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
 
-// Kinds returns the gates.* kinds.
-func Kinds(s *site.Site) []state.Kind {
-	return []state.Kind{{
-		Name: "gates.permitted", Traits: state.Looks,
-		Doc: "Checks that the kubeconfig's user may make the API calls that the gates need.",
-		New: func() state.State { return &permitted{site: s} },
-	}}
+// Kinds returns the kinds of this package. s may be nil as long as none of them is run.
+func Kinds(s *site.Site) []kit.Kind {
+	return []kit.Kind{
+		gatesPermittedKind(s),
+	}
 }
 
-// Policies returns the policies for windows and gates.
-func Policies(s *site.Site) []state.PolicyKind {
-	givenUp := &sync.Map{}
-	return []state.PolicyKind{{
-		Name: "windows.open",
-		Doc:  "Starts hosts only within a maintenance window. Outside one it leaves them out, or waits for the next.",
-		New:  func() state.Policy { return &windowsOpen{} },
-	}, {
-		Name: "gates.open",
-		Doc:  "Starts a host only while every gate is open for it, and leaves it out if one stays closed.",
-		New:  func() state.Policy { return &gatesOpen{site: s, givenUp: givenUp, Timeout: 30 * time.Minute} },
-	}}
+// Policies returns the admission policies of this package.
+func Policies(s *site.Site) []kit.Policy {
+	return []kit.Policy{
+		windowsOpenPolicy(),
+		gatesOpenPolicy(s),
+	}
 }
 
 // underWay returns the hosts that an earlier run left cordoned. They are in flight, so nothing holds them back.

@@ -6,7 +6,16 @@ import (
 	"time"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 )
+
+func windowsOpenPolicy() kit.Policy {
+	return kit.Policy{
+		Name: "windows.open",
+		Doc:  "Starts hosts only within a maintenance window. Outside one it leaves them out, or waits for the next.",
+		New:  func() state.Policy { return &windowsOpen{} },
+	}
+}
 
 const momentLayout = "Mon 2 Jan 15:04 MST"
 

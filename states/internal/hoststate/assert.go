@@ -6,7 +6,17 @@ import (
 	"errors"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 )
+
+func assertKind() kit.Kind {
+	return kit.Kind{
+		Name:   "assert",
+		Doc:    "Fails unless an expression is true.",
+		Traits: state.Looks | state.Asserts,
+		New:    func() state.State { return &assert{} },
+	}
+}
 
 type assert struct {
 	state.Probe `yaml:"-"`

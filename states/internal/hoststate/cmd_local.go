@@ -7,8 +7,18 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func cmdLocalKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "cmd.local",
+		Doc:    "Runs a command on the admin node, with ORCHD_RUN, ORCHD_HOST, ORCHD_ADDRESS and ORCHD_HOST_KEY_FILE set.",
+		Traits: state.Disrupts,
+		New:    func() state.State { return &cmdLocal{machines: m} },
+	}
+}
 
 type cmdLocal struct {
 	Command `yaml:",inline"`

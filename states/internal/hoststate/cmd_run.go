@@ -6,7 +6,18 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 )
+
+func cmdRunKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "cmd.run",
+		Doc:    "Runs a command on the host, where it outlives the connection.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.LeavesReceipts,
+		New:    func() state.State { return &cmdRun{machines: m} },
+	}
+}
 
 type cmdRun struct {
 	Command `yaml:",inline"`

@@ -45,9 +45,10 @@ func TestLocalEnvironmentAndDiscard(t *testing.T) {
 	if err != nil || outcome.Output != "run2 cp1 192.0.2.1\n" {
 		t.Fatalf("got %+v, %v", outcome, err)
 	}
-	f.call.Run.Uses = map[string][]*state.Host{
-		"cmd.run": {f.call.Host, {Name: "down"}}, "pkg.upgraded": {f.call.Host}, "kube.drain": {{Name: "other", Up: true}},
-	}
+	f.call.Run.Add("cmd.run", cmdRunKind(f).Traits, f.call.Host)
+	f.call.Run.Add("cmd.run", cmdRunKind(f).Traits, &state.Host{Name: "down"})
+	f.call.Run.Add("pkg.upgraded", pkgUpgradedKind(f).Traits, f.call.Host)
+	f.call.Run.Add("kube.drain", state.Drains, &state.Host{Name: "other", Up: true})
 	err = discardReceipts(t.Context(), f, f.call.Run)
 	if left, _ := os.ReadDir(f.receipts); err != nil || len(left) > 0 || !slices.Equal(f.discarded, []string{"run2"}) {
 		t.Fatalf("got %v, left %v, discarded %v", err, left, f.discarded)

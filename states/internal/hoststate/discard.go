@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -31,7 +30,10 @@ func discardReceipts(ctx context.Context, m machines, run *state.Run) error {
 	}
 	var group errgroup.Group
 	group.SetLimit(discardConcurrency)
-	for _, h := range hostsWithReceipts(run) {
+	for _, h := range run.HostsWith(state.LeavesReceipts) {
+		if !h.Up || h.LoginError != "" {
+			continue
+		}
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, discardTimeout)
 			defer cancel()
@@ -43,21 +45,4 @@ func discardReceipts(ctx context.Context, m machines, run *state.Run) error {
 		})
 	}
 	return errors.Join(m.admin().Discard(run.ID), group.Wait())
-}
-
-func hostsWithReceipts(run *state.Run) map[string]*state.Host {
-	hosts := map[string]*state.Host{}
-	for kind, uses := range run.Uses {
-		for _, h := range uses {
-			if leavesReceipts(kind) && h.Up && h.LoginError == "" {
-				hosts[h.Name] = h
-			}
-		}
-	}
-	return hosts
-}
-
-func leavesReceipts(kind string) bool {
-	family, _, _ := strings.Cut(kind, ".")
-	return kind == "cmd.run" || kind == "service.restarted" || family == "pkg" || family == "kubeadm"
 }

@@ -8,7 +8,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
+	"orchd/states/internal/kit"
 )
+
+func fileAbsentKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "file.absent",
+		Doc:    "Removes a file or a link.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts,
+		New:    func() state.State { return &fileAbsent{machines: m} },
+	}
+}
 
 type fileAbsent struct {
 	Path      string `yaml:"path" arg:"required,short" doc:"The absolute path. It is no pattern, and a link is not followed."`
@@ -37,7 +49,7 @@ func (f *fileAbsent) Check(ctx context.Context, call *state.Call) (state.Verdict
 		return state.Verdict{}, err
 	}
 	if !exists {
-		return state.Verdict{Satisfied: true, Note: f.Path + " is absent"}, nil
+		return kit.Satisfied(f.Path + " is absent")
 	}
 	return state.Verdict{Note: "would remove " + f.Path}, nil
 }
@@ -47,4 +59,9 @@ func (f *fileAbsent) Apply(ctx context.Context, call *state.Call) (state.Outcome
 		return state.Outcome{}, err
 	}
 	return state.Outcome{Changed: true, Note: "removed " + f.Path}, nil
+}
+
+func (f *fileAbsent) StepTraits() state.Traits {
+	return kit.TraitIf(layout.Overlaps(f.Path, layout.ManifestDir), state.StopsControlPlane|state.ChangesStaticPods) |
+		kit.TraitIf(layout.Overlaps(f.Path, layout.PKIDir) || layout.Overlaps(f.Path, layout.EtcdDataDir), state.StopsControlPlane)
 }

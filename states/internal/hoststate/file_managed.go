@@ -12,7 +12,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
+	"orchd/states/internal/kit"
 )
+
+func fileManagedKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "file.managed",
+		Doc:    "Gives a file its content, mode and owner, in one step.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts,
+		New:    func() state.State { return &fileManaged{machines: m} },
+	}
+}
 
 type fileManaged struct {
 	Path    string       `yaml:"path" arg:"required" doc:"The absolute path. Missing folders are created, and a link is followed."`
@@ -61,7 +73,7 @@ func (f *fileManaged) Check(ctx context.Context, call *state.Call) (state.Verdic
 		return state.Verdict{}, err
 	}
 	if len(differences) == 0 {
-		return state.Verdict{Satisfied: true, Note: f.Path + " is up to date"}, nil
+		return kit.Satisfied(f.Path + " is up to date")
 	}
 	return state.Verdict{Note: fmt.Sprintf("would write %s (%s)", f.Path, strings.Join(differences, ", "))}, nil
 }
@@ -71,4 +83,8 @@ func (f *fileManaged) Apply(ctx context.Context, call *state.Call) (state.Outcom
 		return state.Outcome{}, err
 	}
 	return state.Outcome{Changed: true, Note: "wrote " + f.Path}, nil
+}
+
+func (f *fileManaged) StepTraits() state.Traits {
+	return kit.TraitIf(layout.Overlaps(f.Path, layout.ManifestDir), state.RestartsControlPlane|state.ChangesStaticPods)
 }

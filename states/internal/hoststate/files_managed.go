@@ -9,7 +9,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
+	"orchd/states/internal/kit"
 )
+
+func filesManagedKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:          "files.managed",
+		Doc:           "Does what file.managed does for each of a map of files.",
+		Scope:         state.Targeted,
+		Traits:        state.Login | state.Disrupts,
+		SpecArguments: map[string]string{"files": "files"},
+		New:           func() state.State { return &filesManaged{machines: m} },
+	}
+}
 
 type filesManaged struct {
 	Files map[string]managedEntry `yaml:"files" arg:"required" doc:"For each absolute path its content, mode and owner, as for file.managed."`
@@ -56,7 +68,7 @@ func (f *filesManaged) Check(ctx context.Context, call *state.Call) (state.Verdi
 		}
 	}
 	if len(due) == 0 {
-		return state.Verdict{Satisfied: true, Note: "the files are up to date"}, nil
+		return kit.Satisfied("the files are up to date")
 	}
 	return state.Verdict{Note: "would write " + abridge.Join(paths, ", "), Memo: due}, nil
 }
@@ -73,4 +85,11 @@ func (f *filesManaged) Apply(ctx context.Context, call *state.Call) (state.Outco
 		written = append(written, file.Path)
 	}
 	return state.Outcome{Changed: true, Note: "wrote " + abridge.Join(written, ", ")}, nil
+}
+
+func (f *filesManaged) StepTraits() (traits state.Traits) {
+	for _, file := range f.each() {
+		traits |= file.StepTraits()
+	}
+	return traits
 }

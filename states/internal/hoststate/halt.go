@@ -10,6 +10,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
 
 // Halt holds the arguments and the last checks that host.reboot and host.poweroff share.
@@ -35,12 +36,12 @@ var lastChecks = semaphore.NewWeighted(kube.ParallelLastChecks)
 // isNode is what the cluster says now, since a run may have joined the host or deleted its Node.
 func (h *Halt) clear(ctx context.Context, call *state.Call, record func() error) (isNode bool, done func(), err error) {
 	if err := lastChecks.Acquire(ctx, 1); err != nil {
-		return false, nil, refused(err)
+		return false, nil, kit.Refused(err)
 	}
 	defer lastChecks.Release(1)
 	for range clearTries {
 		if done, err = h.cluster.ClearToHalt(ctx, call, h.AllowDowntime); err != nil {
-			return false, nil, refused(err)
+			return false, nil, kit.Refused(err)
 		}
 		cleared := time.Now()
 		// The drain comes last, because ClearToHalt may have waited.
@@ -51,10 +52,10 @@ func (h *Halt) clear(ctx context.Context, call *state.Call, record func() error)
 			return isNode, done, nil
 		}
 		if done(); err != nil {
-			return false, nil, refused(err)
+			return false, nil, kit.Refused(err)
 		}
 	}
-	return false, nil, refused(errors.New("the Kubernetes API answers so slowly that the last checks are stale before they end"))
+	return false, nil, kit.Refused(errors.New("the Kubernetes API answers so slowly that the last checks are stale before they end"))
 }
 
 func (h *Halt) checkDrained(ctx context.Context, call *state.Call) (isNode bool, err error) {
@@ -72,23 +73,17 @@ func (h *Halt) checkDrained(ctx context.Context, call *state.Call) (isNode bool,
 	if err != nil {
 		return false, fmt.Errorf("%w; it takes kube.cordon and kube.drain first, or undrained: true", err)
 	}
-	for _, warning := range warnings {
-		call.Warn("%s", warning)
-	}
+	kit.WarnAll(call, warnings)
 	return true, nil
-}
-
-func refused(err error) error {
-	if errors.Is(err, state.ErrRefused) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", state.ErrRefused, err)
 }
 
 // orderFailed tells an order that never left from one that the host turned down.
 func orderFailed(err error) error {
 	if isConnectionError(err) {
-		return refused(finalIfUntrusted(err))
+		return kit.Refused(finalIfUntrusted(err))
 	}
 	return err
 }
+
+// StepTraits passes the consent on to the host's other steps.
+func (h *Halt) StepTraits() state.Traits { return kit.TraitIf(h.AllowDowntime, state.AcceptsDowntime) }

@@ -8,9 +8,25 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kube"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func hostPoweroffKind(m machines, c cluster) kit.Kind {
+	return kit.Kind{
+		Name:         "host.poweroff",
+		Doc:          "Powers the host off if it is drained and etcd can spare it, and waits until it stops answering.",
+		Scope:        state.Targeted,
+		Traits:       state.Login | state.Disrupts | state.Halts | state.StopsControlPlane,
+		Needs:        kube.ToRead,
+		GuardsItself: true,
+		New: func() state.State {
+			return &hostPoweroff{Halt: Halt{machines: m, cluster: c}, Timeout: 5 * time.Minute}
+		},
+	}
+}
 
 // A host counts as off after so many looks in a row, of at most so long, met silence.
 const (
@@ -32,7 +48,7 @@ func (p *hostPoweroff) Check(ctx context.Context, call *state.Call) (state.Verdi
 	_, err := liveBootID(ctx, p.machines.connect(call.Host))
 	if errors.Is(err, ssh.ErrUnreachable) && ctx.Err() == nil {
 		call.Warn("%s does not answer, so it was not told to power off; make sure that it is off and not only cut off", call.Host.Name)
-		return state.Verdict{Satisfied: true, Note: "does not answer"}, nil
+		return kit.Satisfied("does not answer")
 	}
 	if err != nil {
 		return state.Verdict{}, finalIfUntrusted(err)
@@ -47,7 +63,7 @@ func (p *hostPoweroff) Apply(ctx context.Context, call *state.Call) (state.Outco
 		return p.awaitSilence(ctx, call, conn) // the earlier order may be under way
 	}
 	if err != nil {
-		return state.Outcome{}, refused(finalIfUntrusted(err))
+		return state.Outcome{}, kit.Refused(finalIfUntrusted(err))
 	}
 	_, done, err := p.clear(ctx, call, func() error { return nil })
 	if err != nil {

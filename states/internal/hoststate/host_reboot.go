@@ -8,8 +8,22 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func hostRebootKind(m machines, c cluster) kit.Kind {
+	return kit.Kind{
+		Name:         "host.reboot",
+		Doc:          "Reboots the host if it is drained and etcd can spare it, and waits until it is back.",
+		Scope:        state.Targeted,
+		Traits:       state.Login | state.Disrupts | state.Halts | state.RestartsControlPlane | state.Updates,
+		Needs:        kube.ToHold,
+		GuardsItself: true,
+		New:          func() state.State { return &hostReboot{Halt: Halt{machines: m, cluster: c}, Timeout: 20 * time.Minute} },
+	}
+}
 
 type hostReboot struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
@@ -58,7 +72,7 @@ func (r *hostReboot) presentBoot(ctx context.Context, call *state.Call, conn con
 		return bootID, nil
 	}
 	if !call.Repeat {
-		return "", refused(finalIfUntrusted(err))
+		return "", kit.Refused(finalIfUntrusted(err))
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
@@ -79,7 +93,7 @@ func (r *hostReboot) awaitReturn(ctx context.Context, call *state.Call, conn con
 		call.Warn("%s came back on kernel %s although %s is installed; look at its boot loader", call.Host.Name, running, newer)
 	}
 	if nodes := r.cluster.nodes(); isNode && nodes != nil {
-		if err := nodes.AwaitBoot(ctx, call.Host.Name, bootID, func(what string) { call.Waiting("%s", what) }); err != nil {
+		if err := nodes.AwaitBoot(ctx, call.Host.Name, bootID, kit.Waiting(call)); err != nil {
 			return outcome, fmt.Errorf("the host is back, but its Node is not: %w", err)
 		}
 	}

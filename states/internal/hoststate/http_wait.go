@@ -15,8 +15,18 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func httpWaitKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "http.wait",
+		Doc:    "Waits for a URL to answer. With a target, the host fetches it, so localhost means that host.",
+		Traits: state.Looks,
+		New:    func() state.State { return &httpWait{Status: 200, Timeout: 5 * time.Minute, machines: m} },
+	}
+}
 
 const (
 	requestTimeout = 30 * time.Second
@@ -74,7 +84,7 @@ func (w *httpWait) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	return state.Verdict{Satisfied: true, Note: fmt.Sprintf("%s answers %d", shown, w.Status)}, nil
+	return kit.Satisfied(fmt.Sprintf("%s answers %d", shown, w.Status))
 }
 
 func (w *httpWait) client(call *state.Call) *http.Client {

@@ -10,7 +10,19 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/abridge"
 	"orchd/modules/host"
+	"orchd/states/internal/kit"
 )
+
+func pkgInstalledKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:          "pkg.installed",
+		Doc:           "Installs packages with apt, dnf or zypper.",
+		Scope:         state.Targeted,
+		Traits:        state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts,
+		SpecArguments: map[string]string{"packages": "versions"},
+		New:           func() state.State { return &pkgInstalled{machines: m} },
+	}
+}
 
 type pkgInstalled struct {
 	Names    []string          `yaml:"names" arg:"short" doc:"Packages that must be installed, at any version."`
@@ -47,14 +59,14 @@ func (p *pkgInstalled) Validate() error {
 
 func (p *pkgInstalled) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if len(p.packages()) == 0 {
-		return state.Verdict{Satisfied: true, Note: "no packages are listed"}, nil
+		return kit.Satisfied("no packages are listed")
 	}
 	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	if len(missing) == 0 {
-		return state.Verdict{Satisfied: true, Note: "already installed"}, nil
+		return kit.Satisfied("already installed")
 	}
 	verdict, err := dueOnce(ctx, p.machines, call, "would install "+abridge.Join(missing, ", "))
 	if err != nil {

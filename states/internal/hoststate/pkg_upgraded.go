@@ -7,7 +7,18 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/abridge"
 	"orchd/modules/host"
+	"orchd/states/internal/kit"
 )
+
+func pkgUpgradedKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "pkg.upgraded",
+		Doc:    "Upgrades every package but the held ones, kubelet, kubeadm and kubectl.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts,
+		New:    func() state.State { return &pkgUpgraded{machines: m} },
+	}
+}
 
 type pkgUpgraded struct {
 	Except []string `yaml:"except" doc:"More packages to leave as they are."`
@@ -30,7 +41,7 @@ func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdic
 		return state.Verdict{}, err
 	}
 	if len(pending) == 0 {
-		return state.Verdict{Satisfied: true, Note: "no package is pending"}, nil
+		return kit.Satisfied("no package is pending")
 	}
 	return dueOnce(ctx, p.machines, call, "would upgrade "+abridge.Join(pending, ", "))
 }

@@ -13,6 +13,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 )
 
 // The keys of a memo.
@@ -50,7 +51,7 @@ type receipted struct {
 func (r receipted) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	conn := r.machines.connect(r.call.Host)
 	cmd.Receipt = r.call.Key
-	cmd.Waiting = func(what string) { r.call.Waiting("%s", what) }
+	cmd.Waiting = kit.Waiting(r.call)
 	var err error
 	if cmd.BootID, cmd.MayHaveStarted, err = r.origin(ctx, conn); err != nil {
 		return ssh.Result{}, err

@@ -5,7 +5,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
+	"orchd/states/internal/kit"
 )
+
+func serviceRestartedKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "service.restarted",
+		Doc:    "Restarts a systemd unit.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.LeavesReceipts,
+		New:    func() state.State { return &serviceRestarted{machines: m} },
+	}
+}
 
 type serviceRestarted struct {
 	Service `yaml:",inline"`
@@ -26,4 +38,8 @@ func (s *serviceRestarted) Apply(ctx context.Context, call *state.Call) (state.O
 		return state.Outcome{Output: output}, err
 	}
 	return state.Outcome{Changed: true, Note: "restarted " + s.Name, Output: output}, nil
+}
+
+func (s *serviceRestarted) StepTraits() state.Traits {
+	return kit.TraitIf(layout.CarriesControlPlane(s.Name), state.RestartsControlPlane)
 }

@@ -4,7 +4,18 @@ import (
 	"context"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 )
+
+func serviceRunningKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "service.running",
+		Doc:    "Starts a systemd unit unless it runs.",
+		Scope:  state.Targeted,
+		Traits: state.Login,
+		New:    func() state.State { return &serviceRunning{machines: m} },
+	}
+}
 
 type serviceRunning struct {
 	Service `yaml:",inline"`

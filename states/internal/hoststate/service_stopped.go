@@ -5,7 +5,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
+	"orchd/states/internal/kit"
 )
+
+func serviceStoppedKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "service.stopped",
+		Doc:    "Stops a systemd unit if it runs.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts,
+		New:    func() state.State { return &serviceStopped{machines: m} },
+	}
+}
 
 type serviceStopped struct {
 	Service `yaml:",inline"`
@@ -34,4 +46,8 @@ func (s *serviceStopped) Check(ctx context.Context, call *state.Call) (state.Ver
 
 func (s *serviceStopped) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	return s.change(ctx, s.machines.connect(call.Host), call.Memo)
+}
+
+func (s *serviceStopped) StepTraits() state.Traits {
+	return kit.TraitIf(layout.CarriesControlPlane(s.Name), state.StopsControlPlane)
 }

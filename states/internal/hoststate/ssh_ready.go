@@ -4,7 +4,18 @@ import (
 	"context"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 )
+
+func sshReadyKind(m machines) kit.Kind {
+	return kit.Kind{
+		Name:   "ssh.ready",
+		Doc:    "Checks the host key, the login and sudo.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		New:    func() state.State { return &sshReady{machines: m} },
+	}
+}
 
 type sshReady struct {
 	state.Probe `yaml:"-"`

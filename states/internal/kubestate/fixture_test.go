@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"orchd/modules/kube"
 	"orchd/modules/kube/kubetest"
 	"orchd/modules/ssh"
+	"orchd/states/internal/hoststate"
+	"orchd/states/internal/kit"
 )
 
 // A fixture is a world with the Nodes w1 and w2, and the dedicated etcd host etcd1.
@@ -84,13 +87,21 @@ func (f *fixture) Warn(format string, args ...any) {
 }
 
 func (f *fixture) state(name string) state.State {
-	for _, k := range kinds(f) {
+	needs := kit.Needs{}
+	for _, k := range kit.Register(nil, needs, slices.Concat(kinds(f, needs), hoststate.Kinds(nil)), nil).Kinds {
 		if k.Name == name {
 			return k.New()
 		}
 	}
 	f.t.Fatalf("no kind %s", name)
 	return nil
+}
+
+func (f *fixture) planDrains() {
+	kind := kubeDrainKind(f)
+	for _, h := range f.run.Hosts {
+		f.run.Add(kind.Name, kind.Traits, h)
+	}
 }
 
 func (f *fixture) call(host string) *state.Call {

@@ -101,7 +101,10 @@ func TestMigrationsWaitForEveryControlPlane(t *testing.T) {
 		{Name: "cp3", Roles: roles}, {Name: "w1", NeedsUpdate: true},
 	}
 	admit := func(rebooted []*state.Host) state.Ruling {
-		run := &state.Run{Hosts: hosts, Uses: map[string][]*state.Host{rebootKind: rebooted}}
+		run := &state.Run{Hosts: hosts}
+		for _, h := range rebooted {
+			run.Add("host.reboot", state.Updates, h)
+		}
 		ruling, err := Policies(nil)[0].New().Admit(t.Context(), &state.Queue{Run: run, Waiting: rebooted, Candidates: rebooted})
 		must(t, err)
 		return ruling

@@ -7,12 +7,27 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kube/forecast"
+	"orchd/states/internal/kit"
 )
 
+func kubeBudgetsAllowPolicy(w world) kit.Policy {
+	return kit.Policy{
+		Name:   "kube.budgets_allow",
+		Doc:    "Starts only Nodes whose drains need not wait for a disruption budget, and decides the size of an automatic batch.",
+		Traits: state.LeavesOutBlocked,
+		Needs:  kube.ToForecast,
+		New: func() state.Policy {
+			return &budgetsAllow{world: w, Timeout: 10 * time.Minute, Topology: corev1.LabelTopologyZone}
+		},
+	}
+}
+
 const (
-	budgetsAllowPolicy = "kube.budgets_allow"
 	// settleTime is how long a blocker must stand before skip_blocked believes it, since the view trails the cluster.
 	settleTime = 2 * time.Second
 )
@@ -31,7 +46,7 @@ type budgetsAllow struct {
 }
 
 func (p *budgetsAllow) Validate() error {
-	return cmp.Or(validTopology(p.Topology), positive("timeout", p.Timeout))
+	return cmp.Or(validTopology(p.Topology), kit.Positive("timeout", p.Timeout))
 }
 
 func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Ruling, error) {
@@ -65,9 +80,9 @@ func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling stat
 	if p.SkipBlocked && p.skipping == nil {
 		p.skipping = blockers(c, p.chooser.Drains)
 	}
-	candidates := slices.DeleteFunc(namesOf(queue.Candidates), func(node string) bool { return p.skipping[node] != "" })
+	candidates := slices.DeleteFunc(kit.Names(queue.Candidates), func(node string) bool { return p.skipping[node] != "" })
 	choice := p.chooser.Choose(c, forecast.Slate{
-		Candidates: candidates, InFlight: namesOf(queue.InFlight), Free: queue.Free, Done: queue.Succeeded, Canary: queue.Canary,
+		Candidates: candidates, InFlight: kit.Names(queue.InFlight), Free: queue.Free, Done: queue.Succeeded, Canary: queue.Canary,
 	})
 	ruling.Start = hostsNamed(queue.Candidates, choice.Start)
 	switch {
@@ -130,19 +145,11 @@ func (p *budgetsAllow) Rounds(ctx context.Context, run *state.Run, hosts []*stat
 	}
 	chooser := forecast.Chooser{Drains: plannedDrains(run), Auto: pace.Auto, Topology: p.Topology}
 	err = client.Foresee(ctx, anySurge(chooser.Drains), func(c forecast.Cluster) {
-		for _, names := range chooser.Rounds(c, namesOf(hosts), pace.Batch, pace.Canary) {
+		for _, names := range chooser.Rounds(c, kit.Names(hosts), pace.Batch, pace.Canary) {
 			rounds = append(rounds, hostsNamed(hosts, names))
 		}
 	})
 	return rounds, err
-}
-
-func namesOf(hosts []*state.Host) []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.Name
-	}
-	return names
 }
 
 func hostsNamed(hosts []*state.Host, names []string) (named []*state.Host) {

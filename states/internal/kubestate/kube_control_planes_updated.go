@@ -6,8 +6,16 @@ import (
 	"strings"
 
 	"orchd/engine/state"
-	"orchd/states/site"
+	"orchd/states/internal/kit"
 )
+
+func kubeControlPlanesUpdatedPolicy() kit.Policy {
+	return kit.Policy{
+		Name: "kube.control_planes_updated",
+		Doc:  "Leaves every host out if a control plane needs an update that this run does not give it.",
+		New:  func() state.Policy { return &controlPlanesUpdated{} },
+	}
+}
 
 // controlPlanesUpdated keeps migrations from running while control planes are behind,
 // as they are after `--limit cp1` or when a window closes halfway.
@@ -19,7 +27,7 @@ func (*controlPlanesUpdated) Admit(_ context.Context, queue *state.Queue) (state
 		if !h.HasRole(state.RoleControlPlane) {
 			continue
 		}
-		planned := queue.Run.Plans(rebootKind, h) || queue.Run.Plans(site.JoinKind, h)
+		planned := queue.Run.Does(state.Updates, h)
 		if h.NeedsUpdate && !planned || planned && slices.Contains(queue.LeftOut, h.Name) {
 			behind = append(behind, h.Name)
 		}

@@ -5,7 +5,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeCordonKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.cordon",
+		Doc:    "Cordons the Node and takes it out of external load balancers, and records on it what orchd changed.",
+		Scope:  state.Targeted,
+		Traits: state.Prepares | state.Cordons,
+		Needs:  kube.ToHold,
+		New:    func() state.State { return &cordon{world: w, Exclude: true} },
+	}
+}
 
 // cordon keeps no memo: whose cordon it is stands on the Node, where it outlives the admin node.
 type cordon struct {
@@ -18,7 +30,7 @@ func (c *cordon) Check(ctx context.Context, call *state.Call) (state.Verdict, er
 	return checkNode(ctx, c.world, call, func(_ *kube.Client, node kube.Node) (state.Verdict, error) {
 		switch {
 		case node.HeldBy(call.Run.ID, c.Exclude):
-			return satisfied("already cordoned by this run"), nil
+			return kit.Satisfied("already cordoned by this run")
 		case !node.Cordoned:
 			return state.Verdict{Note: "cordon"}, nil
 		case node.Hold != nil && node.Hold.Cordoned:
@@ -45,7 +57,7 @@ func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 }
 
 func stillWaiting(call *state.Call) (nodes []string) {
-	for _, h := range call.Run.Uses[drainKind] {
+	for _, h := range call.Run.HostsWith(state.Drains) {
 		if !call.Run.Restored[h.Name] {
 			nodes = append(nodes, h.Name)
 		}

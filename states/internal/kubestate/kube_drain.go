@@ -3,13 +3,26 @@ package kubestate
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeDrainKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:      "kube.drain",
+		Doc:       "Evicts the pods of a cordoned Node within their budgets, and waits until they are gone and their volumes detached.",
+		Scope:     state.Targeted,
+		Traits:    state.Prepares | state.Drains,
+		Needs:     slices.Concat(kube.ToDrain, kube.ToHold),
+		MoreNeeds: surgeNeeds,
+		New:       func() state.State { return &drain{world: w, Timeout: 10 * time.Minute} },
+	}
+}
 
 type drain struct {
 	world           world
@@ -28,7 +41,7 @@ func (d *drain) Validate() error {
 	if d.GracePeriod != nil && *d.GracePeriod < 0 {
 		return errors.New("grace_period must not be negative; leave it out to give each pod its own")
 	}
-	return positive("timeout", d.Timeout)
+	return kit.Positive("timeout", d.Timeout)
 }
 
 func (d *drain) consent() kube.Consent {
@@ -44,11 +57,11 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		}
 		noted := node.Hold != nil && node.Hold.Drained
 		if load.Drained && (noted || !d.Final) {
-			return satisfied("no pod to evict"), nil
+			return kit.Satisfied("no pod to evict")
 		}
 		// A resume comes here in mid-reboot too, or past a stopped kubelet, when an evicted successor could not even stop.
 		if node.Hold != nil && (noted || node.Hold.BootID != "" || node.Recreating()) && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
-			return satisfied("only pods that tolerate the cordon have come back"), nil
+			return kit.Satisfied("only pods that tolerate the cordon have come back")
 		}
 		verdict := state.Verdict{Note: "evict " + count(load.Pods, "pod")}
 		if len(load.Once) > 0 {
@@ -73,12 +86,12 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]),
 		Waiting: func(what string) { call.Waiting("%s%s", what, surgeWait(call.Memo)) },
 	})
-	warnAll(call, result.Warnings)
+	kit.WarnAll(call, result.Warnings)
 	if err == nil && d.Final {
 		err = client.RecordDrained(ctx, call.Host.Name)
 	}
 	if errors.Is(err, kube.ErrHopeless) && len(result.Evicted) == 0 {
-		err = fmt.Errorf("%w: %w", state.ErrRefused, err)
+		err = kit.Refused(err)
 	}
 	return state.Outcome{
 		Changed: len(result.Evicted) > 0 || call.Repeat,

@@ -57,10 +57,10 @@ func TestAFailedDrainCanBeReleased(t *testing.T) {
 func TestDrainCanBePlannedButNotRunWithoutACordon(t *testing.T) {
 	f := newFixture(t)
 	f.AddPods(kubetest.Pod("web-1", "w1"))
-	if verdict, err := f.state(drainKind).Check(t.Context(), f.call("w1")); err != nil || verdict.Note != "evict 1 pod" {
+	if verdict, err := f.state("kube.drain").Check(t.Context(), f.call("w1")); err != nil || verdict.Note != "evict 1 pod" {
 		t.Errorf("Check: %+v, %v", verdict, err)
 	}
-	if _, err := f.do(f.state(drainKind), "w1"); !errors.Is(err, state.ErrRefused) || f.Count("POST") > 0 {
+	if _, err := f.do(f.state("kube.drain"), "w1"); !errors.Is(err, state.ErrRefused) || f.Count("POST") > 0 {
 		t.Errorf("got %v after %d evictions", err, f.Count("POST"))
 	}
 }
@@ -110,7 +110,7 @@ func TestDrainableReportsEverythingAtOnceByEachHostsArguments(t *testing.T) {
 	f.AddPods(kubetest.Pod("bare", "w1", kubetest.Bare), kubetest.Pod("cache-1", "w1", kubetest.EmptyDir),
 		kubetest.Pod("cache-2", "w2", kubetest.EmptyDir), kubetest.Pod("far", "w3", kubetest.Bare), kubetest.Pod("last", "w2", kubetest.Bare))
 	f.With(func(o *kubetest.Objects) { o.Budgets = append(o.Budgets, kubetest.Budget("web", "1", "")) })
-	f.run.Uses = map[string][]*state.Host{drainKind: f.run.Hosts}
+	f.planDrains()
 	f.run.Steps = func(h *state.Host) []state.State {
 		return []state.State{&cordon{}, &drain{DeleteEmptyDir: h.Name == "w2"}}
 	}

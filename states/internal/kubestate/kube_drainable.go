@@ -11,9 +11,18 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/kube"
 	"orchd/modules/kube/forecast"
+	"orchd/states/internal/kit"
 )
 
-const joinKind = "kubeadm.join"
+func kubeDrainableKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.drainable",
+		Doc:    "Reports every pod that would stop one of the run's drains, or suffer from it, each with its remedy.",
+		Traits: state.Looks,
+		Needs:  kube.ToForecast,
+		New:    func() state.State { return &drainable{world: w} },
+	}
+}
 
 type drainable struct {
 	state.Probe
@@ -34,16 +43,16 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		maps.DeleteFunc(drains, func(node string, _ forecast.Drain) bool { return node != call.Host.Name })
 	}
 	if len(drains) == 0 {
-		return satisfied("no Node will be drained"), nil
+		return kit.Satisfied("no Node will be drained")
 	}
 	found, err := d.examine(ctx, client, drains)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	warnAll(call, found.Warnings)
+	kit.WarnAll(call, found.Warnings)
 	blocked := slices.Sorted(maps.Keys(found.Blocked))
 	if len(blocked) == 0 {
-		return satisfied(count(len(drains), "Node") + " can be drained"), nil
+		return kit.Satisfied(count(len(drains), "Node") + " can be drained")
 	}
 	// An unfinished Node cannot be skipped: it would stay cordoned while others go down beside it.
 	unfinished := slices.IndexFunc(blocked, func(node string) bool { return drains[node].Unfinished })
@@ -52,14 +61,14 @@ func (d *drainable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		switch {
 		case d.SkipBlocked:
 			refusal += "\nskip_blocked cannot leave out " + blocked[unfinished] + ", which an earlier run left cordoned"
-		case unfinished < 0 && len(blocked) < len(drains) && len(call.Run.Uses[budgetsAllowPolicy]) > 0:
+		case unfinished < 0 && len(blocked) < len(drains) && call.Run.Has(state.LeavesOutBlocked):
 			refusal += fmt.Sprintf("\nor pass skip_blocked=true, to leave out %s and roll the rest", count(len(blocked), "Node"))
 		}
 		return state.Verdict{}, state.Permanent(errors.New(refusal))
 	}
-	warnAll(call, found.Blockers)
+	kit.WarnAll(call, found.Blockers)
 	call.Warn("skip_blocked leaves out %s", strings.Join(blocked, ", "))
-	return satisfied(fmt.Sprintf("%d of %s can be drained", len(drains)-len(blocked), count(len(drains), "Node"))), nil
+	return kit.Satisfied(fmt.Sprintf("%d of %s can be drained", len(drains)-len(blocked), count(len(drains), "Node")))
 }
 
 func (d *drainable) examine(ctx context.Context, client *kube.Client, drains forecast.Drains) (found forecast.Findings, err error) {
@@ -81,8 +90,8 @@ func (d *drainable) examine(ctx context.Context, client *kube.Client, drains for
 // plannedDrains describes each Node's first drain, which meets the pods that are there now.
 func plannedDrains(run *state.Run) forecast.Drains {
 	drains := forecast.Drains{}
-	newcomer := slices.ContainsFunc(run.Uses[joinKind], func(h *state.Host) bool { return !h.Node })
-	for _, h := range run.Uses[drainKind] {
+	newcomer := slices.ContainsFunc(run.HostsWith(state.Joins), func(h *state.Host) bool { return !h.Node })
+	for _, h := range run.HostsWith(state.Drains) {
 		for _, step := range run.Steps(h) {
 			if planned, isDrain := step.(*drain); isDrain && h.Node {
 				drains[h.Name] = forecast.Drain{

@@ -11,7 +11,20 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeHealthzKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.healthz",
+		Doc:    "Waits for /healthz and /readyz on each API server, and then through the kubeconfig's server.",
+		Traits: state.Looks | state.Health,
+		Needs:  kube.ToProbe,
+		New: func() state.State {
+			return &healthz{world: w, RequestTimeout: 30 * time.Second, Timeout: 5 * time.Minute}
+		},
+	}
+}
 
 type healthz struct {
 	state.Probe
@@ -22,7 +35,7 @@ type healthz struct {
 }
 
 func (z *healthz) Validate() error {
-	return errors.Join(positive("request_timeout", z.RequestTimeout), positive("timeout", z.Timeout))
+	return errors.Join(kit.Positive("request_timeout", z.RequestTimeout), kit.Positive("timeout", z.Timeout))
 }
 
 func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
@@ -32,7 +45,7 @@ func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 	}
 	var asked int
 	homeExcepted := z.excepts(client.Server(), call.Run.Hosts)
-	err = await(ctx, call, z.Timeout, func(ctx context.Context) (err error) {
+	err = kit.AwaitAPI(ctx, call, z.Timeout, func(ctx context.Context) (err error) {
 		if asked, err = z.askEach(ctx, client, call.Run.Hosts); err != nil || homeExcepted {
 			return err
 		}
@@ -46,9 +59,9 @@ func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 	}
 	if homeExcepted {
 		call.Warn("the kubeconfig names %s, which is left out; point it at a balancer or at another control plane", client.Server())
-		return satisfied(count(asked, "other API server") + " asked"), nil
+		return kit.Satisfied(count(asked, "other API server") + " asked")
 	}
-	return satisfied(fmt.Sprintf("%s and %s answer", count(asked, "API server"), client.Server())), nil
+	return kit.Satisfied(fmt.Sprintf("%s and %s answer", count(asked, "API server"), client.Server()))
 }
 
 // excepts reports whether the server's URL names one of the hosts that are not asked.

@@ -5,13 +5,22 @@ import (
 	"slices"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
 )
+
+func kubeMigratedPolicy() kit.Policy {
+	return kit.Policy{
+		Name: "kube.migrated",
+		Doc:  "Leaves every host out if a policy has left out a host that has a kube.migration step.",
+		New:  func() state.Policy { return &migrated{} },
+	}
+}
 
 // migrated keeps hosts waiting for a later run where a gate or a window has cut the roll of the control planes short.
 type migrated struct{}
 
 func (*migrated) Admit(_ context.Context, queue *state.Queue) (state.Ruling, error) {
-	if !slices.ContainsFunc(queue.Run.Uses["kube.migration"], func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) }) {
+	if !slices.ContainsFunc(queue.Run.HostsWith(state.TracksMigrations), func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) }) {
 		return state.Ruling{Start: queue.Candidates}, nil
 	}
 	var ruling state.Ruling

@@ -5,7 +5,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeMigrationKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.migration",
+		Doc:    "Records on the Node whether its migrations are still to run. Later runs see that as host.migration_due.",
+		Scope:  state.Targeted,
+		Traits: state.TracksMigrations,
+		Needs:  kube.ToHold,
+		New:    func() state.State { return &migration{world: w} },
+	}
+}
 
 // migration keeps a debt on the Node, since the run that follows a failed one finds the control planes up to date.
 type migration struct {

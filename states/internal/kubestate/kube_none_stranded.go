@@ -8,8 +8,18 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
-	"orchd/states/site"
+	"orchd/states/internal/kit"
 )
+
+func kubeNoneStrandedKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.none_stranded",
+		Doc:    "Refuses while a Node that an earlier run left cordoned is down or fails validation.",
+		Traits: state.Looks,
+		Needs:  toValidate,
+		New:    func() state.State { return &noneStranded{world: w, Timeout: 15 * time.Second} },
+	}
+}
 
 // noneStranded keeps repeated runs from breaking one node after another.
 type noneStranded struct {
@@ -18,7 +28,7 @@ type noneStranded struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long such a Node may take to pass validation."`
 }
 
-func (n *noneStranded) Validate() error { return positive("timeout", n.Timeout) }
+func (n *noneStranded) Validate() error { return kit.Positive("timeout", n.Timeout) }
 
 func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	client, err := n.world.Kube()
@@ -33,7 +43,7 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 	var down []error
 	for _, h := range call.Run.Hosts {
 		switch run, held := leftBy[h.Name]; {
-		case h.Recreating && call.Run.Plans(site.JoinKind, h):
+		case h.Recreating && call.Run.Does(state.Joins, h):
 			delete(leftBy, h.Name)
 		case h.Recreating:
 			down = append(down, fmt.Errorf("%s is half recreated: finish that with `orchd run recreate --limit %[1]s`, "+
@@ -47,16 +57,16 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if len(down) > 0 {
 		return state.Verdict{}, state.Permanent(errors.Join(down...))
 	}
-	if err := await(ctx, call, n.Timeout, check.look); err != nil {
+	if err := kit.AwaitAPI(ctx, call, n.Timeout, check.look); err != nil {
 		for _, h := range check.pending {
 			err = errors.Join(err, stranded(h, leftBy[h.Name]))
 		}
 		return state.Verdict{}, state.Permanent(err)
 	}
 	if len(leftBy) > 0 {
-		return satisfied(count(len(leftBy), "Node") + " left unfinished, but working"), nil
+		return kit.Satisfied(count(len(leftBy), "Node") + " left unfinished, but working")
 	}
-	return satisfied("no earlier run left a Node unfinished"), nil
+	return kit.Satisfied("no earlier run left a Node unfinished")
 }
 
 // earlierHolds maps each Node that another run holds to that run.

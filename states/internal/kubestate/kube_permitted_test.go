@@ -15,7 +15,7 @@ import (
 
 func TestPermittedListsAllThatThisRunLacks(t *testing.T) {
 	f := newFixture(t)
-	f.run.Uses = map[string][]*state.Host{rebootKind: nil, "kube.cordon": nil, "cmd.run": nil}
+	f.run.Uses = map[string][]*state.Host{"host.reboot": nil, "kube.cordon": nil, "cmd.run": nil}
 	f.With(func(o *kubetest.Objects) { o.Denied = []string{"daemonsets"} })
 	f.passes("kube.permitted", "", "7 permissions granted")
 
@@ -26,24 +26,24 @@ func TestPermittedListsAllThatThisRunLacks(t *testing.T) {
 
 // Each kind is run for real, and may make only the calls that it declares.
 func TestEveryKindDeclaresItsAPICalls(t *testing.T) {
-	for _, k := range kinds(nil) {
+	for _, k := range kinds(nil, nil) {
 		t.Run(k.Name, func(t *testing.T) {
 			f := newFixture(t)
 			f.addControlPlane("cp1", f.Home.Listener.Addr().String())
 			f.AddPods(kubetest.Pod("web-1", "cp1"))
 			must(t, f.client.Cordon(t.Context(), "cp1", "earlier", true))
-			f.run.Uses = map[string][]*state.Host{drainKind: f.run.Hosts}
+			f.planDrains()
 			f.run.Steps = func(*state.Host) []state.State { return []state.State{&drain{}} }
 			f.With(func(o *kubetest.Objects) {
 				o.Requests = nil
 				o.Evict = func(*corev1.Pod) int { return http.StatusTooManyRequests }
 			})
-			if _, err := f.do(f.state(k.Name), "cp1"); err != nil && k.Name != drainKind {
+			if _, err := f.do(f.state(k.Name), "cp1"); err != nil && k.Name != "kube.drain" {
 				t.Fatal(err)
 			}
 			f.With(func(o *kubetest.Objects) {
 				for _, request := range o.Requests {
-					declared := slices.ContainsFunc(k.needs, func(p kube.Permission) bool { return allows(p, request) })
+					declared := slices.ContainsFunc(k.Needs, func(p kube.Permission) bool { return allows(p, request) })
 					if !declared && !strings.HasSuffix(request, "/selfsubjectaccessreviews") {
 						t.Errorf("undeclared: %s", request)
 					}
@@ -67,7 +67,7 @@ func allows(p kube.Permission, request string) bool {
 }
 
 func TestKindsCanBeBuiltWithoutASite(t *testing.T) {
-	for _, k := range Kinds(nil) {
+	for _, k := range Kinds(nil, nil) {
 		if validator, validates := k.New().(state.Validator); validates {
 			must(t, validator.Validate())
 		}

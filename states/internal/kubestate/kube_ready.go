@@ -6,7 +6,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeReadyKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.ready",
+		Doc:    "Waits until the Node is Ready and reports the host's present boot ID.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		Needs:  kube.ToRead,
+		New:    func() state.State { return &ready{world: w, Timeout: 5 * time.Minute} },
+	}
+}
 
 type ready struct {
 	state.Probe
@@ -14,7 +26,7 @@ type ready struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long to wait."`
 }
 
-func (r *ready) Validate() error { return positive("timeout", r.Timeout) }
+func (r *ready) Validate() error { return kit.Positive("timeout", r.Timeout) }
 
 func (r *ready) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	client, err := r.world.Kube()
@@ -22,7 +34,7 @@ func (r *ready) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		return state.Verdict{}, err
 	}
 	note := "Ready"
-	err = await(ctx, call, r.Timeout, func(ctx context.Context) error {
+	err = kit.AwaitAPI(ctx, call, r.Timeout, func(ctx context.Context) error {
 		node, err := client.Node(ctx, call.Host.Name)
 		if noNode(call.Host, err) {
 			note = "not a Node"
@@ -36,7 +48,7 @@ func (r *ready) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	return satisfied(note), nil
+	return kit.Satisfied(note)
 }
 
 func checkBoot(ctx context.Context, w world, h *state.Host, node kube.Node) error {

@@ -2,12 +2,23 @@ package kubestate
 
 import (
 	"context"
+	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
 
-const dirtyKind = "kube.record_dirty"
+func kubeRecordDirtyKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:      "kube.record_dirty",
+		Doc:       "Notes on a Node with another revision that its spec is changing, so that it stays stale even if the change is taken back.",
+		Scope:     state.Targeted,
+		Needs:     kube.ToHold,
+		MoreNeeds: dirtyNeeds,
+		New:       func() state.State { return &recordDirty{world: w} },
+	}
+}
 
 // recordDirty has no Release: the mark must outlast a failure and an abort.
 type recordDirty struct {
@@ -25,11 +36,11 @@ func (r *recordDirty) Check(ctx context.Context, call *state.Call) (state.Verdic
 		return state.Verdict{}, err
 	}
 	if record.Dirty || record.Revision.ID == "" || len(r.Digests) == 0 {
-		return satisfied("no revision to put in doubt"), nil
+		return kit.Satisfied("no revision to put in doubt")
 	}
 	key, err := client.RevisionKey(ctx)
 	if err == nil && key.Revision(r.Digests).ID == record.Revision.ID {
-		return satisfied("the spec is the recorded one"), nil
+		return kit.Satisfied("the spec is the recorded one")
 	}
 	return state.Verdict{Note: "note that its spec is changing"}, err
 }
@@ -40,4 +51,8 @@ func (r *recordDirty) Apply(ctx context.Context, call *state.Call) (state.Outcom
 		err = writeRecord(ctx, client, call.Host, kube.Dirtied())
 	}
 	return state.Outcome{Changed: err == nil, Note: "its spec is changing"}, err
+}
+
+func dirtyNeeds(_ *state.Run, hosts []*state.Host) []kube.Permission {
+	return slices.Concat(kube.ToRevise, ledgerNeeds(hosts))
 }

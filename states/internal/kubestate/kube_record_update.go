@@ -7,7 +7,20 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeRecordUpdateKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:      "kube.record_update",
+		Doc:       "Records the time and the spec's revision on the Node, and clears an operator's request for an update.",
+		Scope:     state.Targeted,
+		Traits:    state.Updates,
+		Needs:     kube.ToHold,
+		MoreNeeds: updateNeeds,
+		New:       func() state.State { return &recordUpdate{world: w} },
+	}
+}
 
 type recordUpdate struct {
 	world   world
@@ -16,8 +29,6 @@ type recordUpdate struct {
 
 // timeKey is the memo's key for the time of the update, which a late resume must not move.
 const timeKey = "time"
-
-const recordKind = "kube.record_update"
 
 func (r *recordUpdate) Check(context.Context, *state.Call) (state.Verdict, error) {
 	return state.Verdict{Note: "record the update", Memo: state.Memo{timeKey: time.Now().Format(time.RFC3339Nano)}}, nil
@@ -65,19 +76,22 @@ func writeRecord(ctx context.Context, client *kube.Client, h *state.Host, change
 	return client.RecordInLedger(ctx, h.Name, change)
 }
 
-// recordNeeds returns what the run's records need beyond the Nodes, so that a run
-// without a spec needs no Secret, and one on Nodes alone no ConfigMap.
-func recordNeeds(run *state.Run) (needs []kube.Permission) {
+// updateNeeds asks for the Secret only where there is a spec.
+func updateNeeds(run *state.Run, hosts []*state.Host) []kube.Permission {
 	hasSpec := func(step state.State) bool {
 		record, ok := step.(*recordUpdate)
 		return ok && len(record.Digests) > 0
 	}
-	hosts := slices.Concat(run.Uses[recordKind], run.Uses[dirtyKind])
-	if len(run.Uses[dirtyKind]) > 0 || slices.ContainsFunc(hosts, func(h *state.Host) bool { return slices.ContainsFunc(run.Steps(h), hasSpec) }) {
-		needs = append(needs, kube.ToRevise...)
+	if slices.ContainsFunc(hosts, func(h *state.Host) bool { return slices.ContainsFunc(run.Steps(h), hasSpec) }) {
+		return slices.Concat(kube.ToRevise, ledgerNeeds(hosts))
 	}
+	return ledgerNeeds(hosts)
+}
+
+// ledgerNeeds asks for the ConfigMap only where a host has no Node to keep its record.
+func ledgerNeeds(hosts []*state.Host) []kube.Permission {
 	if slices.ContainsFunc(hosts, func(h *state.Host) bool { return !h.Node && !h.Spare }) {
-		needs = append(needs, kube.ToKeepLedger...)
+		return kube.ToKeepLedger
 	}
-	return needs
+	return nil
 }

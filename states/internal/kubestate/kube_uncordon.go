@@ -3,15 +3,24 @@ package kubestate
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
 
-type uncordon struct{ world world }
+func kubeUncordonKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.uncordon",
+		Doc:    "Puts back what kube.cordon changed. An operator's cordon or label stays.",
+		Scope:  state.Targeted,
+		Traits: state.Restores,
+		Needs:  kube.ToHold,
+		New:    func() state.State { return &uncordon{world: w} },
+	}
+}
 
-const cordonKind = "kube.cordon"
+type uncordon struct{ world world }
 
 // outcomeKey is the memo's key for what the outcome will be, which the Node no longer shows afterwards.
 const outcomeKey = "outcome"
@@ -21,10 +30,10 @@ func (u *uncordon) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		const operators = "the operator's cordon stays"
 		switch {
 		case node.Hold == nil && node.Cordoned:
-			return satisfied(operators), nil
+			return kit.Satisfied(operators)
 		case node.Hold == nil:
-			return satisfied("not cordoned"), nil
-		case node.Hold.Run != call.Run.ID && slices.Contains(call.Run.Uses[cordonKind], call.Host):
+			return kit.Satisfied("not cordoned")
+		case node.Hold.Run != call.Run.ID && call.Run.Does(state.Cordons, call.Host):
 			return state.Verdict{}, state.Permanent(fmt.Errorf("run %s has taken %s over from this run", node.Hold.Run, node.Name))
 		case node.Cordoned && !node.Hold.Cordoned:
 			return state.Verdict{Note: operators, Memo: state.Memo{outcomeKey: operators}}, nil

@@ -69,7 +69,7 @@ func endSurges(ctx context.Context, client *kube.Client, call *state.Call) {
 	}
 }
 
-func surgeNeeds(run *state.Run) []kube.Permission {
+func surgeNeeds(run *state.Run, _ []*state.Host) []kube.Permission {
 	if anySurge(plannedDrains(run)) {
 		return slices.Concat(kube.ToSurge, kube.ToForecast)
 	}

@@ -117,3 +117,5 @@ func (v *validation) checkComponent(ctx context.Context, h *state.Host, name, po
 	}
 	return err
 }
+
+var toValidate = append([]kube.Permission{{Verb: "get", Path: "/readyz"}}, kube.ToSurvey...)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
 
@@ -51,8 +51,8 @@ func checkNode(
 		return state.Verdict{}, err
 	}
 	node, err := client.Node(ctx, call.Host.Name)
-	if noNode(call.Host, err) || errors.Is(err, kube.ErrNotFound) && call.Run.Plans(site.NodeRemovedKind, call.Host) {
-		return satisfied("not a Node"), nil
+	if noNode(call.Host, err) || errors.Is(err, kube.ErrNotFound) && call.Run.Does(state.RemovesNode, call.Host) {
+		return kit.Satisfied("not a Node")
 	}
 	if err != nil {
 		return state.Verdict{}, err
@@ -63,40 +63,6 @@ func checkNode(
 // noNode reports whether err only says that the host is rightly no Node.
 // The inventory alone cannot tell, since a spare may have joined during the run.
 func noNode(h *state.Host, err error) bool { return !h.Node && errors.Is(err, kube.ErrNotFound) }
-
-func satisfied(note string) state.Verdict { return state.Verdict{Satisfied: true, Note: note} }
-
-// await polls look for as long as timeout, and tells the operator what it waits for.
-func await(ctx context.Context, call *state.Call, timeout time.Duration, look func(context.Context) error) error {
-	return within(ctx, timeout, func(ctx context.Context) error { return kube.Poll(ctx, waiting(call), look) })
-}
-
-func within(ctx context.Context, timeout time.Duration, poll func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err := poll(ctx)
-	if errors.Is(err, kube.ErrHopeless) {
-		return state.Permanent(err)
-	}
-	return err
-}
-
-func waiting(call *state.Call) func(string) {
-	return func(what string) { call.Waiting("%s", what) }
-}
-
-func warnAll(call *state.Call, warnings []string) {
-	for _, warning := range warnings {
-		call.Warn("%s", warning)
-	}
-}
-
-func positive(argument string, value time.Duration) error {
-	if value <= 0 {
-		return fmt.Errorf("%s must be longer than 0s, not %s", argument, value)
-	}
-	return nil
-}
 
 func count(n int, noun string) string {
 	if n != 1 {

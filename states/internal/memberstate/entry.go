@@ -78,7 +78,7 @@ func (e *Entry) controlPlanes(ctx context.Context, call *state.Call) ([]kubeadm.
 		case err != nil:
 			failures = append(failures, err)
 		case !peer.ControlPlane():
-		case call.Run.Plans(resetKind, h):
+		case call.Run.Does(state.Wipes, h):
 			leaving = append(leaving, peer)
 		default:
 			staying = append(staying, peer)

@@ -8,6 +8,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/etcd"
 	"orchd/modules/kubeadm"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
 
@@ -60,7 +61,7 @@ func (j *join) undo(ctx context.Context, call *state.Call, s *survey) error {
 	}
 	client, node, err := findNode(ctx, j.site, call.Host.Name)
 	if node != nil {
-		err = client.DeleteNode(ctx, *node, waiting(call))
+		err = client.DeleteNode(ctx, *node, kit.Waiting(call))
 	}
 	if err == nil {
 		_, err = client.PurgePods(ctx, call.Host.Name)

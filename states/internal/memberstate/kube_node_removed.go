@@ -8,8 +8,20 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeNodeRemovedKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.node_removed",
+		Doc:    "Remembers the host as removed, with its labels, taints and cordon, and deletes its Node and the pods left on it.",
+		Scope:  state.Targeted,
+		Traits: state.Disrupts | state.RemovesNode,
+		Needs:  kube.ToDeleteNode,
+		New:    func() state.State { return &nodeRemoved{site: s, Timeout: time.Minute} },
+	}
+}
 
 type nodeRemoved struct {
 	Stopped bool          `yaml:"stopped" doc:"The host is known to run nothing. Otherwise a Node with attached volumes or StatefulSet pods must be out of service."`
@@ -18,7 +30,7 @@ type nodeRemoved struct {
 	site *site.Site
 }
 
-func (n *nodeRemoved) Validate() error { return validateTimeout(n.Timeout) }
+func (n *nodeRemoved) Validate() error { return kit.Positive("timeout", n.Timeout) }
 
 func (n *nodeRemoved) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	client, node, err := findNode(ctx, n.site, call.Host.Name)
@@ -37,7 +49,7 @@ func (n *nodeRemoved) Check(ctx context.Context, call *state.Call) (state.Verdic
 		return state.Verdict{}, err
 	}
 	if departure != nil && departure.Returns == returns(call) && len(pods) == 0 {
-		return satisfied("already removed")
+		return kit.Satisfied("already removed")
 	}
 	return state.Verdict{Note: "remember it as removed"}, nil
 }
@@ -67,7 +79,7 @@ func (n *nodeRemoved) Apply(ctx context.Context, call *state.Call) (state.Outcom
 
 // returns reports whether the run both deletes the host's Node and joins the host.
 func returns(call *state.Call) bool {
-	return call.Run.Plans(site.NodeRemovedKind, call.Host) && call.Run.Plans(site.JoinKind, call.Host)
+	return call.Run.Does(state.RemovesNode, call.Host) && call.Run.Does(state.Joins, call.Host)
 }
 
 // remember keeps an earlier entry once the Node has gone, or is one that was never given its labels and taints.
@@ -99,13 +111,13 @@ func (n *nodeRemoved) delete(ctx context.Context, call *state.Call, client *kube
 		}
 		detaching, cancel := context.WithTimeout(ctx, n.Timeout)
 		defer cancel()
-		if err := client.AwaitDetached(detaching, node.Name, waiting(call)); err != nil {
+		if err := client.AwaitDetached(detaching, node.Name, kit.Waiting(call)); err != nil {
 			call.Warn("%v; its pod cannot start elsewhere until it is detached", err)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, n.Timeout)
 	defer cancel()
-	return client.DeleteNode(ctx, node, waiting(call))
+	return client.DeleteNode(ctx, node, kit.Waiting(call))
 }
 
 func purge(ctx context.Context, call *state.Call, client *kube.Client) error {

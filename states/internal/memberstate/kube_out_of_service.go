@@ -4,8 +4,21 @@ import (
 	"context"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeOutOfServiceKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.out_of_service",
+		Doc:    "Gives the Node the out-of-service taint, which frees its volumes. Its machine must have stopped.",
+		Scope:  state.Targeted,
+		Traits: state.Disrupts,
+		Needs:  kube.ToHold,
+		New:    func() state.State { return &outOfService{site: s} },
+	}
+}
 
 type outOfService struct{ site *site.Site }
 
@@ -14,9 +27,9 @@ func (o *outOfService) Check(ctx context.Context, call *state.Call) (state.Verdi
 	case err != nil:
 		return state.Verdict{}, err
 	case node == nil:
-		return satisfied("not a Node")
+		return kit.Satisfied("not a Node")
 	case node.OutOfService():
-		return satisfied("already out of service")
+		return kit.Satisfied("already out of service")
 	}
 	return state.Verdict{Note: "taint as out of service"}, nil
 }

@@ -3,10 +3,24 @@ package memberstate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeRemovableKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.removable",
+		Doc:    "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, or is the cluster's endpoint.",
+		Scope:  state.Targeted,
+		Traits: state.Looks,
+		Needs:  slices.Concat(kube.ToFindLocalData, kube.ToReadPublished),
+		New:    func() state.State { return &removable{site: s} },
+	}
+}
 
 type removable struct {
 	state.Probe
@@ -22,7 +36,7 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		return state.Verdict{}, err
 	}
 	if node == nil {
-		return satisfied("not a Node")
+		return kit.Satisfied("not a Node")
 	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
@@ -33,7 +47,7 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 			return state.Verdict{}, err
 		}
 	}
-	if len(call.Run.Uses[site.JoinKind]) == 0 && node.LastForWorkloads(nodes) {
+	if !call.Run.Has(state.Joins) && node.LastForWorkloads(nodes) {
 		return state.Verdict{}, state.Permanent(fmt.Errorf(
 			"%s is the last node that can run workloads: name a spare with replacement=HOST, or first join or uncordon another", node.Name))
 	}
@@ -46,5 +60,5 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	case volumes != "":
 		call.Warn("the data in these local volumes on %s is abandoned, and their pods stay Pending until you delete the claims: %s", node.Name, volumes)
 	}
-	return satisfied("the cluster can do without it")
+	return kit.Satisfied("the cluster can do without it")
 }

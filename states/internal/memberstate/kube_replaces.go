@@ -6,8 +6,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeReplacesKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:  "kube.replaces",
+		Doc:   "Records that the host takes the place of a removed one. Later runs see that as the latter's replaced_by and replacement_due.",
+		Scope: state.Targeted,
+		Needs: kube.ToKeepLedger,
+		New:   func() state.State { return &replaces{site: s} },
+	}
+}
 
 type replaces struct {
 	Removed string `yaml:"removed" arg:"required,host" doc:"The host that orchd has removed."`
@@ -19,7 +30,7 @@ type replaces struct {
 func (r *replaces) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	_, departure, err := r.departure(ctx)
 	if departure != nil && departure.ReplacedBy == call.Host.Name && departure.ReplacementDue == r.Due {
-		return satisfied("already noted")
+		return kit.Satisfied("already noted")
 	}
 	return state.Verdict{Note: "note it as the replacement of " + r.Removed}, err
 }
@@ -30,7 +41,7 @@ func (r *replaces) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 		return state.Outcome{}, err
 	}
 	if departure == nil {
-		return state.Outcome{}, state.Permanent(fmt.Errorf("orchd has not removed %s; it takes %s first", r.Removed, site.NodeRemovedKind))
+		return state.Outcome{}, state.Permanent(fmt.Errorf("orchd has not removed %s; it takes kube.node_removed first", r.Removed))
 	}
 	departure.ReplacedBy, departure.ReplacementDue = call.Host.Name, r.Due
 	err = client.RecordDeparture(ctx, r.Removed, *departure)

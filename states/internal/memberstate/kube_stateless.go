@@ -6,8 +6,20 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeStatelessKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kube.stateless",
+		Doc:    "Fails if the Node has attached volumes or StatefulSet pods, and is not marked out of service.",
+		Scope:  state.Targeted,
+		Traits: state.Looks,
+		Needs:  kube.ToRead,
+		New:    func() state.State { return &stateless{site: s} },
+	}
+}
 
 type stateless struct {
 	state.Probe
@@ -23,7 +35,7 @@ func (s *stateless) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	return satisfied("nothing on it needs a fence")
+	return kit.Satisfied("nothing on it needs a fence")
 }
 
 // checkNoWriters fails if deleting the Node could start a second copy of something that may still be writing.

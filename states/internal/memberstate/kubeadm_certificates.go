@@ -9,8 +9,19 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kubeadm"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeadmCertificatesKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.certificates",
+		Doc:    "Fails if one of the cluster's certificates on the host has expired, and warns of those that soon will.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		New:    func() state.State { return &certificates{site: s, WarnWithin: 30 * 24 * time.Hour} },
+	}
+}
 
 type certificates struct {
 	state.Probe
@@ -45,5 +56,5 @@ func (c *certificates) Check(ctx context.Context, call *state.Call) (state.Verdi
 	case len(expiring) > 1:
 		call.Warn("%s; so do %d more within %d days, and `kubeadm certs renew all` renews them", expiring[0], len(expiring)-1, c.WarnWithin/(24*time.Hour))
 	}
-	return satisfied(fmt.Sprintf("%d valid", len(found)))
+	return kit.Satisfied(fmt.Sprintf("%d valid", len(found)))
 }

@@ -4,11 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeadmGoneKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.gone",
+		Doc:    "Fails if the host still has a Node or an etcd member, and warns if it was not wiped. The host may be down.",
+		Scope:  state.Targeted,
+		Traits: state.Looks,
+		Needs:  slices.Concat(kube.ToReadPublished, kube.ToRead),
+		New:    func() state.State { return &gone{site: s} },
+	}
+}
 
 type gone struct {
 	state.Probe
@@ -31,9 +45,9 @@ func (g *gone) Check(ctx context.Context, call *state.Call) (state.Verdict, erro
 	if why := g.unwiped(ctx, call); why != "" {
 		call.Warn("%s was not wiped: %s. It holds the cluster's credentials, and its kubelet brings the Node back when it starts. "+
 			"Erase its disk, or run `orchd remove %[1]s --force` again once it answers", name, why)
-		return satisfied("out of the cluster, but not wiped")
+		return kit.Satisfied("out of the cluster, but not wiped")
 	}
-	return satisfied("nothing is left")
+	return kit.Satisfied("nothing is left")
 }
 
 // unwiped says why the host may still have credentials, or nothing.

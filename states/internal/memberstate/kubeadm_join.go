@@ -11,7 +11,20 @@ import (
 	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
+	"orchd/states/site"
 )
+
+func kubeadmJoinKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.join",
+		Doc:    "Joins the host to the cluster with a token of its own. A join that fails is undone.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.Joins | state.Updates | state.LeavesReceipts,
+		Needs:  toJoin,
+		New:    func() state.State { return &join{Entry: Entry{site: s}, Timeout: 10 * time.Minute} },
+	}
+}
 
 // tidyTimeout bounds what must still happen when the join has used up its own time.
 const tidyTimeout = 3 * time.Minute
@@ -26,7 +39,7 @@ type join struct {
 }
 
 func (j *join) Validate() error {
-	return errors.Join(validateTimeout(j.Timeout), kubeadm.ValidatePatches(j.Patches))
+	return errors.Join(kit.Positive("timeout", j.Timeout), kubeadm.ValidatePatches(j.Patches))
 }
 
 func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
@@ -38,7 +51,7 @@ func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, erro
 	case s.joined() && s.spare.Unsettled:
 		return state.Verdict{Note: "finish an earlier join"}, nil
 	case s.joined():
-		return satisfied("already a Node")
+		return kit.Satisfied("already a Node")
 	}
 	return state.Verdict{Note: "join as " + j.Role + " at " + s.setup.Version()}, s.checkVacant()
 }
@@ -122,7 +135,7 @@ func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order 
 		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, planes, false, s.versionProblem()))
 	}
 	if err != nil {
-		return order, fmt.Errorf("%w: %w", state.ErrRefused, err)
+		return order, kit.Refused(err)
 	}
 	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: freshReceipt(call)}
 	order.Patches = j.Patches

@@ -2,12 +2,26 @@ package memberstate
 
 import (
 	"context"
+	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kube"
 	"orchd/states/internal/hoststate"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeadmJoinPackagesKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.join_packages",
+		Doc:    "Installs kubeadm, kubelet and kubectl at the cluster's version, on a host that has another and is yet to join.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.MatchesClusterVersion | state.LeavesReceipts,
+		Needs:  slices.Concat(kube.ToReadPublished, kube.ToRead),
+		New:    func() state.State { return &joinPackages{site: s} },
+	}
+}
 
 type joinPackages struct{ site *site.Site }
 
@@ -17,9 +31,9 @@ func (j *joinPackages) Check(ctx context.Context, call *state.Call) (state.Verdi
 	case err != nil:
 		return state.Verdict{}, err
 	case s.spare.Enrolled:
-		return satisfied("part of a cluster, so its packages stay")
+		return kit.Satisfied("part of a cluster, so its packages stay")
 	case s.versionProblem() == "":
-		return satisfied("at " + s.setup.Version())
+		return kit.Satisfied("at " + s.setup.Version())
 	}
 	return hoststate.DueOnce(ctx, j.site, call, "install kubeadm and kubelet "+s.setup.Version())
 }

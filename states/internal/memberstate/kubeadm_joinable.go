@@ -4,7 +4,20 @@ import (
 	"context"
 
 	"orchd/engine/state"
+	"orchd/states/internal/kit"
+	"orchd/states/site"
 )
+
+func kubeadmJoinableKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.joinable",
+		Doc:    "Reports all that would make kubeadm.join refuse the host.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		Needs:  toJoin,
+		New:    func() state.State { return &joinable{Entry: Entry{site: s}} },
+	}
+}
 
 type joinable struct {
 	state.Probe
@@ -34,7 +47,7 @@ func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err := j.checkFit(ctx, s, planes, j.Unprepared, j.lastingVersionProblem(ctx, call, s)); err != nil {
 		return state.Verdict{}, err
 	}
-	return satisfied("can join as " + j.Role + " at " + s.setup.Version())
+	return kit.Satisfied("can join as " + j.Role + " at " + s.setup.Version())
 }
 
 // lastingVersionProblem is "" where a later step can bring the spare to the cluster's version.
@@ -43,7 +56,7 @@ func (j *joinable) lastingVersionProblem(ctx context.Context, call *state.Call, 
 	switch {
 	case problem == "" || j.Unprepared:
 		return ""
-	case !call.Run.Plans(packagesKind, call.Host):
+	case !call.Run.Does(state.MatchesClusterVersion, call.Host):
 		return problem
 	}
 	if err := s.release().CheckOffered(ctx, s.spare); err != nil {

@@ -8,10 +8,23 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
 	"orchd/states/internal/hoststate"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeadmResetKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.reset",
+		Doc:    "Disables the kubelet, runs kubeadm reset, and wipes the host's credentials and etcd data. It refuses an etcd member.",
+		Scope:  state.Targeted,
+		Traits: state.Login | state.Disrupts | state.Wipes | state.LeavesReceipts,
+		Needs:  kube.ToReadPublished,
+		New:    func() state.State { return &reset{site: s, Timeout: 10 * time.Minute} },
+	}
+}
 
 // etcdPatience is how long the last look at etcd rides out an election.
 const etcdPatience = 30 * time.Second
@@ -24,7 +37,7 @@ type reset struct {
 	site *site.Site
 }
 
-func (r *reset) Validate() error { return validateTimeout(r.Timeout) }
+func (r *reset) Validate() error { return kit.Positive("timeout", r.Timeout) }
 
 func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	name := call.Host.Name
@@ -84,9 +97,7 @@ func awaitNoMember(ctx context.Context, s *site.Site, call *state.Call) error {
 	if !s.MayBeMember(call.Host) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, etcdPatience)
-	defer cancel()
-	return site.Poll(ctx, call, func() error {
+	return kit.Await(ctx, call, etcdPatience, func(ctx context.Context) error {
 		membership, err := s.Membership(ctx)
 		if err != nil {
 			return err
@@ -98,6 +109,6 @@ func awaitNoMember(ctx context.Context, s *site.Site, call *state.Call) error {
 		case err != nil:
 			return err
 		}
-		return state.Permanent(fmt.Errorf("it still has etcd member %s, which %s removes", member, site.MemberRemovedKind))
+		return state.Permanent(fmt.Errorf("it still has etcd member %s, which etcd.member_removed removes", member))
 	})
 }

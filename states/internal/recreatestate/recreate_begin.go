@@ -4,11 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func recreateBeginKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "recreate.begin",
+		Doc:    "Notes on a cordoned Node that it is being recreated, so that any later run finishes that.",
+		Scope:  state.Targeted,
+		Traits: state.Prepares | state.Recreates,
+		Needs:  slices.Concat(kube.ToFindLocalData, kube.ToHold),
+		New:    func() state.State { return &begin{site: s} },
+	}
+}
 
 // begin needs no Release: its note goes with the cordon.
 type begin struct {
@@ -29,7 +42,7 @@ func (b *begin) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	node, err := client.Node(ctx, call.Host.Name)
 	switch {
 	case errors.Is(err, kube.ErrNotFound), err == nil && node.Recreating():
-		return state.Verdict{Satisfied: true, Note: "already begun"}, nil
+		return kit.Satisfied("already begun")
 	case err != nil:
 		return state.Verdict{}, err
 	}

@@ -12,8 +12,19 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func recreatePossibleKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "recreate.possible",
+		Doc:    "Refuses if a host that the run recreates could not join again, holds local persistent volumes, or runs orchd.",
+		Traits: state.Looks,
+		Needs:  slices.Concat(kube.ToFindLocalData, kube.ToReadPublished),
+		New:    func() state.State { return &possible{site: s} },
+	}
+}
 
 // parallelLooks bounds the Nodes whose volumes are looked up at once.
 const parallelLooks = 8
@@ -26,9 +37,9 @@ type possible struct {
 }
 
 func (p *possible) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	hosts := call.Run.Uses[beginKind]
+	hosts := call.Run.HostsWith(state.Recreates)
 	if len(hosts) == 0 {
-		return state.Verdict{Satisfied: true, Note: "no host will be recreated"}, nil
+		return kit.Satisfied("no host will be recreated")
 	}
 	client, err := p.site.Kube()
 	if err != nil {
@@ -91,7 +102,7 @@ func obstacle(h *state.Host, all []*state.Host, setup *kubeadm.Setup) error {
 
 // checkData foresees what each recreate.begin will find.
 func checkData(ctx context.Context, call *state.Call, client *kube.Client) error {
-	hosts := call.Run.Uses[beginKind]
+	hosts := call.Run.HostsWith(state.Recreates)
 	problems := make([]error, len(hosts))
 	var group errgroup.Group
 	group.SetLimit(parallelLooks)

@@ -12,8 +12,19 @@ import (
 	"orchd/modules/host"
 	"orchd/modules/kubeadm"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func recreateRebuiltKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "recreate.rebuilt",
+		Doc:    "Trusts the host keys in $ORCHD_HOST_KEY_FILE, and waits until a new machine answers under the host's name.",
+		Scope:  state.Targeted,
+		Traits: state.Login,
+		New:    func() state.State { return &rebuilt{site: s, Timeout: 5 * time.Minute} },
+	}
+}
 
 type rebuilt struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long the new machine may take to let orchd log in."`
@@ -22,10 +33,7 @@ type rebuilt struct {
 }
 
 func (r *rebuilt) Validate() error {
-	if r.Timeout <= 0 {
-		return fmt.Errorf("timeout must be longer than 0s, not %s", r.Timeout)
-	}
-	return nil
+	return kit.Positive("timeout", r.Timeout)
 }
 
 func (r *rebuilt) Check(context.Context, *state.Call) (state.Verdict, error) {

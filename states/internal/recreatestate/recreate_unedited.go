@@ -11,10 +11,22 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func recreateUneditedKind(s *site.Site) kit.Kind {
+	return kit.Kind{
+		Name:   "recreate.unedited",
+		Doc:    "Refuses if a host that the run recreates has edits to its manifests, or kubelet flags, that a new join would not give it.",
+		Traits: state.Looks,
+		Needs:  kube.ToReadPublished,
+		New:    func() state.State { return &unedited{site: s} },
+	}
+}
 
 // parallelHosts bounds the machines that are looked at at once.
 const parallelHosts = 32
@@ -34,9 +46,9 @@ type unedited struct {
 func (u *unedited) Validate() error { return kubeadm.ValidatePatches(u.Patches) }
 
 func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	due := call.Run.Uses[beginKind]
+	due := call.Run.HostsWith(state.Recreates)
 	if len(due) == 0 {
-		return state.Verdict{Satisfied: true, Note: "no host will be recreated"}, nil
+		return kit.Satisfied("no host will be recreated")
 	}
 	setup, err := u.site.Setup(ctx)
 	if err != nil {
@@ -55,7 +67,7 @@ func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		}
 		group.Go(func() error {
 			shell := u.site.SSH(h)
-			if call.Run.Plans(beginKind, h) {
+			if call.Run.Does(state.Recreates, h) {
 				problems[i] = errors.Join(u.checkKubelet(ctx, shell, h), u.checkManifests(ctx, call, shell, h, config))
 			}
 			if isModel(h, due) {
@@ -68,7 +80,7 @@ func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err := errors.Join(problems...); err != nil {
 		return state.Verdict{}, err
 	}
-	return state.Verdict{Satisfied: true, Note: "no setting is lost unannounced"}, nil
+	return kit.Satisfied("no setting is lost unannounced")
 }
 
 func (u *unedited) checkKubelet(ctx context.Context, shell host.Runner, h *state.Host) error {

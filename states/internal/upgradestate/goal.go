@@ -2,11 +2,10 @@ package upgradestate
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 )
 
 // Goal holds the argument that all these kinds share.
@@ -65,7 +64,7 @@ func (g *Goal) requireAPIServers(ctx context.Context, run *state.Run) error {
 	if err == nil {
 		err = cluster.ReadyForKubelets(g.target())
 	}
-	return refused(err)
+	return kit.Refused(err)
 }
 
 // kubeletReached reports whether the host's Node reports the version.
@@ -100,15 +99,4 @@ func (g *Goal) controlPlaneDue(ctx context.Context, call *state.Call) (due, appl
 	// The add-ons come after the pods, so new pods alone do not prove that kubeadm got to its end.
 	finished, err := g.kubeadmFinished(ctx, call.Host)
 	return !finished, false, err
-}
-
-func satisfied(format string, args ...any) (state.Verdict, error) {
-	return state.Verdict{Satisfied: true, Note: fmt.Sprintf(format, args...)}, nil
-}
-
-func refused(err error) error {
-	if err == nil || errors.Is(err, state.ErrRefused) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", state.ErrRefused, err)
 }

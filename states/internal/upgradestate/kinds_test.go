@@ -10,6 +10,7 @@ import (
 	"orchd/modules/host"
 	"orchd/modules/host/hosttest"
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
 
 const oldVersion, newVersion = "v1.33.4", "v1.34.3"
@@ -74,7 +75,7 @@ func TestAKubeletIsLeftAloneUnlessItsLastChecksPass(t *testing.T) {
 	for want, w := range map[string]*fakeWorld{
 		"unlike that on cp2": {cp2: oldVersion},
 		"a pod has landed":   {cp2: newVersion, undrained: errors.New("a pod has landed")},
-		"no quorum":          {cp2: newVersion, quorum: refused(errors.New("no quorum"))},
+		"no quorum":          {cp2: newVersion, quorum: kit.Refused(errors.New("no quorum"))},
 	} {
 		w.Host, w.configured, w.cp1 = hosttest.New(t), newVersion, newVersion
 		step := &kubelet{Packages: Packages{Goal{Version: newVersion, world: w}}}

@@ -5,7 +5,18 @@ import (
 	"slices"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 )
+
+func kubeadmAPIServersFirstPolicy(w world) kit.Policy {
+	return kit.Policy{
+		Name:  "kubeadm.api_servers_first",
+		Doc:   "Leaves every host out if a control plane lacks the version, as it does when a window closes halfway.",
+		Needs: kube.ToUpgrade,
+		New:   func() state.Policy { return &apiServersFirst{Goal{world: w}} },
+	}
+}
 
 type apiServersFirst struct {
 	Goal `yaml:",inline"`
@@ -32,5 +43,5 @@ func (a *apiServersFirst) Admit(ctx context.Context, queue *state.Queue) (state.
 }
 
 func leftOutControlPlane(queue *state.Queue) bool {
-	return slices.ContainsFunc(queue.Run.Uses[controlPlaneKind], func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) })
+	return slices.ContainsFunc(queue.Run.HostsWith(state.UpgradesControlPlane), func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) })
 }

@@ -2,10 +2,22 @@ package upgradestate
 
 import (
 	"context"
+	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/states/internal/kit"
 )
+
+func kubeadmOfferedKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.offered",
+		Doc:    "Checks that the host's package sources offer the version, without changing them.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		New:    func() state.State { return &offered{Goal: Goal{world: w}} },
+	}
+}
 
 type offered struct {
 	state.Probe
@@ -20,10 +32,10 @@ func (o *offered) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 		return state.Verdict{}, err
 	}
 	if len(behind.Names) == 0 {
-		return satisfied("%s is installed", release.Version)
+		return kit.Satisfied(fmt.Sprintf("%s is installed", release.Version))
 	}
 	if err := behind.CheckOffered(ctx, shell); err != nil {
 		return state.Verdict{}, err
 	}
-	return satisfied("%s is offered", release.Version)
+	return kit.Satisfied(fmt.Sprintf("%s is offered", release.Version))
 }

@@ -6,9 +6,22 @@ import (
 	"strings"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 )
+
+func kubeadmUneditedKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.unedited",
+		Doc:    "Checks that the patches are on the host, and that kubeadm would drop nothing from a control plane's manifests.",
+		Scope:  state.Targeted,
+		Traits: state.Looks | state.Login,
+		Needs:  kube.ToUpgrade,
+		New:    func() state.State { return &unedited{Goal: Goal{world: w}} },
+	}
+}
 
 type unedited struct {
 	state.Probe
@@ -26,27 +39,27 @@ func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 		return state.Verdict{}, err
 	}
 	if !call.Host.HasRole(state.RoleControlPlane) {
-		return satisfied("no control plane")
+		return kit.Satisfied("no control plane")
 	}
 	due, _, err := u.controlPlaneDue(ctx, call)
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	if !due {
-		return satisfied("kubeadm will not write the manifests again")
+		return kit.Satisfied("kubeadm will not write the manifests again")
 	}
 	lost, err := u.lostEdits(ctx, call.Host)
 	switch {
 	case err != nil && u.Discard:
 		call.Warn("edits to the manifests on %s may be lost: %v", call.Host.Name, err)
-		return satisfied("not compared")
+		return kit.Satisfied("not compared")
 	case err != nil:
 		return state.Verdict{}, err
 	case len(lost) == 0:
-		return satisfied("kubeadm would drop nothing")
+		return kit.Satisfied("kubeadm would drop nothing")
 	case u.Discard:
 		call.Warn("the upgrade drops edits to the manifests on %s: %s", call.Host.Name, strings.Join(lost, "; "))
-		return satisfied("edits will be dropped")
+		return kit.Satisfied("edits will be dropped")
 	}
 	return state.Verdict{}, state.Permanent(upgrade.EditsError(call.Host.Name, lost))
 }

@@ -2,10 +2,23 @@ package upgradestate
 
 import (
 	"context"
+	"fmt"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 )
+
+func kubeadmUpgradableKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:   "kubeadm.upgradable",
+		Doc:    "Refuses a downgrade, a skipped minor version, and a run whose result would break the version-skew policy.",
+		Traits: state.Looks,
+		Needs:  kube.ToUpgrade,
+		New:    func() state.State { return &upgradable{Goal: Goal{world: w}} },
+	}
+}
 
 type upgradable struct {
 	state.Probe
@@ -20,7 +33,7 @@ func (u *upgradable) Check(ctx context.Context, call *state.Call) (state.Verdict
 	if cluster.Kubelets, err = u.kubelets(ctx); err != nil {
 		return state.Verdict{}, err
 	}
-	move := upgrade.Move{Target: u.target(), ControlPlanes: names(call.Run.Uses[controlPlaneKind]), Kubelets: names(call.Run.Uses[kubeletKind])}
+	move := upgrade.Move{Target: u.target(), ControlPlanes: kit.Names(call.Run.HostsWith(state.UpgradesControlPlane)), Kubelets: kit.Names(call.Run.HostsWith(state.UpgradesKubelet))}
 	warning, err := cluster.Judge(move)
 	if err != nil {
 		return state.Verdict{}, state.Permanent(err)
@@ -28,7 +41,7 @@ func (u *upgradable) Check(ctx context.Context, call *state.Call) (state.Verdict
 	if warning != "" {
 		call.Warn("%s", warning)
 	}
-	return satisfied("%s is within the version-skew policy", move.Target)
+	return kit.Satisfied(fmt.Sprintf("%s is within the version-skew policy", move.Target))
 }
 
 func (u *upgradable) kubelets(ctx context.Context) (map[string]*upgrade.Version, error) {
@@ -42,12 +55,4 @@ func (u *upgradable) kubelets(ctx context.Context) (map[string]*upgrade.Version,
 		versions[node.Name] = upgrade.Oldest(node.KubeletVersion)
 	}
 	return versions, err
-}
-
-func names(hosts []*state.Host) []string {
-	found := make([]string, len(hosts))
-	for i, h := range hosts {
-		found[i] = h.Name
-	}
-	return found
 }

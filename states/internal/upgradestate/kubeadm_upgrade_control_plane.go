@@ -7,10 +7,26 @@ import (
 	"strconv"
 
 	"orchd/engine/state"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
+
+func kubeadmUpgradeControlPlaneKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:         "kubeadm.upgrade_control_plane",
+		Doc:          "Runs `kubeadm upgrade apply`, or `upgrade node` once a control plane has done that, if etcd can spare the host.",
+		Scope:        state.Targeted,
+		Traits:       state.Login | state.Disrupts | state.RestartsControlPlane | state.UpgradesControlPlane | state.LeavesReceipts,
+		Needs:        kube.ToUpgrade,
+		GuardsItself: true,
+		New: func() state.State {
+			return &controlPlane{Goal: Goal{world: w}, Restart: Restart{Timeout: restartTimeout}}
+		},
+	}
+}
 
 // memoApply is the memo's key for whether this host is the one that runs `upgrade apply`.
 const memoApply = "apply"
@@ -34,7 +50,7 @@ func (c *controlPlane) Check(ctx context.Context, call *state.Call) (state.Verdi
 		return state.Verdict{}, err
 	}
 	if !due {
-		return satisfied("the control plane is at %s", c.target())
+		return kit.Satisfied(fmt.Sprintf("the control plane is at %s", c.target()))
 	}
 	note := "would run " + c.step(&c.Goal, apply).String()
 	if apply {

@@ -4,16 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kube"
 	"orchd/modules/kubeadm/upgrade"
 	"orchd/modules/ssh"
+	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
 
-const staticPodsLag = 20 * time.Second
+func kubeadmUpgradeKubeletKind(w world) kit.Kind {
+	return kit.Kind{
+		Name:         "kubeadm.upgrade_kubelet",
+		Doc:          "Installs kubelet and kubectl on a drained Node, restarts the kubelet, and waits until the Node reports the version.",
+		Scope:        state.Targeted,
+		Traits:       state.Login | state.Disrupts | state.RestartsControlPlane | state.UpgradesKubelet | state.LeavesReceipts,
+		Needs:        kube.ToUpgrade,
+		GuardsItself: true,
+		New:          func() state.State { return &kubelet{Packages{Goal{world: w}}, Restart{Timeout: restartTimeout}} },
+	}
+}
 
 // kubelet takes etcd's turn too, since a new kubelet may restart every container of its host.
 type kubelet struct {
@@ -33,7 +44,7 @@ func (k *kubelet) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 		return state.Verdict{}, err
 	}
 	if reached && len(names) == 0 {
-		return satisfied("the kubelet is at %s", k.target())
+		return kit.Satisfied(fmt.Sprintf("the kubelet is at %s", k.target()))
 	}
 	return k.dueWith(ctx, call, names, "would restart the kubelet at "+k.target().String())
 }
@@ -41,7 +52,7 @@ func (k *kubelet) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	client, err := k.world.api()
 	if err != nil {
-		return state.Outcome{}, refused(err)
+		return state.Outcome{}, kit.Refused(err)
 	}
 	if err := k.requireAPIServers(ctx, call.Run); err != nil {
 		return state.Outcome{}, err
@@ -49,11 +60,9 @@ func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 	return k.inTurn(ctx, k.world, call, func(ctx context.Context) (state.Outcome, error) {
 		warnings, err := client.CheckDrained(ctx, call.Host.Name)
 		if err != nil {
-			return state.Outcome{}, refused(fmt.Errorf("%w; it takes kube.cordon and kube.drain first", err))
+			return state.Outcome{}, kit.Refused(fmt.Errorf("%w; it takes kube.cordon and kube.drain first", err))
 		}
-		for _, warning := range warnings {
-			call.Warn("%s", warning)
-		}
+		kit.WarnAll(call, warnings)
 		outcome, err := k.install(ctx, call)
 		if err != nil {
 			return outcome, err
@@ -65,23 +74,9 @@ func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 		if err := site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) }); err != nil {
 			return outcome, err
 		}
-		return outcome, awaitStaticPods(ctx, call)
+		// A kubelet of a new minor version replaces the static pods some seconds after it reports Ready.
+		return outcome, kit.AwaitStaticPods(ctx, call)
 	})
-}
-
-// awaitStaticPods keeps the next control plane waiting. A kubelet of a new minor version replaces the static
-// pods some seconds after it reports Ready, and until then nothing shows that etcd is about to restart.
-func awaitStaticPods(ctx context.Context, call *state.Call) error {
-	if !call.Host.HasRole(state.RoleControlPlane) && !call.Host.HasRole(state.RoleEtcd) {
-		return nil
-	}
-	call.Waiting("the new kubelet to take over the static pods")
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(staticPodsLag):
-		return nil
-	}
 }
 
 // restart needs no receipt: on a drained Node a second restart does no harm.

@@ -8,6 +8,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/kit"
 )
 
 // Kubeadm holds the arguments of the kinds that call `kubeadm upgrade`.
@@ -32,6 +33,8 @@ func runStep(ctx context.Context, w world, call *state.Call, step upgrade.Step) 
 	return state.Outcome{Changed: true, Note: "ran " + step.String(), Output: output}, nil
 }
 
+const restartTimeout = 20 * time.Minute
+
 // Restart holds the arguments of the kinds that may restart a host's etcd member.
 type Restart struct {
 	Timeout       time.Duration `yaml:"timeout" doc:"How long the change may take, and the host to work again."`
@@ -39,10 +42,7 @@ type Restart struct {
 }
 
 func (r *Restart) validate() error {
-	if r.Timeout <= 0 {
-		return fmt.Errorf("timeout must be longer than 0s, not %s", r.Timeout)
-	}
-	return nil
+	return kit.Positive("timeout", r.Timeout)
 }
 
 // inTurn makes the change if etcd can spare the host, and lets no other member go until this one is back.
@@ -64,4 +64,9 @@ func (r *Restart) inTurn(
 		return outcome, fmt.Errorf("the etcd member did not come back: %w", err)
 	}
 	return outcome, nil
+}
+
+// StepTraits passes the consent on to the host's other steps.
+func (r *Restart) StepTraits() state.Traits {
+	return kit.TraitIf(r.AllowDowntime, state.AcceptsDowntime)
 }

@@ -35,8 +35,8 @@ func ParseWanted(pillar *document.Node, groups []inventory.Group, catalog *state
 	wanted := Wanted{}
 	for _, group := range groups {
 		spec := group.EffectiveSpec(pillar)
-		faults.Append(checkPart(spec, inventory.SpecPackages, catalog, "pkg.installed", "versions"))
-		faults.Append(checkPart(spec, inventory.SpecFiles, catalog, "files.managed", "files"))
+		faults.Append(checkPart(spec, inventory.SpecPackages, catalog))
+		faults.Append(checkPart(spec, inventory.SpecFiles, catalog))
 		rollouts := slices.DeleteFunc([]time.Time{rollout, group.RolloutAfter}, time.Time.IsZero)
 		slices.SortFunc(rollouts, time.Time.Compare)
 		wanted[group.Name] = Goal{Digests: inventory.SpecDigests(spec), pins: pins(spec), rollouts: rollouts}
@@ -56,8 +56,8 @@ func parseRollout(pillar *document.Node) (rollout time.Time, faults diag.List) {
 	return rollout, faults
 }
 
-// checkPart gives each entry of spec[part] by itself to a kind's argument, so that a fault has a position.
-func checkPart(spec *document.Node, part string, catalog *state.Catalog, kind, argument string) (faults diag.List) {
+// checkPart gives each entry of spec[part] by itself to the kind that applies it, so that a fault has a position.
+func checkPart(spec *document.Node, part string, catalog *state.Catalog) (faults diag.List) {
 	section := spec.Get(part)
 	if section != nil && section.Type != document.Map {
 		example := map[string]string{inventory.SpecPackages: `{chrony: "4.3-2", jq: ""}`, inventory.SpecFiles: "{/etc/motd: {content: hello}}"}
@@ -66,10 +66,10 @@ func checkPart(spec *document.Node, part string, catalog *state.Catalog, kind, a
 	if section == nil {
 		return nil
 	}
-	judge := catalog.Kinds[slices.IndexFunc(catalog.Kinds, func(k state.Kind) bool { return k.Name == kind })]
+	judge := catalog.Kinds[slices.IndexFunc(catalog.Kinds, func(k state.Kind) bool { return k.SpecArguments[part] != "" })]
 	for _, entry := range section.Entries {
 		step := judge.New()
-		found := document.Decode(mapOf(document.Entry{Key: argument, Value: mapOf(entry)}), step)
+		found := document.Decode(mapOf(document.Entry{Key: judge.SpecArguments[part], Value: mapOf(entry)}), step)
 		if validator, ok := step.(state.Validator); ok && found == nil {
 			if err := validator.Validate(); err != nil {
 				found.Add(entry.Pos, "%v", err)

@@ -11,6 +11,7 @@ import (
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
+	"orchd/engine/state"
 )
 
 const (
@@ -106,7 +107,7 @@ func (e Ending) writeFailures(w io.Writer, style Style) {
 func (e Ending) writeFailure(w io.Writer, style Style, task *journal.TaskHistory, step *journal.StepHistory) {
 	heading, what, place := "Failed", firstLine(step.Name), ""
 	// A check is named for what should be so, which must not read as a finding.
-	if step.Name == "assert" {
+	if e.isBareAssertion(task.State, step.Name) {
 		heading, what = "Did not pass", "a check"
 	} else if e.isPrecheck(task.State) {
 		heading, what = "Did not pass", `the check "`+what+`"`
@@ -122,6 +123,19 @@ func (e Ending) writeFailure(w io.Writer, style Style, task *journal.TaskHistory
 	if step.Output != "" {
 		fmt.Fprintln(w, indent(lastLines(step.Output, outputLines), "  | "))
 	}
+}
+
+// isBareAssertion reports whether the step only tests an expression, and has no name but its kind's.
+func (e Ending) isBareAssertion(stateName, stepName string) bool {
+	if e.Plan == nil {
+		return false
+	}
+	for s, task := range e.Plan.Tasks {
+		if s.Name == stateName && hasStep(task, func(step *plan.Step) bool { return step.Traits().Has(state.Asserts) && step.Kind.Name == stepName }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (e Ending) isPrecheck(name string) bool {

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
@@ -96,4 +97,8 @@ func (t *tally) addHost(name string, h *hostStanding) {
 	case h.changed:
 		t.changed = append(t.changed, name)
 	}
+}
+
+func hasStep(task *plan.Task, matches func(*plan.Step) bool) bool {
+	return slices.ContainsFunc(slices.Concat(task.Steps, task.Cleanup), func(step *plan.Step) bool { return step != nil && matches(step) })
 }

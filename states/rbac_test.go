@@ -1,4 +1,4 @@
-package kubestate
+package states
 
 import (
 	"errors"
@@ -14,6 +14,7 @@ import (
 	rbac "k8s.io/component-helpers/auth/rbac/validation"
 
 	"orchd/modules/kube"
+	"orchd/states/internal/kit"
 	"orchd/states/internal/memberstate"
 	"orchd/states/internal/recreatestate"
 )
@@ -60,7 +61,7 @@ func (g grant) String() string {
 }
 
 func readGrants(t *testing.T, name string) (grants []grant) {
-	file, err := os.Open("../../../" + name)
+	file, err := os.Open("../" + name)
 	must(t, err)
 	defer file.Close()
 	for decoder := yaml.NewYAMLToJSONDecoder(file); ; {
@@ -80,12 +81,16 @@ func readGrants(t *testing.T, name string) (grants []grant) {
 func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	toPostEvents := []kube.Permission{{Verb: "create", Resource: "events", Namespace: "default"}}
 	needs := map[string][]kube.Permission{updateRoles: slices.Concat(kube.ToLock, kube.ToWatch, kube.ToRevise, kube.ToKeepLedger, toPostEvents)}
-	for kind, permissions := range needsByKind() {
+	membership := slices.Concat(memberstate.Kinds(nil), recreatestate.Kinds(nil))
+	for _, kind := range kinds(nil, nil) {
 		file := updateRoles
-		if memberstate.Needs()[kind] != nil || recreatestate.Needs()[kind] != nil {
+		if slices.ContainsFunc(membership, func(k kit.Kind) bool { return k.Name == kind.Name }) {
 			file = membershipRoles
 		}
-		needs[file] = append(needs[file], permissions...)
+		needs[file] = append(needs[file], kind.Needs...)
+	}
+	for _, policy := range policies(nil) {
+		needs[updateRoles] = append(needs[updateRoles], policy.Needs...)
 	}
 	var inForce []grant
 	for _, file := range []string{updateRoles, membershipRoles} {
@@ -102,5 +107,12 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 				t.Errorf("in %s, remove from %s; or, if no kind makes that call, add it to this test's needs", file, granted)
 			}
 		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
