@@ -16,17 +16,13 @@ import (
 	"k8s.io/client-go/rest"
 
 	"orchd/modules/abridge"
-)
-
-const (
-	endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
-	usualPort          = "6443"
+	"orchd/modules/kubeadm/layout"
 )
 
 // AddAPIServers names servers to fail over to, each as host or host:port.
 // Where the kubeconfig names one of the hosts, the others are taken to have its port.
 func (c *Client) AddAPIServers(addresses ...string) {
-	port := usualPort
+	port := layout.APIServerPort
 	if home := c.servers.home; slices.Contains(addresses, home.Hostname()) {
 		port = cmp.Or(home.Port(), "443")
 	}
@@ -43,7 +39,7 @@ func (c *Client) AddAPIServers(addresses ...string) {
 
 // APIServers returns the host:port of each control plane's own API server, by Node name.
 func (c *Client) APIServers(ctx context.Context) (map[string]string, error) {
-	nodes, err := c.listNodes(ctx, controlPlaneLabel)
+	nodes, err := c.listNodes(ctx, layout.ControlPlaneLabel)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +50,7 @@ func usualAPIServers(nodes []Node) map[string]string {
 	servers := map[string]string{}
 	for _, node := range nodes {
 		if node.ControlPlane && node.Address != "" {
-			servers[node.Name] = net.JoinHostPort(node.Address, usualPort)
+			servers[node.Name] = net.JoinHostPort(node.Address, layout.APIServerPort)
 		}
 	}
 	return servers
@@ -65,7 +61,7 @@ func (c *Client) learnAPIServers(ctx context.Context, nodes []Node) (map[string]
 	list, options := c.api.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{LabelSelector: "component=kube-apiserver"}
 	err := eachPage(ctx, list, options, func(page *corev1.PodList) {
 		for i := range page.Items {
-			node, endpoint := page.Items[i].Spec.NodeName, page.Items[i].Annotations[endpointAnnotation]
+			node, endpoint := page.Items[i].Spec.NodeName, page.Items[i].Annotations[layout.EndpointAnnotation]
 			if servers[node] != "" && endpoint != "" {
 				servers[node] = endpoint
 			}

@@ -1,9 +1,13 @@
 package kube
 
-import "testing"
+import (
+	"testing"
+
+	"orchd/modules/kubeadm/layout"
+)
 
 func TestADepartureOutweighsOnlyABareNode(t *testing.T) {
-	removed := &Departure{Profile: &Profile{Labels: map[string]string{controlPlaneLabel: "", "pool": "gold"}}}
+	removed := &Departure{Profile: &Profile{Labels: map[string]string{layout.ControlPlaneLabel: "", "pool": "gold"}}}
 	bare := &Node{Labels: map[string]string{"kubernetes.io/hostname": "cp1", "pool": "gold"}}
 	setUp := &Node{Labels: map[string]string{"team": "db"}}
 	for name, c := range map[string]struct {

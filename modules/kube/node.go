@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-)
 
-const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+	"orchd/modules/kubeadm/layout"
+)
 
 // A Node is what orchd needs of a Kubernetes Node.
 type Node struct {
@@ -36,7 +36,7 @@ func trimNode(raw *corev1.Node) Node {
 		Cordoned: raw.Spec.Unschedulable, Hold: parseHold(raw.Annotations),
 		uid: raw.UID, version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
 	}
-	_, node.ControlPlane = raw.Labels[controlPlaneLabel]
+	_, node.ControlPlane = raw.Labels[layout.ControlPlaneLabel]
 	node.Quarantined = node.quarantineCounts()
 	if node.recordoned() {
 		node.Hold.Cordoned = false

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"orchd/modules/kubeadm/layout"
 )
 
 var (
@@ -48,7 +50,7 @@ func (n Node) operatorTaints() []corev1.Taint {
 
 // ControlPlane reports whether the profile is a control plane's.
 func (p Profile) ControlPlane() bool {
-	_, labelled := p.Labels[controlPlaneLabel]
+	_, labelled := p.Labels[layout.ControlPlaneLabel]
 	return labelled
 }
 

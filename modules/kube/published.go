@@ -9,22 +9,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
-)
 
-const (
-	clusterInfoName   = "cluster-info"
-	kubeadmConfigName = "kubeadm-config"
+	"orchd/modules/kubeadm/layout"
 )
 
 // ToReadPublished covers PublishedAccess and PublishedConfiguration.
 var ToReadPublished = []Permission{
-	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespacePublic, Name: clusterInfoName},
-	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: kubeadmConfigName},
+	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespacePublic, Name: layout.ClusterInfoConfigMap},
+	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: layout.KubeadmConfigMap},
 }
 
 // PublishedAccess returns the host:port and the CA that the cluster offers to new nodes.
 func (c *Client) PublishedAccess(ctx context.Context) (server string, ca []byte, err error) {
-	text, err := c.published(ctx, metav1.NamespacePublic, clusterInfoName, "kubeconfig")
+	text, err := c.published(ctx, metav1.NamespacePublic, layout.ClusterInfoConfigMap, "kubeconfig")
 	if err != nil {
 		return "", nil, err
 	}
@@ -40,7 +37,7 @@ func (c *Client) PublishedAccess(ctx context.Context) (server string, ca []byte,
 
 // PublishedConfiguration returns kubeadm's ClusterConfiguration.
 func (c *Client) PublishedConfiguration(ctx context.Context) (string, error) {
-	return c.published(ctx, metav1.NamespaceSystem, kubeadmConfigName, "ClusterConfiguration")
+	return c.published(ctx, metav1.NamespaceSystem, layout.KubeadmConfigMap, "ClusterConfiguration")
 }
 
 func (c *Client) published(ctx context.Context, namespace, name, key string) (string, error) {

@@ -8,11 +8,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"orchd/modules/kubeadm/layout"
 )
 
 // ToUpgrade covers ControlPlaneTags and PublishedConfiguration, beside ToRead.
 var ToUpgrade = append([]Permission{
-	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: kubeadmConfigName},
+	{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: layout.KubeadmConfigMap},
 }, ToRead...)
 
 // ControlPlaneTags returns, by Node name, the image tags of the API server, the controller manager and the scheduler.

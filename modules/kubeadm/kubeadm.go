@@ -9,11 +9,6 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const (
-	manifestDir       = "/etc/kubernetes/manifests/"
-	apiServerManifest = manifestDir + "kube-apiserver.yaml"
-)
-
 // PodFlags returns the long flags of a static pod's containers, written as --a=b or --a b.
 func PodFlags(manifest []byte) (map[string]string, error) {
 	var pod struct {

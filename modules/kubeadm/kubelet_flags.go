@@ -9,13 +9,11 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 )
 
 const (
-	kubeletFlagsFile = "/var/lib/kubelet/kubeadm-flags.env"
-	// instanceConfigFile is where newer versions keep the runtime's socket.
-	instanceConfigFile = "/var/lib/kubelet/instance-config.yaml"
-	socketFlag         = "container-runtime-endpoint"
+	socketFlag = "container-runtime-endpoint"
 )
 
 var (
@@ -28,7 +26,7 @@ var (
 
 // ExtraKubeletFlags names the flags that the host's kubelet got at its join, and that a plain join would not give it.
 func ExtraKubeletFlags(ctx context.Context, r host.Runner) (names []string, err error) {
-	files, err := host.ReadFiles(ctx, r, kubeletFlagsFile, instanceConfigFile)
+	files, err := host.ReadFiles(ctx, r, layout.KubeletFlags, layout.KubeletInstanceConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +34,7 @@ func ExtraKubeletFlags(ctx context.Context, r host.Runner) (names []string, err 
 		Socket string `yaml:"containerRuntimeEndpoint"`
 	}
 	if err := yaml.Unmarshal(files[1], &instance); err != nil {
-		return nil, fmt.Errorf("%s: %w", instanceConfigFile, err)
+		return nil, fmt.Errorf("%s: %w", layout.KubeletInstanceConfig, err)
 	}
 	if instance.Socket != "" && !usualSocket.MatchString(instance.Socket) {
 		names = append(names, socketFlag)

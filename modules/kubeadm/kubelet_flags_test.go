@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"orchd/modules/host/hosttest"
+	"orchd/modules/kubeadm/layout"
 )
 
 func TestExtraKubeletFlags(t *testing.T) {
@@ -16,8 +17,8 @@ func TestExtraKubeletFlags(t *testing.T) {
 		{"", "containerRuntimeEndpoint: unix:///run/own.sock", socketFlag},
 	} {
 		h := hosttest.New(t)
-		h.Write(kubeletFlagsFile, `KUBELET_KUBEADM_ARGS="`+c.flags+"\"\n")
-		h.Write(instanceConfigFile, c.instance)
+		h.Write(layout.KubeletFlags, `KUBELET_KUBEADM_ARGS="`+c.flags+"\"\n")
+		h.Write(layout.KubeletInstanceConfig, c.instance)
 		if got, err := ExtraKubeletFlags(t.Context(), h); err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}

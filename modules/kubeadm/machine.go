@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -50,14 +51,14 @@ func Examine(ctx context.Context, r host.Runner) (Machine, error) {
 		return Machine{}, err
 	}
 	m := parseMachine(output)
-	files, err := host.ReadFiles(ctx, r, "/etc/kubernetes/pki/ca.crt", apiServerManifest, manifestDir+"etcd.yaml")
+	files, err := host.ReadFiles(ctx, r, layout.CA, layout.APIServerManifest, layout.EtcdManifest)
 	if err != nil {
 		return Machine{}, err
 	}
 	etcdFlags, _ := PodFlags(files[2]) // a damaged one must not hold up a reset
 	m.CA, m.EtcdData = files[0], etcdFlags["data-dir"]
 	if m.apiServer, err = PodFlags(files[1]); err != nil {
-		return Machine{}, fmt.Errorf("%s: %w", apiServerManifest, err)
+		return Machine{}, fmt.Errorf("%s: %w", layout.APIServerManifest, err)
 	}
 	return m, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 )
 
 const encryptionFlag = "encryption-provider-config"
@@ -18,7 +19,7 @@ var fileFlags = []string{
 	"authorization-webhook-config-file", "egress-selector-config-file", "oidc-ca-file", "token-auth-file",
 }
 
-var ownManifests = []string{"etcd.yaml", "kube-apiserver.yaml", "kube-controller-manager.yaml", "kube-scheduler.yaml"}
+var ownManifests = []string{layout.Etcd + ".yaml", layout.APIServer + ".yaml", layout.ControllerManager + ".yaml", layout.Scheduler + ".yaml"}
 
 // A Gap is something that a control plane has, and that a new one would lack.
 type Gap struct {
@@ -39,7 +40,8 @@ func (s *Setup) Gaps(ctx context.Context, model, spare Peer) ([]Gap, error) {
 	var gaps []Gap
 	for _, name := range model.manifests {
 		if !slices.Contains(ownManifests, name) && !slices.Contains(spare.manifests, name) {
-			gaps = append(gaps, Gap{manifestDir + name, fmt.Sprintf("%s has the static pod %s, and %s lacks it", model.Name, manifestDir+name, spare.Name), true})
+			manifest := layout.ManifestDir + "/" + name
+			gaps = append(gaps, Gap{manifest, fmt.Sprintf("%s has the static pod %s, and %s lacks it", model.Name, manifest, spare.Name), true})
 		}
 	}
 	for _, flag := range fileFlags {

@@ -11,6 +11,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 	"k8s.io/client-go/util/cert"
+
+	"orchd/modules/kubeadm/layout"
 )
 
 // A Setup is how kubeadm has set a cluster up.
@@ -84,7 +86,7 @@ func (s *Setup) sharedFiles() []string {
 		names = append(names, "etcd/ca.crt", "etcd/ca.key")
 	}
 	for i, name := range names {
-		names[i] = path.Join(cmp.Or(s.config.CertificatesDir, "/etc/kubernetes/pki"), name)
+		names[i] = path.Join(cmp.Or(s.config.CertificatesDir, layout.PKIDir), name)
 	}
 	if external := s.config.Etcd.External; external != nil {
 		names = append(names, external.CAFile, external.CertFile, external.KeyFile)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -43,7 +44,7 @@ kubernetesVersion: %[2]q
 	}
 	token := id + "." + strings.ToLower(rand.Text()[:16])
 	_, err := host.Execute(ctx, tokenHider{controlPlane, id}, ssh.Command{
-		Script: withConfig + `kubeadm token create --kubeconfig /etc/kubernetes/admin.conf --config "$config" >/dev/null`,
+		Script: withConfig + `kubeadm token create --kubeconfig ` + layout.AdminKubeconfig + ` --config "$config" >/dev/null`,
 		Stdin:  fmt.Sprintf(config, s.config.APIVersion, s.Version(), token, life),
 	})
 	if err != nil {
@@ -55,7 +56,7 @@ kubernetesVersion: %[2]q
 // DeleteToken deletes a bootstrap token through a control plane, if there is one with that ID.
 func DeleteToken(ctx context.Context, controlPlane host.Runner, id string) error {
 	output, err := host.Execute(ctx, controlPlane, ssh.Command{
-		Script: `kubeadm token delete --kubeconfig /etc/kubernetes/admin.conf "$ORCHD_ID"`, Env: map[string]string{"ORCHD_ID": id},
+		Script: `kubeadm token delete --kubeconfig ` + layout.AdminKubeconfig + ` "$ORCHD_ID"`, Env: map[string]string{"ORCHD_ID": id},
 	})
 	if err != nil && !strings.Contains(output, `"bootstrap-token-`+id+`" not found`) {
 		return fmt.Errorf("kubeadm token delete: %w", err)

@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"orchd/modules/kubeadm/layout"
 )
 
 func TestAccessComesFromTheManifests(t *testing.T) {
@@ -18,7 +20,7 @@ func TestAccessComesFromTheManifests(t *testing.T) {
 			t.Errorf("got %v, %v; want %v", got, err, want)
 		}
 	}
-	for etcdPod, want := range map[string]string{"": "etcd.endpoints", "spec: [": etcdManifest} {
+	for etcdPod, want := range map[string]string{"": "etcd.endpoints", "spec: [": layout.EtcdManifest} {
 		if _, err := parseAccess([]byte(etcdPod), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -9,16 +9,17 @@ import (
 
 // The folders and files on a host.
 const (
-	ConfigDir             = "/etc/kubernetes"
-	AdminKubeconfig       = ConfigDir + "/admin.conf"
-	ManifestDir           = ConfigDir + "/manifests"
-	EtcdManifest          = ManifestDir + "/" + Etcd + ".yaml"
-	APIServerManifest     = ManifestDir + "/" + APIServer + ".yaml"
-	PKIDir                = ConfigDir + "/pki"
-	CA                    = PKIDir + "/ca.crt"
-	EtcdCA                = PKIDir + "/etcd/ca.crt"
-	EtcdDataDir           = "/var/lib/etcd"
-	KubeletFlags          = "/var/lib/kubelet/kubeadm-flags.env"
+	ConfigDir         = "/etc/kubernetes"
+	AdminKubeconfig   = ConfigDir + "/admin.conf"
+	ManifestDir       = ConfigDir + "/manifests"
+	EtcdManifest      = ManifestDir + "/" + Etcd + ".yaml"
+	APIServerManifest = ManifestDir + "/" + APIServer + ".yaml"
+	PKIDir            = ConfigDir + "/pki"
+	CA                = PKIDir + "/ca.crt"
+	EtcdCA            = PKIDir + "/etcd/ca.crt"
+	EtcdDataDir       = "/var/lib/etcd"
+	KubeletFlags      = "/var/lib/kubelet/kubeadm-flags.env"
+	// KubeletInstanceConfig is where newer versions keep the runtime's socket.
 	KubeletInstanceConfig = "/var/lib/kubelet/instance-config.yaml"
 )
 

@@ -6,9 +6,9 @@ import (
 	"net/netip"
 
 	"gopkg.in/yaml.v3"
-)
 
-const endpointAnnotation = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
+	"orchd/modules/kubeadm/layout"
+)
 
 // A Config is kubeadm's ClusterConfiguration.
 type Config struct {
@@ -29,9 +29,9 @@ func ParseConfig(text string) (Config, error) {
 
 // forNode adds what kubeadm knows of one control plane when it upgrades it.
 func (c Config) forNode(name string, apiServer manifest, patches string) (string, error) {
-	endpoint, err := netip.ParseAddrPort(apiServer.Metadata.Annotations[endpointAnnotation])
+	endpoint, err := netip.ParseAddrPort(apiServer.Metadata.Annotations[layout.EndpointAnnotation])
 	if err != nil {
-		return "", fmt.Errorf("kube-apiserver.yaml lacks a valid annotation %s, which kubeadm needs: %w", endpointAnnotation, err)
+		return "", fmt.Errorf("kube-apiserver.yaml lacks a valid annotation %s, which kubeadm needs: %w", layout.EndpointAnnotation, err)
 	}
 	var node struct {
 		APIVersion string `json:"apiVersion"`

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -17,7 +18,7 @@ import (
 var manifestsScript string
 
 const (
-	apiServer = "kube-apiserver"
+	apiServer = layout.APIServer
 	// manifestsLimit is ample for four manifests in base64.
 	manifestsLimit = 1 << 20
 )

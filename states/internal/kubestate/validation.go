@@ -13,6 +13,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -98,7 +99,9 @@ func (v *validation) checkControlPlane(ctx context.Context, h *state.Host) error
 	if err := v.client.ProbeAPIServer(ctx, servers[h.Name], "/readyz", v.world.tunnel(h)); err != nil {
 		return fmt.Errorf("the API server on %s is not ready: %w", h.Name, err)
 	}
-	for _, component := range []struct{ name, port string }{{"kube-scheduler", "10259"}, {"kube-controller-manager", "10257"}} {
+	for _, component := range []struct{ name, port string }{
+		{layout.Scheduler, layout.SchedulerPort}, {layout.ControllerManager, layout.ControllerManagerPort},
+	} {
 		if err := v.checkComponent(ctx, h, component.name, component.port); err != nil {
 			return fmt.Errorf("%s on %s is not healthy: %w", component.name, h.Name, err)
 		}
