@@ -21,7 +21,7 @@ type Policy interface {
 	Admit(ctx context.Context, queue *Queue) (Ruling, error)
 }
 
-// A Surveyor is a Policy that can tell `orchd plan` how its conditions stand for the hosts that it will rule on.
+// A Surveyor is a Policy that can tell `orchd plan` whether its windows or gates are open for the hosts that it will rule on.
 type Surveyor interface {
 	Survey(ctx context.Context, hosts []*Host) []Standing
 	// Vacant reports whether it was given no condition, and so is not worth showing.
@@ -51,7 +51,7 @@ type Arranger interface {
 	Arrange(ctx context.Context, hosts []*Host) []*Host
 }
 
-// A Standing is how one condition stands now.
+// A Standing says whether one window or gate is open now.
 type Standing struct {
 	Subject string `json:"subject"`
 	Open    bool   `json:"open"`

@@ -15,9 +15,9 @@ var ErrStale = errors.New("orchd's view of the cluster is out of date")
 // It trails the API a little even at best. So it serves to choose and to wait, and never
 // as the last check before something that cannot be undone.
 type cache struct {
-	start sync.Once
-	stop  context.CancelFunc
-	bells bells
+	start   sync.Once
+	stop    context.CancelFunc
+	changes nodeChanges
 
 	mu        sync.RWMutex
 	cluster   clusterView

@@ -156,9 +156,9 @@ func (f *feed[O, I, M]) apply(event watch.Event) error {
 	}
 	switch raw := event.Object.(type) {
 	case *corev1.Node:
-		f.cache.bells.ring(raw.Name)
+		f.cache.changes.notify(raw.Name)
 	case *corev1.Pod:
-		f.cache.bells.ring(raw.Spec.NodeName)
+		f.cache.changes.notify(raw.Spec.NodeName)
 	}
 	f.version = object.GetResourceVersion()
 	return nil

@@ -35,12 +35,12 @@ func TestTheCacheSparesLooksButEndsNoWait(t *testing.T) {
 				t.Fatalf("%s: %d looks, want %d; ended: %v", when, looks.Load(), want, len(done) > 0)
 			}
 		}
-		time.Sleep(longestLull - time.Millisecond)
+		time.Sleep(longestSkip - time.Millisecond)
 		expect("while the cache foresees failure", 1)
 		time.Sleep(shortestPause / 2)
 		expect("once the cache has been believed long enough", 2)
 		hopeful.Store(true)
-		client.cache.bells.ring("w1")
+		client.cache.changes.notify("w1")
 		expect("when the Node changes", 3)
 		passes.Store(true)
 		must(t, <-done)
@@ -71,7 +71,7 @@ func TestWhenADrainNeedNotLook(t *testing.T) {
 		budget.Status.DisruptionsAllowed, budget.Status.DesiredHealthy = c.allowed, 2
 		view.budgets.put(&budget)
 		d := &drain{node: "w1", evicted: map[types.UID]bool{"uid-evicted": true}, refused: map[types.UID]bool{"uid-refused": true}}
-		if got := d.inVain(view); got != c.want {
+		if got := d.futile(view); got != c.want {
 			t.Errorf("%s: in vain is %v", name, got)
 		}
 	}

@@ -93,7 +93,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	bounded := newTurnstile(authenticated)
+	bounded := newLimitedTransport(authenticated)
 	api, err := kubernetes.NewForConfigAndClient(config, &http.Client{Transport: bounded, Timeout: requestTimeout})
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (c *Client) Drain(ctx context.Context, node string, options DrainOptions) (
 		client: c, node: node, options: options, seen: map[types.UID]bool{}, evicted: map[types.UID]bool{},
 		refused: map[types.UID]bool{}, rounds: map[string]int{}, budgets: budgetIndex{}, volumes: map[string]claimedVolume{},
 	}
-	err := c.pollNode(ctx, node, options.Waiting, d.advance, d.inVain)
+	err := c.pollNode(ctx, node, options.Waiting, d.advance, d.futile)
 	return d.result, err
 }
 
@@ -79,8 +79,8 @@ func (d *drain) advance(ctx context.Context) error {
 	return d.evictAll(ctx, leaving)
 }
 
-// inVain reports whether the drain could only go on waiting: for pods to stop, or for their budgets.
-func (d *drain) inVain(v *clusterView) (waits bool) {
+// futile reports whether the drain could only go on waiting: for pods to stop, or for their budgets.
+func (d *drain) futile(v *clusterView) (waits bool) {
 	if node := v.nodes[d.node]; node == nil || !node.Cordoned {
 		return false
 	}

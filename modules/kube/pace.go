@@ -30,15 +30,15 @@ var (
 	laterEvictions = rate.NewLimiter(retriesPerSecond, retriesPerSecond)
 )
 
-// A turnstile bounds the requests that await their answer. A watch counts only until it has begun.
-type turnstile struct {
+// A limitedTransport bounds the requests that await their answer. A watch counts only until it has begun.
+type limitedTransport struct {
 	next http.RoundTripper
-	// express holds the places for urgent requests.
-	places, express *semaphore.Weighted
+	// Urgent requests have places of their own.
+	places, urgentPlaces *semaphore.Weighted
 }
 
-func newTurnstile(next http.RoundTripper) turnstile {
-	return turnstile{next, semaphore.NewWeighted(parallelRequests), semaphore.NewWeighted(ParallelLastChecks)}
+func newLimitedTransport(next http.RoundTripper) limitedTransport {
+	return limitedTransport{next, semaphore.NewWeighted(parallelRequests), semaphore.NewWeighted(ParallelLastChecks)}
 }
 
 type urgency struct{}
@@ -47,10 +47,10 @@ type urgency struct{}
 func urgent(ctx context.Context) context.Context { return context.WithValue(ctx, urgency{}, true) }
 
 // RoundTrip implements http.RoundTripper.
-func (t turnstile) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	places := t.places
 	if request.Context().Value(urgency{}) != nil {
-		places = t.express
+		places = t.urgentPlaces
 	}
 	if err := places.Acquire(request.Context(), 1); err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ func TestASlowServerGetsFewRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const callers = 500
 		server := &stalledServer{answer: make(chan struct{})}
-		client := newTurnstile(server)
+		client := newLimitedTransport(server)
 		var calls sync.WaitGroup
 		for range callers {
 			//nolint:bodyclose // There is no response.

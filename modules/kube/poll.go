@@ -50,8 +50,8 @@ func Poll(ctx context.Context, waiting func(string), look func(context.Context) 
 	return poll(ctx, waiting, look, func() bool { return false })
 }
 
-// poll calls lull after each look, and needs no pause of its own if that has waited.
-func poll(ctx context.Context, waiting func(string), look func(context.Context) error, lull func() (waited bool)) error {
+// poll calls skipWhileFutile after each look, and needs no pause of its own if that has waited.
+func poll(ctx context.Context, waiting func(string), look func(context.Context) error, skipWhileFutile func() (waited bool)) error {
 	started := time.Now()
 	var last error
 	for {
@@ -65,7 +65,7 @@ func poll(ctx context.Context, waiting func(string), look func(context.Context) 
 		}
 		// A long wait eases off, but never costs more than a hundredth of its length.
 		eased := min(max(time.Since(started)/100, shortestPause), longestPause)
-		if lull() {
+		if skipWhileFutile() {
 			eased = 0
 		}
 		if ctx.Err() != nil || !pause(ctx, max(eased, laterLooks.Reserve().Delay())) {

@@ -78,7 +78,7 @@ func (m *memberRemoved) Apply(ctx context.Context, call *state.Call) (state.Outc
 			err = cluster.Remove(ctx, id, func(cause error) { call.Waiting("etcd to settle: %v", cause) })
 		}
 		asked = asked || errors.Is(err, etcd.ErrUnverified)
-		return forGood(err)
+		return permanentIfLast(err)
 	})
 	switch {
 	case err == nil:
@@ -89,16 +89,16 @@ func (m *memberRemoved) Apply(ctx context.Context, call *state.Call) (state.Outc
 	return state.Outcome{}, fmt.Errorf("%w to remove etcd member %s: %w", state.ErrRefused, id, err)
 }
 
-// forGood marks the refusal that waiting does not mend.
-func forGood(err error) error {
+// permanentIfLast marks the refusal that waiting does not mend.
+func permanentIfLast(err error) error {
 	if errors.Is(err, etcd.ErrLastMember) {
 		return state.Permanent(err)
 	}
 	return err
 }
 
-// wayOut says what is left to do once the quorum is lost.
-func wayOut(snapshots shelf) string {
+// lostQuorumAdvice says what is left to do once the quorum is lost.
+func lostQuorumAdvice(snapshots snapshotStore) string {
 	const advice = "no member can be removed without one: bring members back, or restore etcd as docs/removal.md describes, from "
 	if saved, err := snapshots.list(); err == nil && len(saved) > 0 {
 		return advice + "the newest snapshot, " + saved[len(saved)-1]

@@ -50,15 +50,15 @@ func (s *snapshot) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	return state.Verdict{Note: "save a snapshot in " + snapshots.dir}, nil
 }
 
-// look returns the cluster's shelf, and this run's snapshot if there is one.
-func (s *snapshot) look(ctx context.Context, call *state.Call) (shelf, string, error) {
+// look returns the cluster's snapshotStore, and this run's snapshot if there is one.
+func (s *snapshot) look(ctx context.Context, call *state.Call) (snapshotStore, string, error) {
 	ctx, cancel := context.WithTimeout(ctx, min(s.Timeout, patience))
 	defer cancel()
 	membership, err := confirmedMembership(ctx, s.site, call)
 	if err != nil {
-		return shelf{}, "", err
+		return snapshotStore{}, "", err
 	}
-	snapshots := shelfOf(s.site, membership.ClusterID)
+	snapshots := snapshotsOf(s.site, membership.ClusterID)
 	path, err := snapshots.find(call.Run.ID, s.Pin)
 	return snapshots, path, err
 }

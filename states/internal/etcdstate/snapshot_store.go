@@ -18,23 +18,23 @@ const (
 	pinnedSuffix = ".pinned.db"
 )
 
-// A shelf is the snapshots of one cluster, named etcd-CLUSTER-TIME-RUN.db.
+// A snapshotStore is the snapshots of one cluster, named etcd-CLUSTER-TIME-RUN.db.
 // Several clusters may share a state folder, and must not rotate each other's away.
-type shelf struct{ dir, prefix string }
+type snapshotStore struct{ dir, prefix string }
 
-func shelfOf(s *site.Site, cluster etcd.ID) shelf {
-	return shelf{snapshotDir(s), "etcd-" + cluster.String() + "-"}
+func snapshotsOf(s *site.Site, cluster etcd.ID) snapshotStore {
+	return snapshotStore{snapshotDir(s), "etcd-" + cluster.String() + "-"}
 }
 
 func snapshotDir(s *site.Site) string { return filepath.Join(s.StateDir(), "snapshots") }
 
 // SnapshotOf returns the snapshot of a run, whatever its cluster, or "".
 func SnapshotOf(s *site.Site, run string) string {
-	path, _ := shelf{snapshotDir(s), "etcd-"}.find(run, false) // a folder that cannot be read offers none
+	path, _ := snapshotStore{snapshotDir(s), "etcd-"}.find(run, false) // a folder that cannot be read offers none
 	return path
 }
 
-func (s shelf) path(taken time.Time, run string, pinned bool) string {
+func (s snapshotStore) path(taken time.Time, run string, pinned bool) string {
 	name := s.prefix + taken.UTC().Format("20060102T150405.000Z") + "-" + run
 	if pinned {
 		return filepath.Join(s.dir, name+pinnedSuffix)
@@ -43,12 +43,12 @@ func (s shelf) path(taken time.Time, run string, pinned bool) string {
 }
 
 // list returns the snapshots' paths, oldest first.
-func (s shelf) list() ([]string, error) {
+func (s snapshotStore) list() ([]string, error) {
 	paths, err := s.named(s.prefix)
 	return slices.DeleteFunc(paths, func(path string) bool { return !strings.HasSuffix(path, plainSuffix) }), err
 }
 
-func (s shelf) named(prefix string) ([]string, error) {
+func (s snapshotStore) named(prefix string) ([]string, error) {
 	entries, err := os.ReadDir(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -63,7 +63,7 @@ func (s shelf) named(prefix string) ([]string, error) {
 }
 
 // find returns the snapshot of a run, or "". A pinned one also serves where none is asked for.
-func (s shelf) find(run string, pinned bool) (string, error) {
+func (s snapshotStore) find(run string, pinned bool) (string, error) {
 	paths, err := s.list()
 	for _, path := range paths {
 		if strings.HasSuffix(path, "Z-"+run+pinnedSuffix) || !pinned && strings.HasSuffix(path, "Z-"+run+plainSuffix) {
@@ -75,7 +75,7 @@ func (s shelf) find(run string, pinned bool) (string, error) {
 
 // rotate leaves keep snapshots beside the pinned ones, and removes what killed runs left half written.
 // fresh stays even if the clock has been set back.
-func (s shelf) rotate(keep int, fresh string) error {
+func (s snapshotStore) rotate(keep int, fresh string) error {
 	paths, listErr := s.list()
 	partial, partialErr := s.named("." + s.prefix)
 	errs := []error{listErr, partialErr}

@@ -38,12 +38,12 @@ type gatesOpen struct {
 	// givenUp holds the names of the gates that have timed out for every host, in any state of the run,
 	// so that the later states do not wait for them all over again.
 	givenUp *sync.Map
-	// blockade is the present wait. The engine asks a state's policies one call at a time.
-	blockade blockade
+	// closedSpell is the present wait. The engine asks a state's policies one call at a time.
+	closedSpell closedSpell
 }
 
-// A blockade is a time in which the gates let no host start.
-type blockade struct {
+// A closedSpell is a time in which the gates let no host start.
+type closedSpell struct {
 	began, lastRead time.Time
 	reason          string
 }
@@ -86,25 +86,25 @@ func (p *gatesOpen) Admit(ctx context.Context, queue *state.Queue) (state.Ruling
 	if p.Vacant() || len(notBegun(queue.Candidates)) == 0 {
 		return state.Ruling{Start: queue.Candidates}, nil
 	}
-	switch unasked := time.Since(p.blockade.lastRead); {
+	switch unasked := time.Since(p.closedSpell.lastRead); {
 	case unasked < rereadAfter:
-		return state.Ruling{Wait: p.blockade.reason}, nil
+		return state.Ruling{Wait: p.closedSpell.reason}, nil
 	case unasked > forgetAfter:
-		p.blockade = blockade{}
+		p.closedSpell = closedSpell{}
 	}
 	readings := p.read(ctx)
 	ruling, known := rule(readings, queue.Candidates), p.alreadyGivenUp(readings)
 	if len(ruling.Start) > 0 {
-		p.blockade = blockade{}
+		p.closedSpell = closedSpell{}
 		return ruling, nil
 	}
 	now := time.Now()
 	// A host in flight may itself be what keeps a gate closed.
-	if p.blockade.began.IsZero() || len(queue.InFlight) > 0 {
-		p.blockade.began = now
+	if p.closedSpell.began.IsZero() || len(queue.InFlight) > 0 {
+		p.closedSpell.began = now
 	}
-	p.blockade.lastRead, p.blockade.reason = now, ruling.Wait
-	if len(queue.InFlight) == 0 && (known || now.Sub(p.blockade.began) >= p.Timeout) {
+	p.closedSpell.lastRead, p.closedSpell.reason = now, ruling.Wait
+	if len(queue.InFlight) == 0 && (known || now.Sub(p.closedSpell.began) >= p.Timeout) {
 		return p.giveUp(readings, queue.Candidates), nil
 	}
 	return ruling, nil
@@ -137,7 +137,7 @@ func (p *gatesOpen) alreadyGivenUp(readings []reading) (still bool) {
 }
 
 func (p *gatesOpen) giveUp(readings []reading, hosts []*state.Host) (ruling state.Ruling) {
-	p.blockade = blockade{}
+	p.closedSpell = closedSpell{}
 	for _, r := range readings {
 		if r.closedToAll != nil {
 			p.givenUp.Store(r.name, true)

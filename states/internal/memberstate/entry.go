@@ -25,7 +25,7 @@ type Entry struct {
 func (e *Entry) controlPlane() bool { return e.Role == state.RoleControlPlane }
 
 // checkFit lists what the spare lacks. With unprepared, it leaves out what may yet be put on the host.
-func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool, versionProblem string) error {
+func (e *Entry) checkFit(ctx context.Context, s *joinFacts, planes []kubeadm.Peer, unprepared bool, versionProblem string) error {
 	var problems []string
 	if versionProblem != "" {
 		problems = append(problems, versionProblem)
@@ -46,7 +46,7 @@ func (e *Entry) checkFit(ctx context.Context, s *survey, planes []kubeadm.Peer, 
 	return nil
 }
 
-func (e *Entry) gaps(ctx context.Context, s *survey, planes []kubeadm.Peer, unprepared bool) (problems []string, err error) {
+func (e *Entry) gaps(ctx context.Context, s *joinFacts, planes []kubeadm.Peer, unprepared bool) (problems []string, err error) {
 	seen := map[kubeadm.Gap]bool{}
 	for _, plane := range planes {
 		gaps, err := s.setup.Gaps(ctx, plane, s.spare)
@@ -91,7 +91,7 @@ func (e *Entry) controlPlanes(ctx context.Context, call *state.Call) ([]kubeadm.
 }
 
 // profile returns the labels and taints that the spare is to get, or nil for kubeadm's own.
-func (e *Entry) profile(ctx context.Context, s *survey) (*kube.Profile, error) {
+func (e *Entry) profile(ctx context.Context, s *joinFacts) (*kube.Profile, error) {
 	if e.Like == "" {
 		return nil, nil
 	}
@@ -102,7 +102,7 @@ func (e *Entry) profile(ctx context.Context, s *survey) (*kube.Profile, error) {
 	return profile, err
 }
 
-func (e *Entry) findProfile(ctx context.Context, s *survey) (*kube.Profile, error) {
+func (e *Entry) findProfile(ctx context.Context, s *joinFacts) (*kube.Profile, error) {
 	departure, err := departureOf(ctx, s.client, e.Like)
 	var model *kube.Node
 	if err == nil && e.Like != s.spare.Name {

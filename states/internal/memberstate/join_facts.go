@@ -13,8 +13,8 @@ import (
 	"orchd/states/site"
 )
 
-// A survey is all that a join rests on, at one moment.
-type survey struct {
+// joinFacts is all that a join rests on, at one moment.
+type joinFacts struct {
 	client *kube.Client
 	setup  *kubeadm.Setup
 	spare  kubeadm.Peer
@@ -22,8 +22,8 @@ type survey struct {
 	node *kube.Node
 }
 
-func takeSurvey(ctx context.Context, at *site.Site, h *state.Host) (s *survey, err error) {
-	s = &survey{}
+func readJoinFacts(ctx context.Context, at *site.Site, h *state.Host) (s *joinFacts, err error) {
+	s = &joinFacts{}
 	// The host first: a join that ends in between must not look like one without a Node.
 	if s.spare, err = examine(ctx, at, h); err != nil {
 		return nil, err
@@ -42,10 +42,10 @@ func examine(ctx context.Context, s *site.Site, h *state.Host) (kubeadm.Peer, er
 	return kubeadm.Peer{Name: h.Name, Runner: s.SSH(h), Machine: machine}, err
 }
 
-func (s *survey) joined() bool { return s.node != nil && s.spare.Enrolled && !s.spare.HalfJoined }
+func (s *joinFacts) joined() bool { return s.node != nil && s.spare.Enrolled && !s.spare.HalfJoined }
 
 // checkVacant refuses a host that a join, or the undoing of one, would take from a cluster.
-func (s *survey) checkVacant() error {
+func (s *joinFacts) checkVacant() error {
 	switch name := s.spare.Name; {
 	case s.spare.HalfJoined:
 		return nil
@@ -60,7 +60,7 @@ func (s *survey) checkVacant() error {
 }
 
 // versionProblem is "" if the spare is at the cluster's version.
-func (s *survey) versionProblem() string {
+func (s *joinFacts) versionProblem() string {
 	wanted := s.setup.Version()
 	if s.spare.Kubeadm == wanted && s.spare.Kubelet == wanted {
 		return ""
@@ -69,6 +69,6 @@ func (s *survey) versionProblem() string {
 }
 
 // release is what the spare needs to be at the cluster's version.
-func (s *survey) release() host.KubeRelease {
+func (s *joinFacts) release() host.KubeRelease {
 	return host.KubeRelease{Version: strings.TrimPrefix(s.setup.Version(), "v"), Names: []string{"kubeadm", "kubelet", "kubectl"}, Downgrade: true}
 }

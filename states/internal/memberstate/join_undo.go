@@ -37,7 +37,7 @@ func (j *join) abandon(ctx context.Context, call *state.Call) error {
 func (j *join) tidy(ctx context.Context, call *state.Call) error {
 	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
 	defer cancel()
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (j *join) tidy(ctx context.Context, call *state.Call) error {
 }
 
 // undo makes a spare of a half-joined host again, and does nothing to any other.
-func (j *join) undo(ctx context.Context, call *state.Call, s *survey) error {
+func (j *join) undo(ctx context.Context, call *state.Call, s *joinFacts) error {
 	if !s.spare.HalfJoined {
 		return nil
 	}

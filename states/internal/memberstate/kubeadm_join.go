@@ -43,7 +43,7 @@ func (j *join) Validate() error {
 }
 
 func (j *join) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -105,7 +105,7 @@ func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
 	if err := kubeadm.AwaitJoin(ctx, j.site.SSH(call.Host)); err != nil {
 		return "", err
 	}
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil || s.joined() {
 		return "", err
 	}
@@ -113,7 +113,7 @@ func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
 		if err := j.undo(ctx, call, s); err != nil {
 			return "", err
 		}
-		if s, err = takeSurvey(ctx, j.site, call.Host); err != nil {
+		if s, err = readJoinFacts(ctx, j.site, call.Host); err != nil {
 			return "", err
 		}
 	}
@@ -125,7 +125,7 @@ func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
 	return order.Run(ctx)
 }
 
-func (j *join) prepare(ctx context.Context, call *state.Call, s *survey) (order kubeadm.Join, err error) {
+func (j *join) prepare(ctx context.Context, call *state.Call, s *joinFacts) (order kubeadm.Join, err error) {
 	planes, err := j.controlPlanes(ctx, call)
 	if err != nil {
 		return order, err
@@ -172,7 +172,7 @@ func taintsOf(profile *kube.Profile) *[]kubeadm.Taint {
 
 // settleIn gives the new Node its labels and taints.
 func (j *join) settleIn(ctx context.Context, call *state.Call) error {
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func kubeadmJoinPackagesKind(s *site.Site) kit.Kind {
 type joinPackages struct{ site *site.Site }
 
 func (j *joinPackages) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	switch {
 	case err != nil:
 		return state.Verdict{}, err
@@ -39,7 +39,7 @@ func (j *joinPackages) Check(ctx context.Context, call *state.Call) (state.Verdi
 }
 
 func (j *joinPackages) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil {
 		return state.Outcome{}, err
 	}

@@ -27,7 +27,7 @@ type joinable struct {
 }
 
 func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	s, err := takeSurvey(ctx, j.site, call.Host)
+	s, err := readJoinFacts(ctx, j.site, call.Host)
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -51,7 +51,7 @@ func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 }
 
 // lastingVersionProblem is "" where a later step can bring the spare to the cluster's version.
-func (j *joinable) lastingVersionProblem(ctx context.Context, call *state.Call, s *survey) string {
+func (j *joinable) lastingVersionProblem(ctx context.Context, call *state.Call, s *joinFacts) string {
 	problem := s.versionProblem()
 	switch {
 	case problem == "" || j.Unprepared:

@@ -13,64 +13,64 @@ import (
 	"orchd/states/site"
 )
 
-// A standing is what is known of a host's place in etcd.
-type standing int
+// An etcdMembership is what is known of a host's place in etcd.
+type etcdMembership int
 
 const (
-	outsider standing = iota
+	outsider etcdMembership = iota
 	member
 	unsure
 )
 
 // assignRoles fills in the roles of a cluster's hosts, and which are spares.
 func assignRoles(ctx context.Context, s *site.Site, findings []*finding) {
-	standings := guessStandings(findings)
+	inEtcd := guessMemberships(findings)
 
 	// The site looks for etcd by role, and may go on reading these hosts: it gets copies.
 	provisional := make([]*state.Host, len(findings))
 	for i, f := range findings {
 		h := *f.host
-		h.Roles = f.roles(standings[i])
+		h.Roles = f.roles(inEtcd[i])
 		provisional[i] = &h
 	}
 	s.SetHosts(provisional)
 
 	mayPass := func(err error) bool { return !errors.Is(err, state.ErrPermanent) }
 	if membership, err := twice(ctx, mayPass, func() (*site.Membership, error) { return s.Membership(ctx) }); err == nil {
-		correctStandings(ctx, s, membership, findings, standings)
+		correctMemberships(ctx, s, membership, findings, inEtcd)
 	}
-	noteRoles(findings, standings)
+	noteRoles(findings, inEtcd)
 }
 
 // guessRoles fills in the roles without etcd's word, and reports true, where that word could not move a host
 // to another group: etcd is on the control planes and nowhere else, and no group picks its hosts by it.
 func guessRoles(findings []*finding, groups []inventory.Group) bool {
-	standings := guessStandings(findings)
+	inEtcd := guessMemberships(findings)
 	for i, f := range findings {
-		if standings[i] == unsure || f.controlPlane() != (standings[i] == member) {
+		if inEtcd[i] == unsure || f.controlPlane() != (inEtcd[i] == member) {
 			return false
 		}
 	}
 	if slices.ContainsFunc(groups, func(g inventory.Group) bool { return !g.IsDefault() && mayTestEtcd.MatchString(g.Target.String()) }) {
 		return false
 	}
-	noteRoles(findings, standings)
+	noteRoles(findings, inEtcd)
 	return true
 }
 
 // mayTestEtcd matches a target that names etcd, or that has a pattern for roles.
 var mayTestEtcd = regexp.MustCompile(`etcd|P@roles|roles:\S*[*?\[]`)
 
-func noteRoles(findings []*finding, standings []standing) {
+func noteRoles(findings []*finding, inEtcd []etcdMembership) {
 	for i, f := range findings {
-		f.host.Roles = f.roles(standings[i])
-		if f.node == nil && f.returnsAs == "" && standings[i] == outsider {
+		f.host.Roles = f.roles(inEtcd[i])
+		if f.node == nil && f.returnsAs == "" && inEtcd[i] == outsider {
 			f.host.Spare, f.host.MayBecome = true, f.declared
 		}
 	}
 }
 
-func (f *finding) roles(inEtcd standing) []string {
+func (f *finding) roles(inEtcd etcdMembership) []string {
 	var roles []string
 	if f.controlPlane() {
 		roles = append(roles, state.RoleControlPlane)
@@ -90,26 +90,26 @@ func (f *finding) controlPlane() bool {
 
 func (f *finding) hasManifest() bool { return f.report != nil && f.report.EtcdManifest }
 
-// guessStandings does without etcd's word, and errs toward the member.
-func guessStandings(findings []*finding) []standing {
+// guessMemberships does without etcd's word, and errs toward the member.
+func guessMemberships(findings []*finding) []etcdMembership {
 	stacked := slices.ContainsFunc(findings, func(f *finding) bool { return f.controlPlane() && f.hasManifest() })
 	external := !stacked && slices.ContainsFunc(findings, func(f *finding) bool { return f.controlPlane() && f.report != nil })
 
-	standings := make([]standing, len(findings))
+	inEtcd := make([]etcdMembership, len(findings))
 	for i, f := range findings {
 		declared := slices.Contains(f.declared, state.RoleEtcd)
 		switch {
 		case f.hasManifest(), f.controlPlane() && f.report == nil && !external, declared && !stacked:
-			standings[i] = member
+			inEtcd[i] = member
 		case f.node == nil && (declared || f.report == nil || !stacked):
-			standings[i] = unsure
+			inEtcd[i] = unsure
 		}
 	}
-	return standings
+	return inEtcd
 }
 
-// correctStandings replaces the guesses by what the member list says.
-func correctStandings(ctx context.Context, s *site.Site, membership *site.Membership, findings []*finding, standings []standing) {
+// correctMemberships replaces the guesses by what the member list says.
+func correctMemberships(ctx context.Context, s *site.Site, membership *site.Membership, findings []*finding, inEtcd []etcdMembership) {
 	claimed := map[etcd.ID]bool{}
 	var unmatched []int
 	for i, f := range findings {
@@ -118,7 +118,7 @@ func correctStandings(ctx context.Context, s *site.Site, membership *site.Member
 			unmatched = append(unmatched, i)
 			continue
 		}
-		standings[i] = member // also with two matches, which the kinds report
+		inEtcd[i] = member // also with two matches, which the kinds report
 		if err == nil {
 			claimed[found.ID] = true
 			f.host.Facts = overlay(f.host.Facts, map[string]string{site.PeerFact: strings.Join(found.PeerHosts(), " ")})
@@ -131,9 +131,9 @@ func correctStandings(ctx context.Context, s *site.Site, membership *site.Member
 	for _, i := range unmatched {
 		f := findings[i]
 		// A member that matches no host may be on one that looks like a member, or whose addresses are unknown.
-		mayOwnStray := strays && (f.hasManifest() || f.report == nil && (standings[i] == member || f.node == nil))
+		mayOwnStray := strays && (f.hasManifest() || f.report == nil && (inEtcd[i] == member || f.node == nil))
 		if !mayOwnStray {
-			standings[i] = outsider
+			inEtcd[i] = outsider
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 func WritePlan(w io.Writer, o *Outline) {
 	fmt.Fprintln(w, withNote("Plan for "+o.Name, o.Description))
 	writePrechecks(w, o)
-	writeStandings(w, o)
+	writeWindowsAndGates(w, o)
 	for _, s := range o.States {
 		if s.hasWork() && !s.Precheck {
 			writeState(w, s)
@@ -52,7 +52,7 @@ func writePrechecks(w io.Writer, o *Outline) {
 	}
 }
 
-func writeStandings(w io.Writer, o *Outline) {
+func writeWindowsAndGates(w io.Writer, o *Outline) {
 	if len(o.Standings) > 0 {
 		fmt.Fprintln(w, "\nWindows and gates, as they stand now")
 	}

@@ -155,11 +155,11 @@ func (e Ending) writeVerdict(w io.Writer, style Style) {
 	case h.Result == journal.Refused:
 		verdict("Refused", " by a pre-check. Nothing was changed.")
 	case h.Result == journal.Failed:
-		verdict("Failed", " after %s.%s", took(h.Span), e.standing(t))
+		verdict("Failed", " after %s.%s", took(h.Span), e.hostsLeft(t))
 	case h.Result == journal.Interrupted:
-		verdict("Interrupted", " after %s.%s", took(h.Span), e.standing(t))
+		verdict("Interrupted", " after %s.%s", took(h.Span), e.hostsLeft(t))
 	case h.Result == journal.Aborted:
-		verdict("Aborted", ".%s", e.standing(t))
+		verdict("Aborted", ".%s", e.hostsLeft(t))
 	case h.Result == journal.Partial:
 		verdict("Done", " in %s, with %s left out: %s.", took(h.Span), count(len(h.LeftOut), "host"), changed)
 	case slices.ContainsFunc(h.States, func(s *journal.StateHistory) bool { return s.Result == journal.Changed || s.Result == journal.Failed }):
@@ -169,8 +169,8 @@ func (e Ending) writeVerdict(w io.Writer, style Style) {
 	}
 }
 
-// standing says how the hosts were left.
-func (e Ending) standing(t tally) (text string) {
+// hostsLeft says how the hosts were left.
+func (e Ending) hostsLeft(t tally) (text string) {
 	halfway := make([]string, len(t.begun))
 	for i, host := range t.begun {
 		halfway[i] = host + e.whereabouts(host)

@@ -16,7 +16,7 @@ type tally struct {
 	changed, begun, toDo []string
 }
 
-type hostStanding struct{ changed, begun, toDo, failed bool }
+type hostProgress struct{ changed, begun, toDo, failed bool }
 
 // newTally takes a nil plan for one without work.
 func newTally(p *plan.Plan, h *journal.History) (t tally) {
@@ -31,7 +31,7 @@ func newTally(p *plan.Plan, h *journal.History) (t tally) {
 		skipped[s.Name] = s.Result == journal.Skipped
 	}
 	var names []string
-	standings := map[string]*hostStanding{}
+	progress := map[string]*hostProgress{}
 	for s, task := range p.Tasks {
 		name := hostName(task)
 		past := h.Task(s.Name, name)
@@ -43,14 +43,14 @@ func newTally(p *plan.Plan, h *journal.History) (t tally) {
 		if name == "" {
 			continue
 		}
-		if standings[name] == nil {
-			standings[name], names = &hostStanding{}, append(names, name)
+		if progress[name] == nil {
+			progress[name], names = &hostProgress{}, append(names, name)
 		}
-		standings[name].add(s, past)
+		progress[name].add(s, past)
 	}
 	for _, name := range names {
-		if standing := standings[name]; !leftOut[name] || standing.begun {
-			t.addHost(name, standing)
+		if host := progress[name]; !leftOut[name] || host.begun {
+			t.addHost(name, host)
 		}
 	}
 	return t
@@ -72,7 +72,7 @@ func (t *tally) addSteps(task *plan.Task, past *journal.TaskHistory) {
 	}
 }
 
-func (h *hostStanding) add(s *plan.State, past *journal.TaskHistory) {
+func (h *hostProgress) add(s *plan.State, past *journal.TaskHistory) {
 	switch {
 	case past.Result.Succeeded():
 		h.changed = h.changed || past.Result == journal.Changed
@@ -84,7 +84,7 @@ func (h *hostStanding) add(s *plan.State, past *journal.TaskHistory) {
 	}
 }
 
-func (t *tally) addHost(name string, h *hostStanding) {
+func (t *tally) addHost(name string, h *hostProgress) {
 	t.hosts++
 	if h.failed {
 		t.failed++
