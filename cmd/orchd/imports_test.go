@@ -14,6 +14,8 @@ func TestImportsRunOneWay(t *testing.T) {
 		"orchd/modules":   {"orchd/cmd", "orchd/engine", "orchd/states"},
 		"orchd/cmd/orchd": {"orchd/cmd/internal/sandbox", "orchd/cmd/orchd-sandbox", "mvdan.cc/sh", "go.etcd.io/etcd/server"},
 	}
+	// The contract of the kinds, and the one HTTP client. What these import is checked all the same.
+	exempt := map[string]string{"orchd/states": "orchd/engine/state", "orchd/engine": "orchd/modules/web"}
 	within := func(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "orchd/...").Output()
 	if err != nil {
@@ -29,7 +31,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			checked[root] = true
 			for _, dependency := range paths[1:] {
 				for _, ban := range banned {
-					if within(dependency, ban) && (root != "orchd/states" || dependency != "orchd/engine/state") {
+					if within(dependency, ban) && dependency != exempt[root] {
 						t.Errorf("%s depends on %s", paths[0], dependency)
 					}
 				}

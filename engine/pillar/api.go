@@ -3,17 +3,15 @@ package pillar
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
 	"orchd/engine/document"
+	"orchd/modules/web"
 )
 
 const defaultTimeout = 5 * time.Second
@@ -43,78 +41,39 @@ func (a *API) name() string {
 
 // fetch returns the API's object. Its errors quote neither credentials nor the reply.
 func (a *API) fetch(ctx context.Context) (*document.Node, error) {
-	timeout := cmp.Or(a.Timeout, defaultTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	body, err := a.get(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("timed out after %s", timeout)
-	}
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		err = urlErr.Err // Its own text holds the whole URL.
-	}
+	endpoint, err := a.endpoint()
 	if err != nil {
 		return nil, err
 	}
-	return parseReply(body)
+	switch body, err := endpoint.Get(ctx); {
+	case errors.Is(err, web.ErrNoAnswer):
+		return nil, fmt.Errorf("timed out after %s", endpoint.Timeout)
+	case errors.Is(err, web.ErrTooLarge):
+		return nil, ErrReplyTooLarge
+	case err != nil:
+		return nil, err
+	default:
+		return parseReply(body)
+	}
 }
 
-func (a *API) get(ctx context.Context) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Accept", "application/json")
-	if err := a.authorize(request); err != nil {
-		return nil, err
-	}
-	client, err := a.client()
-	if err != nil {
-		return nil, err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("HTTP status %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, document.MaxSize+1))
-	if err != nil {
-		return nil, fmt.Errorf("the reply is cut off: %w", err)
-	}
-	return body, nil
-}
-
-func (a *API) client() (*http.Client, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if a.CAFile != "" {
-		bundle, err := document.ReadFile(a.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca_file: %w", err)
-		}
-		roots := x509.NewCertPool()
-		if !roots.AppendCertsFromPEM(bundle) {
-			return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", a.CAFile)
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	}
-	// A redirect could carry the credentials elsewhere, so it counts as any other bad status.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport, CheckRedirect: stay}, nil
-}
-
-func (a *API) authorize(request *http.Request) error {
+// endpoint reads the files as it does all of the user's, so they may be in UTF-16.
+func (a *API) endpoint() (web.Endpoint, error) {
 	token, tokenErr := readCredential("token_file", a.TokenFile)
 	username, usernameErr := readCredential("username_file", a.UsernameFile)
 	password, passwordErr := readCredential("password_file", a.PasswordFile)
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
-	} else if username != "" || password != "" {
-		request.SetBasicAuth(username, password)
+	endpoint := web.Endpoint{
+		URL: a.URL, CAFile: a.CAFile, Accept: "application/json", Timeout: cmp.Or(a.Timeout, defaultTimeout),
+		Token: web.Secret{Text: token}, Username: username, Password: web.Secret{Text: password},
 	}
-	return cmp.Or(tokenErr, usernameErr, passwordErr)
+	if a.CAFile != "" {
+		bundle, err := document.ReadFile(a.CAFile)
+		if err != nil {
+			return endpoint, fmt.Errorf("ca_file: %w", err)
+		}
+		endpoint.CA = string(bundle)
+	}
+	return endpoint, cmp.Or(tokenErr, usernameErr, passwordErr)
 }
 
 func readCredential(key, path string) (string, error) {

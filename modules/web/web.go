@@ -1,4 +1,5 @@
 // Package web makes single HTTP requests from the admin node, to services that the operator names.
+// It imports nothing of orchd's, and is the one module that the engine may use.
 package web
 
 import (
@@ -19,6 +20,12 @@ import (
 
 const maxReply = 32 << 20
 
+// The failures that a caller may want to tell apart.
+var (
+	ErrNoAnswer = errors.New("no answer")
+	ErrTooLarge = fmt.Errorf("the reply is larger than %d MiB", maxReply>>20)
+)
+
 // An Endpoint is a URL, and how to be let in there. Its files are read for each request, so
 // credentials may be rotated during a run. Errors quote neither the URL's path nor a credential.
 type Endpoint struct {
@@ -27,6 +34,10 @@ type Endpoint struct {
 	Username        string
 	// Timeout bounds the whole request.
 	Timeout time.Duration
+	// Accept, if set, is the media type to ask for.
+	Accept string
+	// CA is the content of CAFile, for a caller that has read it already.
+	CA string
 }
 
 // A Secret is given as Text, or is the one line in File.
@@ -71,7 +82,7 @@ func (e Endpoint) do(ctx context.Context, method string, body []byte) ([]byte, e
 	defer cancel()
 	reply, err := e.exchange(ctx, method, body)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("no answer within %s", e.Timeout)
+		return nil, fmt.Errorf("%w within %s", ErrNoAnswer, e.Timeout)
 	}
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // Its own text holds the whole URL.
@@ -91,6 +102,9 @@ func (e Endpoint) exchange(ctx context.Context, method string, body []byte) ([]b
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "orchd")
+	if e.Accept != "" {
+		request.Header.Set("Accept", e.Accept)
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -111,9 +125,12 @@ func (e Endpoint) exchange(ctx context.Context, method string, body []byte) ([]b
 	}
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	if len(reply) > maxReply {
-		return nil, fmt.Errorf("the reply is larger than %d MiB", maxReply>>20)
+		return nil, ErrTooLarge
 	}
-	return reply, err
+	if err != nil {
+		return nil, fmt.Errorf("the reply is cut off: %w", err)
+	}
+	return reply, nil
 }
 
 func (e Endpoint) authorize(request *http.Request) error {
@@ -127,7 +144,7 @@ func (e Endpoint) authorize(request *http.Request) error {
 	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
-	} else if e.Username != "" {
+	} else if e.Username != "" || password != "" {
 		request.SetBasicAuth(e.Username, password)
 	}
 	return nil
@@ -141,7 +158,10 @@ func (e Endpoint) client() (*http.Client, error) {
 		return client, nil
 	}
 	transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	pem, err := os.ReadFile(e.CAFile)
+	pem, err := []byte(e.CA), error(nil)
+	if e.CA == "" {
+		pem, err = os.ReadFile(e.CAFile)
+	}
 	if err == nil && !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
 		err = fmt.Errorf("%s holds no PEM certificate", e.CAFile)
 	}
