@@ -49,9 +49,10 @@ type Host struct {
 	LoginError string `json:"login_error,omitempty"`
 	// Down is why the host is out of service: it is not up, its Node is not Ready, or it is quarantined.
 	Down string `json:"down,omitempty"`
-	// Unfinished says that an earlier run cordoned the Node and never put it back.
+	// Unfinished says that an earlier run cordoned the Node, and nobody has put it back.
 	Unfinished bool `json:"unfinished,omitempty"`
-	// Uncordoned says that somebody has since lifted that cordon, so the Node is in service.
+	// Uncordoned says that somebody has lifted an earlier run's cordon, so the Node is in service.
+	// Only a host in a stored run can be both this and Unfinished.
 	Uncordoned bool `json:"uncordoned,omitempty"`
 	// Rebooted says that the earlier run also rebooted it, and that nothing has come since that asks for another reboot.
 	Rebooted bool `json:"rebooted,omitempty"`

@@ -63,6 +63,10 @@ func (p *nodePatch) setHold(hold Hold) error {
 	return err
 }
 
+// HoldLifted reports whether somebody has uncordoned a Node that orchd held, and so put it back in service.
+// What is left of the Hold is then only to be cleaned up. A half-recreated Node is never in service.
+func (n Node) HoldLifted() bool { return n.Hold != nil && !n.Cordoned && !n.Recreating() }
+
 // HeldBy reports whether Cordon with these arguments has nothing to do.
 func (n Node) HeldBy(run string, exclude bool) bool {
 	return n.Hold != nil && n.Hold.Run == run && n.Cordoned && (!exclude || n.excluded())
@@ -81,6 +85,9 @@ func (c *Client) Cordon(ctx context.Context, name, run string, exclude bool) err
 			return nil
 		}
 		hold := adopt(node.Hold, run)
+		if node.HoldLifted() && node.Hold.Run != run {
+			hold = Hold{Run: run, Excluded: hold.Excluded} // the label is still orchd's to remove
+		}
 		if !node.Cordoned {
 			hold.Cordoned, hold.Since, patch.Spec.Unschedulable = true, c.servers.now().UTC().Truncate(time.Second), new(true)
 			hold.Drained = false

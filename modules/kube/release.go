@@ -32,6 +32,25 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 	})
 }
 
+// dropLiftedHolds takes the Hold, and the label that keeps load balancers away, off those of the Nodes that are back in service.
+func (c *Client) dropLiftedHolds(ctx context.Context, nodes []Node) (failures error) {
+	for _, listed := range nodes {
+		if !listed.HoldLifted() {
+			continue
+		}
+		err := c.editNode(ctx, listed.Name, func(node Node, patch *nodePatch) error {
+			if node.HoldLifted() {
+				patch.undo(node)
+			}
+			return nil
+		})
+		if !errors.Is(err, ErrNotFound) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
 // Release undoes the Hold of a run that gave up before it disrupted the Node.
 // Where the Node may be unfit all the same, the Hold stays and the error says why.
 func (c *Client) Release(ctx context.Context, name, run string) error {

@@ -47,14 +47,18 @@ func (c *Client) TaintWaiting(ctx context.Context, names func() []string) error 
 	}
 	c.marks.tainted = true
 	c.marks.made.Store(true)
-	return c.setWaiting(ctx, sets.New(names()...))
-}
-
-func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error {
-	nodes, err := persist(ctx, c.timing.outage, func() ([]Node, error) { return c.listNodes(ctx, "") })
+	nodes, err := c.allNodes(ctx)
 	if err != nil {
 		return err
 	}
+	return c.setWaiting(ctx, nodes, sets.New(names()...))
+}
+
+func (c *Client) allNodes(ctx context.Context) ([]Node, error) {
+	return persist(ctx, c.timing.outage, func() ([]Node, error) { return c.listNodes(ctx, "") })
+}
+
+func (c *Client) setWaiting(ctx context.Context, nodes []Node, wanted sets.Set[string]) error {
 	edit := func(node Node, patch *nodePatch) {
 		if _, done := c.marks.done.Load(node.Name); done || !wanted.Has(node.Name) {
 			patch.dropWaitingTaint(node)
@@ -85,7 +89,7 @@ func (c *Client) setWaiting(ctx context.Context, wanted sets.Set[string]) error 
 // Marked reports whether this Client has tainted a Node or scaled a Deployment.
 func (c *Client) Marked() bool { return c.marks.made.Load() }
 
-// Sweep removes every taint of TaintWaiting and ends every surge, whichever run they are from.
+// Sweep removes every taint of TaintWaiting and every lifted Hold, and ends every surge, whichever run they are from.
 // The caller must hold the lock.
 func (c *Client) Sweep(ctx context.Context) error {
 	c.marks.tainting.Lock()
@@ -94,7 +98,10 @@ func (c *Client) Sweep(ctx context.Context) error {
 	var surges error
 	var both sync.WaitGroup
 	both.Go(func() { surges = c.endAllSurges(ctx) })
-	taints := c.setWaiting(ctx, nil)
+	nodes, err := c.allNodes(ctx)
+	if err == nil {
+		err = errors.Join(c.setWaiting(ctx, nodes, nil), c.dropLiftedHolds(ctx, nodes))
+	}
 	both.Wait()
-	return errors.Join(taints, surges)
+	return errors.Join(err, surges)
 }

@@ -74,7 +74,7 @@ func earlierHolds(ctx context.Context, client *kube.Client, run string) (map[str
 	nodes, err := client.Nodes(ctx)
 	leftBy := map[string]string{}
 	for _, node := range nodes {
-		if node.Hold != nil && node.Hold.Run != run {
+		if node.Hold != nil && node.Hold.Run != run && !node.HoldLifted() {
 			leftBy[node.Name] = node.Hold.Run
 		}
 	}

@@ -45,7 +45,7 @@ func TestConditionAndReasons(t *testing.T) {
 		"no signal":      {ready, host.Report{RebootUnknown: "why"}, nil, state.Host{Up: true, UpdateUnknown: "why"}},
 		"quarantined":    {kube.Node{Quarantined: true, Hold: held}, host.Report{}, nil, state.Host{Up: true, Down: "quarantined"}},
 		"uncordoned by hand": {kube.Node{Ready: true, Hold: held}, host.Report{}, nil,
-			state.Host{Up: true, Unfinished: true, Uncordoned: true, NeedsUpdate: true, Reasons: []string{"left unfinished by run r1"}}},
+			state.Host{Up: true, Uncordoned: true}},
 		"left broken": {kube.Node{Cordoned: true, Hold: held}, host.Report{RebootUnknown: "why"}, nil,
 			state.Host{Up: true, Down: "its Node is not Ready", Unfinished: true, NeedsUpdate: true, Reasons: []string{"left unfinished by run r1"}}},
 		"stale": {ready, host.Report{RebootNeeded: true, RebootReason: "so", Pending: strings.Fields("a b c d e f g")}, nil,

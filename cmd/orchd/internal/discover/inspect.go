@@ -88,8 +88,12 @@ func (f *finding) noteCondition(localBootID string) {
 	var bootID string
 	if f.node != nil {
 		bootID = f.node.BootID
-		h.Unfinished = f.node.Hold != nil && !f.node.Quarantined
-		h.Uncordoned = h.Unfinished && !f.node.Cordoned && !h.Recreating
+		h.Uncordoned = f.node.HoldLifted() && !h.Recreating
+		h.Unfinished = f.node.Hold != nil && !f.node.Quarantined && !h.Uncordoned
+		// The run that rebooted this control plane may have stopped before it could record the debt.
+		if h.Uncordoned && f.node.ControlPlane && f.node.Hold.BootID != "" && f.node.Hold.BootID != bootID {
+			h.MigrationDue = true
+		}
 	}
 	if f.report != nil {
 		bootID, h.Facts = f.report.BootID, f.report.Facts

@@ -148,8 +148,8 @@ func (e Ending) writeVerdict(w io.Writer, style Style) {
 		fmt.Fprintf(w, "%s%s\n", style.paint(colorOf(h.Result), word), fmt.Sprintf(format, args...))
 	}
 	changed := "no host changed"
-	if len(t.changed) > 0 {
-		changed = fmt.Sprintf("%s changed (%s)", count(len(t.changed), "host"), some(t.changed))
+	if hosts := slices.Concat(t.changed, t.changedThenLeftOut); len(hosts) > 0 {
+		changed = fmt.Sprintf("%s changed (%s)", count(len(hosts), "host"), some(hosts))
 	}
 	switch {
 	case h.Result == journal.Refused:

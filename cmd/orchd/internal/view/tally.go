@@ -6,6 +6,7 @@ import (
 
 	"orchd/engine/journal"
 	"orchd/engine/plan"
+	"orchd/engine/state"
 )
 
 // A tally is how far a run has come. Pre-checks, skipped states and work that was left out do not count.
@@ -14,9 +15,15 @@ type tally struct {
 	steps, stepsDone int
 	// changed hosts have no work left; begun ones are in the middle of a state; the others with work left are toDo.
 	changed, begun, toDo []string
+	// changedThenLeftOut hosts were changed in one state, and left out of a later one.
+	changedThenLeftOut []string
 }
 
-type hostProgress struct{ changed, begun, toDo, failed bool }
+type hostProgress struct {
+	changed, begun, toDo, failed bool
+	// touched is false where the change was elsewhere, as a snapshot is.
+	touched bool
+}
 
 // newTally takes a nil plan for one without work.
 func newTally(p *plan.Plan, h *journal.History) (t tally) {
@@ -46,11 +53,13 @@ func newTally(p *plan.Plan, h *journal.History) (t tally) {
 		if progress[name] == nil {
 			progress[name], names = &hostProgress{}, append(names, name)
 		}
-		progress[name].add(s, past)
+		progress[name].add(s, task, past)
 	}
 	for _, name := range names {
 		if host := progress[name]; !leftOut[name] || host.begun {
 			t.addHost(name, host)
+		} else if host.touched {
+			t.changedThenLeftOut = append(t.changedThenLeftOut, name)
 		}
 	}
 	return t
@@ -72,10 +81,11 @@ func (t *tally) addSteps(task *plan.Task, past *journal.TaskHistory) {
 	}
 }
 
-func (h *hostProgress) add(s *plan.State, past *journal.TaskHistory) {
+func (h *hostProgress) add(s *plan.State, task *plan.Task, past *journal.TaskHistory) {
 	switch {
 	case past.Result.Succeeded():
 		h.changed = h.changed || past.Result == journal.Changed
+		h.touched = h.touched || past.Result == journal.Changed && hasStep(task, changesItsHost)
 	case s.Optional && past.Result != "":
 	case len(past.Steps) > 0:
 		h.begun, h.failed = true, h.failed || past.Result == journal.Failed
@@ -101,4 +111,8 @@ func (t *tally) addHost(name string, h *hostProgress) {
 
 func hasStep(task *plan.Task, matches func(*plan.Step) bool) bool {
 	return slices.ContainsFunc(slices.Concat(task.Steps, task.Cleanup), func(step *plan.Step) bool { return step != nil && matches(step) })
+}
+
+func changesItsHost(step *plan.Step) bool {
+	return step.Traits().Has(state.Login|state.Prepares|state.Disrupts|state.Restores) && !step.Traits().Has(state.Looks)
 }
