@@ -88,7 +88,7 @@ func (f *finding) noteCondition(localBootID string) {
 	var bootID string
 	if f.node != nil {
 		bootID = f.node.BootID
-		h.Uncordoned = f.node.HoldLifted() && !h.Recreating
+		h.Uncordoned = f.node.HoldLifted() && !f.node.Quarantined && !h.Recreating
 		h.Unfinished = f.node.Hold != nil && !f.node.Quarantined && !h.Uncordoned
 		// The run that rebooted this control plane may have stopped before it could record the debt.
 		if h.Uncordoned && f.node.ControlPlane && f.node.Hold.BootID != "" && f.node.Hold.BootID != bootID {
