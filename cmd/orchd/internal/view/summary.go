@@ -68,7 +68,7 @@ func WriteSummary(w io.Writer, style Style, e Ending) {
 func (e Ending) whatCordonsMean() string {
 	if e.History.Result == journal.OK || e.History.Result == journal.Partial {
 		return "Such a node takes no new pods, and the next update takes it for unfinished and may reboot it. " +
-			"To put it back as it is, run a kube.uncordon step on it."
+			"To put it back as it is, use `kubectl uncordon` or a kube.uncordon step."
 	}
 	return "Such a node takes no new pods until it is put back."
 }
