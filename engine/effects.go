@@ -52,7 +52,7 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 
 func (d *Driver) call(w sched.Work, reporter state.Reporter) *state.Call {
 	key := fmt.Sprintf("%s-%d-%d-%d-%d", d.Run.ID, w.ID.State, w.ID.Task, w.Where.Step, w.Where.Attempt)
-	return &state.Call{Run: d.Run, Host: w.Task.Host, Key: key, Memo: w.Memo, Reporter: reporter}
+	return &state.Call{Run: d.Run, Host: w.Task.Host, Key: key, Memo: w.Memo, Ending: string(w.Ending), Reporter: reporter}
 }
 
 func (l *loop) reporter(where journal.Record) state.Reporter {

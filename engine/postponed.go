@@ -17,7 +17,7 @@ func PostponedUntil(p *plan.Plan) (earliest time.Time) {
 	held := make([]bool, len(p.States))
 	for i, s := range p.States {
 		held[i] = slices.ContainsFunc(slices.Concat(s.Require, s.OnChanges, s.OnFail, s.After), func(j int) bool { return held[j] })
-		if held[i] || s.Precheck || len(s.Partitions) == 0 {
+		if held[i] || s.Precheck || s.First || s.Last || len(s.Partitions) == 0 {
 			continue
 		}
 		until := statePostponedUntil(s)

@@ -71,7 +71,7 @@ func lookingPrechecks(p *plan.Plan) *plan.Plan {
 	reduced := &plan.Plan{Name: p.Name}
 	for _, s := range p.States {
 		copied := *s
-		copied.Partitions, copied.Admit = nil, nil
+		copied.Partitions, copied.Admit, copied.First = nil, nil, false
 		reduced.States = append(reduced.States, &copied)
 		for _, partition := range s.Partitions {
 			if tasks := lookingTasks(partition); s.Precheck && len(tasks) > 0 {
@@ -124,15 +124,20 @@ func (d *Driver) Preview(ctx context.Context) map[*plan.Task][]Outlook {
 
 func (d *Driver) previewTask(ctx context.Context, task *plan.Task) []Outlook {
 	outlooks := make([]Outlook, len(task.Steps))
-	lastGuarded := -1
+	lastGuarded, lastUntriggered := -1, -1
 	for i, step := range task.Steps {
 		if step.Guards != nil {
 			lastGuarded = max(lastGuarded, i+step.Covers)
 		}
+		if step.OnChanges != nil && !slices.ContainsFunc(step.OnChanges, func(back int) bool { return outlooks[i-back].Prospect != Satisfied }) {
+			lastUntriggered = max(lastUntriggered, i+step.Covers)
+		}
 		switch {
+		case i <= lastUntriggered:
+			outlooks[i] = Outlook{Satisfied, "nothing that it waits on would change"}
 		case i <= lastGuarded:
 			outlooks[i] = Outlook{WouldRun, "if its guards allow"}
-		case step.Traits().Has(state.Looks | state.Prepares | state.Restores):
+		case step.Kind == nil, step.Traits().Has(state.Looks | state.Prepares | state.Restores):
 			// What these find depends on the steps before them.
 			outlooks[i] = Outlook{Prospect: WouldRun}
 		default:

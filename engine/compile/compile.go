@@ -35,14 +35,20 @@ type compiler struct {
 	faults   diag.List
 	reported map[diag.Pos]bool
 	// root is the scope of the main file.
-	root   *expr.Scope
+	root *expr.Scope
+	// commonVars and hostVars are its variables: those that every host shares, and the others.
+	commonVars expr.Record
+	hostVars   []expr.Variable
+	scopes     map[*state.Host]*expr.Scope
+	// rounds counts those of for_each in the task at hand.
+	rounds int
 	byName map[string]*state.Host
 	// passedOver holds the hosts that --group and --limit do not select.
 	passedOver map[*state.Host]bool
 	absences
 
 	// shared holds the steps that are the same for every host.
-	shared map[*stepSpec][]*plan.Step
+	shared map[*stepSpec][]draft
 	// digests has a digest of the arguments of each State and Policy.
 	digests  map[any]digest
 	contents map[string]fileContent
@@ -66,7 +72,7 @@ func (o *Orchestration) Compile(inputs Inputs) (*plan.Plan, error) {
 		return nil, err
 	}
 	world := expr.World{Pillar: c.Pillar, Hosts: c.Hosts, Groups: c.Groups, Hooks: o.configuredHooks(), Offline: c.Offline}
-	c.root = c.enter(o.header, values, frame{scope: expr.NewScope(world)})
+	c.enterMain(values, expr.NewScope(world))
 	compiled := c.plan()
 	if err := c.faults.Err(); err != nil {
 		return nil, err
@@ -79,8 +85,8 @@ func newCompiler(o *Orchestration, inputs Inputs) *compiler {
 	c := &compiler{
 		Orchestration: o, Inputs: inputs,
 		reported: map[diag.Pos]bool{}, byName: map[string]*state.Host{}, passedOver: map[*state.Host]bool{},
-		absences: newAbsences(),
-		shared:   map[*stepSpec][]*plan.Step{}, digests: map[any]digest{}, contents: map[string]fileContent{},
+		absences: newAbsences(), scopes: map[*state.Host]*expr.Scope{},
+		shared: map[*stepSpec][]draft{}, digests: map[any]digest{}, contents: map[string]fileContent{},
 	}
 	for _, host := range inputs.Hosts {
 		c.byName[host.Name] = host
@@ -95,15 +101,24 @@ func (c *compiler) plan() *plan.Plan {
 		c.downLimit, faults = evaluateMaxDown(c.maxDown, c.root)
 		c.report(faults, nil)
 	}
-	index := map[string]int{}
-	var prechecks []int
-	for i, spec := range c.states {
+	specs := map[*plan.State]*stateSpec{}
+	for _, spec := range c.states {
 		s := c.state(spec)
-		link(s, spec, index, prechecks)
-		if index[spec.name] = i; spec.precheck {
+		specs[s], compiled.States = spec, append(compiled.States, s)
+	}
+	compiled.States = withoutIdleEnds(compiled.States)
+	index := map[string]int{}
+	var prechecks, work []int
+	for i, s := range compiled.States {
+		link(s, specs[s], index, prechecks)
+		switch index[s.Name] = i; {
+		case s.Precheck:
 			prechecks = append(prechecks, i)
+		case s.Last:
+			s.After = append(s.After, work...)
+		default:
+			work = append(work, i)
 		}
-		compiled.States = append(compiled.States, s)
 	}
 	compiled.LeftOut, compiled.Refusals = c.leftOut(), c.refusals()
 	return compiled
@@ -127,8 +142,9 @@ func link(s *plan.State, spec *stateSpec, index map[string]int, prechecks []int)
 	}
 	lists := map[string]*[]int{"require": &s.Require, "onchanges": &s.OnChanges, "onfail": &s.OnFail, "after": &s.After}
 	for _, edge := range spec.requisites {
-		if list := lists[edge.key]; !slices.Contains(*list, index[edge.name]) {
-			*list = append(*list, index[edge.name])
+		// A first or last state without work is not in the plan.
+		if i, planned := index[edge.name]; planned && !slices.Contains(*lists[edge.key], i) {
+			*lists[edge.key] = append(*lists[edge.key], i)
 		}
 	}
 }

@@ -18,7 +18,29 @@ type frame struct {
 }
 
 // on returns the frame of the main file for a host.
-func (c *compiler) on(host *state.Host) frame { return frame{c.root.WithHost(host), host} }
+func (c *compiler) on(host *state.Host) frame {
+	scope, ok := c.scopes[host]
+	if !ok {
+		if scope = c.root.WithHost(host); host != nil && c.hostVars != nil {
+			scope = scope.WithHostVars(c.commonVars, c.hostVars)
+		}
+		c.scopes[host] = scope
+	}
+	return frame{scope, host}
+}
+
+// enterMain evaluates the variables that all hosts share, and keeps the others until they are used.
+func (c *compiler) enterMain(params expr.Record, world *expr.Scope) {
+	var common []expr.Variable
+	for _, let := range c.lets {
+		if let.Value.PerHost {
+			c.hostVars = append(c.hostVars, let)
+		} else {
+			common = append(common, let)
+		}
+	}
+	c.root, c.commonVars = c.enter(common, params, frame{scope: world})
+}
 
 // blame returns the host to name in a fault of the template.
 func (f frame) blame(template *expr.Template) *state.Host {
@@ -28,15 +50,15 @@ func (f frame) blame(template *expr.Template) *state.Host {
 	return nil
 }
 
-// enter returns the scope inside a file.
-func (c *compiler) enter(file *header, params expr.Record, at frame) *expr.Scope {
+// enter returns the scope inside a file, and the values of its variables.
+func (c *compiler) enter(lets []expr.Variable, params expr.Record, at frame) (*expr.Scope, expr.Record) {
 	vars := expr.Record{}
 	at.scope = at.scope.WithParams(params).WithVars(vars)
-	for _, let := range file.lets {
-		vars[let.name] = c.value(let.value, at)
+	for _, let := range lets {
+		vars[let.Name] = c.value(let.Value, at)
 		at.scope = at.scope.WithVars(vars)
 	}
-	return at.scope
+	return at.scope, vars
 }
 
 func (c *compiler) value(template *expr.Template, at frame) expr.Value {
@@ -105,6 +127,8 @@ func (c *compiler) fill(f *form, at frame, into any) (sum digest, known bool) {
 			faults.Append(c.checkHost(value.Text, value.Pos))
 		case field.File:
 			return c.content(field, f.placeOf(value), &faults)
+		case field.Template:
+			return c.rendered(f, field, f.placeOf(value), at, &faults)
 		}
 		return value
 	})

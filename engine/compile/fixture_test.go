@@ -47,17 +47,18 @@ func (c *command) String() string {
 
 type note struct {
 	inert
-	Text    string        `yaml:"text" arg:"short"`
-	Source  string        `yaml:"source" arg:"file"`
-	Peer    string        `yaml:"peer" arg:"host"`
-	Timeout time.Duration `yaml:"timeout"`
+	Text     string        `yaml:"text" arg:"short"`
+	Source   string        `yaml:"source" arg:"file"`
+	Template string        `yaml:"template" arg:"template"`
+	Peer     string        `yaml:"peer" arg:"host"`
+	Timeout  time.Duration `yaml:"timeout"`
 }
 
 func (n *note) String() string {
 	if n.Timeout != 0 {
 		return n.Timeout.String()
 	}
-	return n.Text + n.Source + n.Peer
+	return n.Text + n.Source + n.Template + n.Peer
 }
 
 type spread struct {
@@ -196,7 +197,7 @@ func describe(p *plan.Plan) string {
 	for _, s := range p.States {
 		lines = append(lines, s.Name+words("precheck", s.Precheck, "optional", s.Optional, "require", s.Require,
 			"onchanges", s.OnChanges, "onfail", s.OnFail, "after", s.After, "max_failures", s.MaxFailures,
-			"interval", s.Interval, "undetermined", s.Undetermined))
+			"interval", s.Interval, "undetermined", s.Undetermined, "first", s.First, "last", s.Last))
 		for _, policy := range s.Admit {
 			lines = append(lines, fmt.Sprint("  admit ", policy.Name, " ", policy.Policy))
 		}
@@ -237,6 +238,9 @@ func describeSteps(steps []*plan.Step) string {
 			text += fmt.Sprintf("(%v)", step.State)
 		}
 		text += words("covers", step.Covers, "optional", step.Optional, "timeout", step.Timeout, "undetermined", step.Undetermined)
+		if step.OnChanges != nil {
+			text += fmt.Sprint(" onchanges=", step.OnChanges)
+		}
 		if g := step.Guards; g != nil {
 			text += words("creates", g.Creates, "unless", g.Unless, "onlyif", g.OnlyIf)
 		}

@@ -17,13 +17,16 @@ type form struct {
 	*expr.Template
 	// scripts holds the scripts as they were written. Any other came from an expression.
 	scripts []*document.Node
+	names   expr.Names
+	// templates holds the files that its template arguments name.
+	templates map[string]*expr.Template
 }
 
 const hintEnv = `pass the value through env, as in env: {NAME: "${{ ... }}"}, and write "$NAME" in the script`
 
 // form parses a node, and checks its constant parts by decoding them into blank.
 func (p *parser) form(node *document.Node, names expr.Names, blank any) *form {
-	f := &form{Template: p.note(p.expressions.Parse(cmp.Or(node, &document.Node{Type: document.Null}), names))}
+	f := &form{names: names, Template: p.note(p.expressions.Parse(cmp.Or(node, &document.Node{Type: document.Null}), names))}
 	filled := rewrite(f.Skeleton, reflect.TypeOf(blank), func(field *document.Field, value *document.Node) *document.Node {
 		switch {
 		case field.Script && value.Type == document.Unknown:
@@ -32,6 +35,17 @@ func (p *parser) form(node *document.Node, names expr.Names, blank any) *form {
 			f.scripts = append(f.scripts, value)
 		case field.File:
 			return p.files.content(field, value, &p.faults)
+		case field.Template:
+			// Where an expression names the file, nobody can tell yet whether it uses the host.
+			perHost := value.Type == document.Unknown
+			if value.IsScalar() {
+				text := p.textTemplate(f, field, value, &p.faults)
+				perHost = text != nil && text.PerHost
+			}
+			if perHost {
+				p.perHostCount++
+				f.PerHost = true
+			}
 		}
 		return value
 	})
@@ -75,7 +89,7 @@ func (l *library) content(field *document.Field, path *document.Node, faults *di
 	return &document.Node{Type: document.String, Text: string(data), Pos: path.Pos}
 }
 
-// A visitor is shown the value of a script, file or host field, and returns what shall stand there.
+// A visitor is shown the value of a script, file, template or host field, and returns what shall stand there.
 type visitor func(field *document.Field, value *document.Node) *document.Node
 
 // rewrite visits the marked fields that a node would fill in a value of the given type, at any
@@ -102,7 +116,7 @@ func rewriteField(node *document.Node, field *document.Field, visit visitor) *do
 	switch {
 	case node.IsNull():
 		return node
-	case field.Script || field.File || field.Host:
+	case field.Script || field.File || field.Template || field.Host:
 		return rewriteItems(node, func(item *document.Node) *document.Node { return visit(field, item) })
 	}
 	return rewrite(node, field.Type, visit)

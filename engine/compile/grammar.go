@@ -14,12 +14,12 @@ type Grammar struct{ File, Param, State, Step []document.Field }
 
 // Keys returns the grammar. A key whose value has a structure of the language's own is of type *document.Node.
 func Keys() Grammar {
-	step := slices.Concat(keysOf(stepSettings{}), []string{"when", keyInclude, keyHook}, slices.Sorted(maps.Keys(companions)))
+	step := slices.Concat(keysOf(stepSettings{}), []string{keyInclude, keyHook, keyBlock}, slices.Sorted(maps.Keys(companions)))
 	return Grammar{
 		File:  fieldsOf(fileKeys),
 		Param: explain(document.Fields(paramDeclaration{}), paramMeanings),
 		State: fieldsOf(slices.Concat(stateKeys, step, []string{keySteps})),
-		Step:  fieldsOf(step),
+		Step:  explain(fieldsOf(slices.Concat(step, stepOnlyKeys)), stepMeanings),
 	}
 }
 
@@ -42,10 +42,14 @@ type plainKeys struct {
 	Include     string    `yaml:"include"`
 	Hook        string    `yaml:"hook"`
 	Required    bool      `yaml:"required"`
+	Extends     string    `yaml:"extends"`
+	Block       string    `yaml:"block"`
+	ID          string    `yaml:"id"`
 }
 
 func fieldsOf(keys []string) (fields []document.Field) {
-	typed := slices.Concat(document.Fields(plainKeys{}), document.Fields(lockSetting{}), document.Fields(stateSettings{}), document.Fields(windowSettings{}), document.Fields(stepSettings{}))
+	typed := slices.Concat(document.Fields(plainKeys{}), document.Fields(lockSetting{}), document.Fields(orderSetting{}),
+		document.Fields(stateSettings{}), document.Fields(windowSettings{}), document.Fields(stepSettings{}))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		field := document.Field{Name: key, Type: reflect.TypeFor[*document.Node]()}
 		if i := slices.IndexFunc(typed, func(f document.Field) bool { return f.Name == key }); i >= 0 {
@@ -59,7 +63,7 @@ func fieldsOf(keys []string) (fields []document.Field) {
 func explain(fields []document.Field, meanings map[string]string) []document.Field {
 	fields = slices.Clone(fields)
 	for i, field := range fields {
-		fields[i].Doc = cmp.Or(field.Doc, meanings[field.Name])
+		fields[i].Doc = cmp.Or(meanings[field.Name], field.Doc)
 	}
 	return fields
 }
@@ -73,10 +77,17 @@ var paramMeanings = map[string]string{
 	"also":        "Words that pass for a host, such as none.",
 }
 
+// stepMeanings is for the keys that mean something else on a state.
+var stepMeanings = map[string]string{
+	"onchanges": "Run only if one of the earlier steps with these ids changed something on this host.",
+}
+
 var meanings = map[string]string{
+	"extends":     "A built-in, or a file, whose parameters, variables, blocks and states this one inherits. Here ~ drops one.",
+	"blocks":      "Named lists of steps or of policies, which `block: NAME` splices in.",
 	"description": "One line for people.",
 	"params":      "The parameters, which are given as name=value.",
-	"let":         "Variables, seen as vars.NAME; each sees those above it.",
+	"let":         "Variables, seen as vars.NAME; each sees those above it, and may use host.",
 	"discover":    "What to find out about the hosts beyond the usual.",
 	"emergency":   "Neither a missing pillar nor an unfinished run holds this run up.",
 	"lock":        "What keeps other runs out: cluster (the default), local while the API is down, or none for a run that disrupts no node.",
@@ -87,6 +98,7 @@ var meanings = map[string]string{
 
 	"target":       "A matcher such as G@roles:worker, or a list of hosts. Without one the state runs once.",
 	"precheck":     "Every other state requires this one, and its failure refuses the run.",
+	"order":        "first: run just before the run's first work. last: run when the others have ended, however they did.",
 	"require":      "Run once all of these states have succeeded.",
 	"onchanges":    "Run if one of these states changed something.",
 	"onfail":       "Run if one of these states failed.",
@@ -114,5 +126,8 @@ var meanings = map[string]string{
 	"include":  "A file, or a built-in, whose steps stand here.",
 	"with":     "The parameters of the included file.",
 	"hook":     "The steps that the config lists under this name stand here.",
+	"block":    "The list of this name under blocks stands here.",
+	"id":       "What the onchanges of a later step calls this one.",
+	"for_each": "A list. The step is repeated for each of its items, which expressions see as item.",
 	"required": "It is an error if the config lacks the hook.",
 }

@@ -85,6 +85,9 @@ func (c *compiler) hash(compiled *plan.Plan) string {
 		h.digest(h.sum())
 		h.texts(s.Name)
 		h.flags(s.Precheck, s.Optional, s.Targeted, s.Undetermined)
+		if s.First || s.Last { // Only then, so that the plans of stored runs keep their hashes.
+			h.flags(s.First, s.Last)
+		}
 		for _, requisites := range [][]int{s.Require, s.OnChanges, s.OnFail, s.After} {
 			h.ints(requisites...)
 		}
@@ -135,6 +138,9 @@ func (c *compiler) hashStep(step *plan.Step) {
 	if step.Kind != nil {
 		h.texts(step.Kind.Name)
 		h.digest(c.digests[step.State])
+	}
+	if step.OnChanges != nil {
+		h.ints(step.OnChanges...)
 	}
 	if step.Guards != nil {
 		h.texts(step.Guards.Creates)

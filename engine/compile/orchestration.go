@@ -26,6 +26,10 @@ type Orchestration struct {
 	// hooksUsed holds the name of every hook that the file and its includes have a place for.
 	hooksUsed map[string]bool
 
+	expressions expr.Parser
+
+	// root is the main file, laid over those that it extends.
+	root *document.Node
 	*header
 	description string
 	emergency   bool
@@ -55,7 +59,7 @@ func Reload(sources Sources, catalog *state.Catalog) (*Orchestration, error) {
 
 func load(files *library, main string, hooks map[string]*document.Node, catalog *state.Catalog) (*Orchestration, error) {
 	o := &Orchestration{files: files, main: main, hooks: hooks, hooksUsed: map[string]bool{}}
-	p := &parser{Orchestration: o, catalog: catalog, documents: map[string]*document.Node{}}
+	p := &parser{Orchestration: o, catalog: catalog, documents: map[string]*document.Node{}, blocksUsed: map[*document.Node]bool{}}
 	p.mainFile()
 	if err := p.faults.Err(); err != nil {
 		return nil, err
@@ -79,6 +83,11 @@ func (o *Orchestration) Params() []Param {
 		params[i] = declared.Param
 	}
 	return params
+}
+
+// Flat returns the orchestration as one file that extends nothing.
+func (o *Orchestration) Flat() *document.Node {
+	return pick(o.root, fileKeys...)
 }
 
 // Hooks lists, sorted, the hooks that the orchestration has a place for.

@@ -44,16 +44,16 @@ type sorter struct {
 	sorted []*stateSpec
 }
 
-// order puts the pre-checks first and each state after its requisites.
+// order sorts the states by their turns, and each after its requisites.
 func (p *parser) order(states []*stateSpec) []*stateSpec {
 	s := sorter{faults: &p.faults, byName: map[string]*stateSpec{}, done: map[*stateSpec]bool{}}
 	for _, spec := range states {
 		s.names = append(s.names, spec.name)
 		s.byName[spec.name] = spec
 	}
-	for _, prechecks := range []bool{true, false} {
+	for turn := range lastTurn + 1 {
 		for _, spec := range states {
-			if spec.precheck == prechecks {
+			if spec.turn() == turn {
 				s.visit(spec)
 			}
 		}
@@ -76,6 +76,9 @@ func (s *sorter) visit(spec *stateSpec) {
 		case spec.precheck && !next.precheck:
 			s.faults.AddHint(edge.pos, "every other state waits for the pre-checks",
 				"pre-check %q cannot wait for %q, which is no pre-check", spec.name, next.name)
+		case next.turn() > spec.turn() || next.turn() == firstTurn && spec.turn() != firstTurn:
+			s.faults.AddHint(edge.pos, "order alone puts a first state before the others, and a last one after them",
+				"%q cannot wait for %q, since their order differs", spec.name, next.name)
 		default:
 			s.path, s.from = append(s.path, edge), append(s.from, spec)
 			s.visit(next)

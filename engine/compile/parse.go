@@ -13,27 +13,19 @@ import (
 // A parser fills an Orchestration, and goes on after a fault so as to find them all.
 type parser struct {
 	*Orchestration
-	catalog     *state.Catalog
-	expressions expr.Parser
-	documents   map[string]*document.Node
-	faults      diag.List
-	// expanding holds the includes and hooks that lead to the step being parsed.
+	catalog *state.Catalog
+	// documents holds each file that has been read, with what it extends. One with faults is nil.
+	documents map[string]*document.Node
+	faults    diag.List
+	// extending holds the files that lead to the one being read.
+	extending  []string
+	additions  []addition
+	blocksUsed map[*document.Node]bool
+	// expanding holds the includes, hooks and blocks that lead to the step being parsed.
 	expanding []expansion
 	stepCount int
 	// perHostCount counts the templates so far that depend on the host.
 	perHostCount int
-}
-
-// document returns nil if the file has faults.
-func (p *parser) document(name string) *document.Node {
-	root, ok := p.documents[name]
-	if !ok {
-		var faults diag.List
-		root, faults = document.Parse(name, p.files.files[name])
-		p.faults.Append(faults)
-		p.documents[name] = root
-	}
-	return root
 }
 
 // template returns nil for an absent or null node.

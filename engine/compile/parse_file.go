@@ -8,20 +8,20 @@ import (
 	"orchd/engine/internal/expr"
 )
 
-var fileKeys = []string{"description", "params", "let", "discover", "emergency", "lock", "max_down", "confirm", "states", keySteps}
+var fileKeys = []string{
+	"description", keyExtends, "params", "let", "discover", "emergency", "lock", "max_down", "confirm", keyBlocks, "states", keySteps,
+}
 
 // A header is what a file declares for its expressions.
 type header struct {
 	params []*param
-	lets   []binding
+	lets   []expr.Variable
 	names  expr.Names
+	blocks *document.Node
 }
 
-// A binding gives a variable or a parameter its value.
-type binding struct {
-	name  string
-	value *expr.Template
-}
+// site returns the place of steps that stand directly in the file.
+func (h *header) site() site { return site{names: h.names, blocks: h.blocks, ids: stepIDs{}} }
 
 func (h *header) paramNames() []string {
 	names := make([]string, len(h.params))
@@ -37,9 +37,8 @@ func (p *parser) mainFile() {
 		return
 	}
 	states := root.Get("states")
-	p.header = p.declarations(root)
-	// A file without states is only ever included, and then perhaps for a host.
-	p.names.Host = states == nil
+	p.root, p.header = root, p.declarations(root)
+	p.names.Host = true
 	p.variables(root, p.header)
 	p.names.Host = false
 
@@ -61,17 +60,39 @@ func (p *parser) mainFile() {
 	}
 	p.states = p.order(specs)
 	if steps := root.Get(keySteps); steps != nil {
-		at := site{names: p.names}
+		at := p.site()
 		at.names.Host = true
-		p.expand(expansion{p.main, steps.Pos}, steps, at)
+		p.expandSteps(expansion{name: p.main, pos: steps.Pos}, steps, at)
 	} else if states.IsNull() || states.Type == document.Map && len(specs) == 0 {
-		p.faults.Add(diag.Pos{File: p.main}, "the file has no states")
+		hint := ""
+		if root.Get(keyBlocks) != nil {
+			hint = "blocks need states that use them, such as those of `extends: roll`"
+		}
+		p.faults.AddHint(diag.Pos{File: p.main}, hint, "the file has no states")
+	}
+	// What a fault has cut short may have been the one use.
+	if len(p.faults) == 0 {
+		p.checkAdditions()
+		p.checkBlocksUsed()
 	}
 }
 
-// file returns a file's top-level map, or nil if it has none. A bare list stands for its steps.
+// file returns a file's top-level map with all that it inherits, or nil if it has none.
 func (p *parser) file(name string) *document.Node {
-	root := p.document(name)
+	root, ok := p.documents[name]
+	if !ok {
+		if root = p.topLevel(name); root.Get(keyExtends) != nil {
+			root = p.extended(name, root)
+		}
+		p.documents[name] = root
+	}
+	return root
+}
+
+// topLevel parses a file. A bare list stands for its steps.
+func (p *parser) topLevel(name string) *document.Node {
+	root, faults := document.Parse(name, p.files.files[name])
+	p.faults.Append(faults)
 	switch {
 	case root == nil:
 		return nil
@@ -89,7 +110,7 @@ func (p *parser) file(name string) *document.Node {
 	return root
 }
 
-// declarations parses a file's parameters.
+// declarations parses a file's parameters, and finds its blocks.
 func (p *parser) declarations(root *document.Node) *header {
 	var feedMaxDown []string
 	if node := root.Get("max_down"); node != nil {
@@ -97,6 +118,7 @@ func (p *parser) declarations(root *document.Node) *header {
 		feedMaxDown, _ = template.Params()
 	}
 	h := &header{names: expr.Names{Params: map[string]bool{}, Vars: map[string]bool{}}}
+	h.blocks = &document.Node{Type: document.Map, Entries: p.entries(root.Get(keyBlocks), keyBlocks)}
 	for _, entry := range p.entries(root.Get("params"), "params") {
 		h.params = append(h.params, p.param(entry, slices.Contains(feedMaxDown, entry.Key)))
 		h.names.Params[entry.Key] = false
@@ -108,7 +130,7 @@ func (p *parser) declarations(root *document.Node) *header {
 func (p *parser) variables(root *document.Node, h *header) {
 	for _, entry := range p.entries(root.Get("let"), "let") {
 		value := p.note(p.expressions.Parse(entry.Value, h.names))
-		h.lets = append(h.lets, binding{entry.Key, value})
+		h.lets = append(h.lets, expr.Variable{Name: entry.Key, Value: value})
 		h.names.Vars[entry.Key] = value.PerHost
 	}
 }

@@ -26,10 +26,11 @@ type hook struct {
 	required *expr.Template
 }
 
-// An expansion is a file or a hook, and the place that called for it.
+// An expansion is a file, a hook or a block, and the place that called for it.
 type expansion struct {
-	name string
-	pos  diag.Pos
+	name  string
+	pos   diag.Pos
+	block *document.Node
 }
 
 func (p *parser) include(node *document.Node, at site) (*include, []*stepSpec) {
@@ -52,10 +53,11 @@ func (p *parser) include(node *document.Node, at site) (*include, []*stepSpec) {
 	}
 	included := &include{header: p.declarations(root), with: map[string]*expr.Template{}}
 	p.with(node, included, at.names)
-	included.names.Host = at.names.Host
+	included.names.Host, included.names.Repeated = at.names.Host, at.names.Item || at.names.Repeated
 	p.variables(root, included.header)
-	at.names = included.names
-	return included, p.expand(expansion{name, pos}, root.Get(keySteps), at)
+	inside := included.site()
+	inside.varying = at.varying
+	return included, p.expandSteps(expansion{name: name, pos: pos}, root.Get(keySteps), inside)
 }
 
 // with parses the parameters that an include passes.
@@ -94,7 +96,8 @@ func (p *parser) hook(node *document.Node, at site) (*hook, []*stepSpec) {
 		p.faults.Append(document.Decode(h.required.Skeleton, new(bool)))
 	}
 	at.names = expr.Names{Params: p.names.Params, Vars: p.names.Vars, Host: at.names.Host, Foreign: true}
-	return h, p.expand(expansion{"hook " + name, pos}, p.hooks[name], at)
+	at.blocks, at.ids = p.blocks, stepIDs{}
+	return h, p.expandSteps(expansion{name: "hook " + name, pos: pos}, p.hooks[name], at)
 }
 
 // word returns the constant name that a key must have, or "" after a fault.
@@ -109,25 +112,37 @@ func (p *parser) word(node *document.Node, key string) (string, diag.Pos) {
 	return value.Text, value.Pos
 }
 
-// expand parses the steps of an include or a hook, unless they lead back to it.
-func (p *parser) expand(next expansion, steps *document.Node, at site) []*stepSpec {
-	if i := slices.IndexFunc(p.expanding, func(e expansion) bool { return e.name == next.name }); i >= 0 {
+func (p *parser) expandSteps(next expansion, steps *document.Node, at site) []*stepSpec {
+	return expand(p, next, func() []*stepSpec { return p.steps(steps, at) })
+}
+
+// expand parses what an include, a hook or a block stands for, unless that leads back to it.
+func expand[T any](p *parser, next expansion, parse func() []T) []T {
+	if i := slices.IndexFunc(p.expanding, func(e expansion) bool { return e.name == next.name && e.block == next.block }); i >= 0 {
 		path := []string{next.name}
 		for _, e := range append(slices.Clone(p.expanding[i+1:]), next) {
 			path = append(path, e.name+" ("+e.pos.String()+")")
 		}
-		p.faults.Add(next.pos, "includes form a cycle: %s", strings.Join(path, " -> "))
+		what := "includes"
+		if next.block != nil {
+			what = keyBlocks
+		}
+		p.faults.Add(next.pos, "%s form a cycle: %s", what, strings.Join(path, " -> "))
 		return nil
 	}
 	if len(p.expanding) >= maxIncludeDepth {
 		p.faults.Add(next.pos, "includes and hooks are nested deeper than the limit of %d levels", maxIncludeDepth)
 		return nil
 	}
-	if p.stepCount > maxSteps {
-		p.faults.Add(diag.Pos{File: p.main}, "includes and hooks expand to more than %d steps", maxSteps)
-		return nil
-	}
 	p.expanding = append(p.expanding, next)
 	defer func() { p.expanding = p.expanding[:len(p.expanding)-1] }()
-	return p.steps(steps, at)
+	return parse()
+}
+
+// roomForStep counts one more step, or policy, against the limit.
+func (p *parser) roomForStep() bool {
+	if p.stepCount++; p.stepCount == maxSteps+1 {
+		p.faults.Add(diag.Pos{File: p.main}, "the file and its blocks, includes and hooks expand to more than %d steps", maxSteps)
+	}
+	return p.stepCount <= maxSteps
 }

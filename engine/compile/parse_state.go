@@ -17,13 +17,14 @@ var (
 	targetedKeys = []string{
 		"batch", "max_batch", "canary", "max_failures", "interval", "allow_empty", "allow_down", "partition", "admit", "leave_out", "cleanup",
 	}
-	stateKeys = slices.Concat([]string{"target", "precheck", "when", "optional"}, requisiteKeys, targetedKeys)
+	stateKeys = slices.Concat([]string{"target", "precheck", "order", "when", "optional"}, requisiteKeys, targetedKeys)
 )
 
 // A stateSpec is a state as written. Its templates are nil where it does not set them.
 type stateSpec struct {
 	name       string
 	precheck   bool
+	order      string
 	requisites []requisite
 
 	target, when, leaveOut, partition *expr.Template
@@ -61,9 +62,14 @@ func (p *parser) state(entry document.Entry) *stateSpec {
 		return s
 	}
 	p.setting(node, "precheck", &s.precheck)
+	var order orderSetting
+	p.faults.Append(document.Decode(p.constant(pick(node, "order"), "order"), &order))
+	if s.order = order.Order; s.order != "" && s.precheck {
+		p.faults.Add(node.Get("order").Pos, "a pre-check has no order: it comes before all else")
+	}
 	s.requisites = p.requisites(node)
 
-	at := site{names: p.names}
+	at := p.site()
 	if target := node.Get("target"); target != nil {
 		s.target = p.target(target)
 	}
@@ -81,9 +87,7 @@ func (p *parser) state(entry document.Entry) *stateSpec {
 	if batch := node.Get("batch"); batch != nil {
 		s.batchPos = batch.Pos
 	}
-	for _, item := range listed(node.Get("admit")) {
-		s.admit = append(s.admit, p.policy(item))
-	}
+	s.admit = p.policies(node.Get("admit"))
 	s.body = p.step(node, at, true)
 	s.cleanup = p.steps(node.Get("cleanup"), at)
 	return s
@@ -106,6 +110,20 @@ func (p *parser) target(node *document.Node) *expr.Template {
 		p.faults.Add(node.Pos, "target must be a matcher or a list of hosts, not %s", node.Describe())
 	}
 	return template
+}
+
+func (p *parser) policies(list *document.Node) (all []policySpec) {
+	for _, item := range listed(list) {
+		switch {
+		case !p.roomForStep():
+			return all
+		case len(item.Entries) == 1 && item.Get(keyBlock) != nil:
+			all = append(all, spliced(p, item, p.blocks, p.policies)...)
+		default:
+			all = append(all, p.policy(item))
+		}
+	}
+	return all
 }
 
 // policy parses `name` or `{name: arguments}`.

@@ -20,17 +20,25 @@ const (
 // companions are the keys that go with only one kind of body.
 var companions = map[string]string{"with": keyInclude, "required": keyHook}
 
-// A site is the place where steps stand. An include or a hook is parsed anew at each of its sites.
+// stepOnlyKeys are those that a step takes besides its body and its settings.
+var stepOnlyKeys = []string{"when", keyID, keyOnChanges, keyForEach}
+
+// A site is the place where steps stand. An include, a hook or a block is parsed anew at each of its sites.
 type site struct {
-	names expr.Names
-	// varying says that the settings which the steps inherit depend on the host.
+	names  expr.Names
+	blocks *document.Node
+	ids    stepIDs
+	// varying says that the steps are repeated, or that the settings which they inherit depend on the host.
 	varying bool
 }
 
 // A stepSpec is a step as written, or the body of a state: one kind, or else a group of steps.
 type stepSpec struct {
-	pos  diag.Pos
-	when *expr.Template
+	pos diag.Pos
+	// These are nil where they are not set.
+	when, forEach *expr.Template
+	id            string
+	onChanges     []string
 	// settings fills a stepSettings.
 	settings *form
 	// perHost says that more than when depends on the host.
@@ -42,6 +50,7 @@ type stepSpec struct {
 	steps   []*stepSpec
 	include *include
 	hook    *hook
+	block   bool
 }
 
 type stepSettings struct {
@@ -57,6 +66,9 @@ type stepSettings struct {
 func (p *parser) steps(node *document.Node, at site) []*stepSpec {
 	var steps []*stepSpec
 	for _, item := range listed(node) {
+		if !p.roomForStep() {
+			break
+		}
 		if item.Type == document.Map {
 			steps = append(steps, p.step(item, at, false))
 			continue
@@ -72,14 +84,16 @@ func (p *parser) steps(node *document.Node, at site) []*stepSpec {
 
 // step parses a step or, with ofState, the part of a state that is like one.
 func (p *parser) step(node *document.Node, at site, ofState bool) *stepSpec {
-	p.stepCount++
 	s := &stepSpec{pos: node.Pos}
-	settingKeys, bodyKeys, otherKeys := keysOf(stepSettings{}), []string{keyInclude, keyHook}, []string{"when"}
+	settingKeys, bodyKeys, otherKeys := keysOf(stepSettings{}), []string{keyInclude, keyHook}, stepOnlyKeys
 	if ofState {
 		settingKeys = slices.DeleteFunc(settingKeys, func(key string) bool { return key == "optional" })
 		bodyKeys, otherKeys = append(bodyKeys, keySteps), stateKeys
 	} else {
-		s.when = p.condition(node.Get("when"), at.names)
+		if s.forEach = p.forEach(node.Get(keyForEach), at.names); s.forEach != nil {
+			at.names.Item, at.varying = true, true
+		}
+		s.when, s.onChanges = p.condition(node.Get("when"), at.names), p.onChanges(node, at.ids)
 	}
 	before := p.perHostCount
 	s.settings = p.form(pick(node, settingKeys...), at.names, new(stepSettings))
@@ -95,6 +109,8 @@ func (p *parser) step(node *document.Node, at site, ofState bool) *stepSpec {
 		s.include, s.steps = p.include(node, at)
 	case keyHook:
 		s.hook, s.steps = p.hook(node, at)
+	case keyBlock:
+		s.block, s.steps = true, spliced(p, node, at.blocks, func(list *document.Node) []*stepSpec { return p.steps(list, at) })
 	default:
 		s.kind = p.kind(body.Key)
 		s.args = p.arguments(body, at.names, s.kind.New())
@@ -102,6 +118,9 @@ func (p *parser) step(node *document.Node, at site, ofState bool) *stepSpec {
 		if s.kind.Scope == state.Targeted && !at.names.Host {
 			p.faults.AddHint(body.Pos, hintTarget, "%s needs a target", body.Key)
 		}
+	}
+	if !ofState {
+		s.id = p.declareID(node, at.ids)
 	}
 	s.perHost = at.varying || p.perHostCount > before
 	return s
@@ -115,9 +134,9 @@ func (p *parser) body(node *document.Node, bodyKeys, otherKeys []string) documen
 		owner, isCompanion := companions[entry.Key]
 		switch {
 		case slices.Contains(otherKeys, entry.Key), isCompanion && node.Get(owner) != nil:
-		case p.kind(entry.Key) == nil && !slices.Contains(bodyKeys, entry.Key):
+		case p.kind(entry.Key) == nil && !slices.Contains(bodyKeys, entry.Key) && entry.Key != keyBlock:
 			mistyped = true
-			p.unknownKey(entry, node, slices.Concat(bodyKeys, otherKeys))
+			p.unknownKey(entry, node, slices.Concat(bodyKeys, otherKeys, []string{keyBlock}))
 		case body.Key != "":
 			p.faults.AddHint(entry.Pos, "make each an item of steps", "%s cannot stand beside %s", entry.Key, body.Key)
 		default:
@@ -146,6 +165,8 @@ func (p *parser) unknownKey(entry document.Entry, holder *document.Node, known [
 	switch hint := diag.Suggest(entry.Key, known); {
 	case slices.Contains(stateKeys, entry.Key):
 		p.faults.Add(entry.Pos, "%s belongs on a state, not on a step", entry.Key)
+	case slices.Contains(stepOnlyKeys, entry.Key):
+		p.faults.AddHint(entry.Pos, "make the state's body an item of steps", "%s belongs on a step, not on a state", entry.Key)
 	case strings.Contains(entry.Key, "."):
 		p.faults.AddHint(entry.Pos, hint, "unknown kind %q", entry.Key)
 	default:

@@ -108,7 +108,7 @@ func (l *library) suggest(name, local string, included bool) string {
 func (l *library) hasNoStates(builtin string) bool {
 	text, _ := fs.ReadFile(l.builtin, builtin) // A file that cannot be read or parsed has none.
 	root, _ := document.Parse(builtin, text)
-	return root.Get("states") == nil
+	return root.Get("states") == nil && root.Get(keyExtends) == nil
 }
 
 // beside resolves a path that is relative to the file that holds it.

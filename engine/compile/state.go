@@ -25,6 +25,7 @@ type share struct {
 
 func (c *compiler) state(spec *stateSpec) *plan.State {
 	r := &roll{State: &plan.State{Name: spec.name, Precheck: spec.precheck, Targeted: spec.target != nil}, spec: spec}
+	r.First, r.Last = spec.turn() == firstTurn, spec.turn() == lastTurn
 	// A state that is switched off as a whole need not make sense, as when it targets a parameter that was not given.
 	if spec.leaveOut == nil && (spec.when == nil || !spec.when.PerHost) && c.holds(spec.when, c.on(nil)) == no {
 		c.switchedOff(r)
@@ -164,16 +165,16 @@ func (c *compiler) task(r *roll, host *state.Host) *plan.Task {
 	if wanted == no {
 		return nil
 	}
-	task := &plan.Task{Host: host, Steps: c.step(r.spec.body, at, inherited{})}
-	if len(task.Steps) == 0 {
+	c.rounds = 0
+	steps := c.step(r.spec.body, at, inherited{})
+	if len(steps) == 0 {
 		return nil
 	}
 	if wanted == maybe {
 		r.Undetermined = true
 	}
-	if len(r.spec.cleanup) > 0 {
-		task.Cleanup = c.steps(r.spec.cleanup, at, inherited{})
-	}
+	task := &plan.Task{Host: host}
+	task.Steps, task.Cleanup = finished(steps, c.steps(r.spec.cleanup, at, inherited{}))
 	if r.spec.body.isList() {
 		settings, _ := c.stepSettings(r.spec.body, at) // Its steps are marked if this is unknown.
 		task.Timeout = settings.Timeout

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"orchd/engine/internal/expr"
@@ -17,33 +18,42 @@ type inherited struct {
 	retry    *retry
 }
 
-func (c *compiler) steps(specs []*stepSpec, at frame, outer inherited) []*plan.Step {
-	steps := make([]*plan.Step, 0, len(specs))
+func (c *compiler) steps(specs []*stepSpec, at frame, outer inherited) []draft {
+	steps := make([]draft, 0, len(specs))
 	for _, spec := range specs {
-		switch c.holds(spec.when, at) {
-		case yes:
-			steps = append(steps, c.step(spec, at, outer)...)
-		case maybe:
-			steps = append(steps, undetermined(c.step(spec, at, outer))...)
-		case no:
+		if spec.forEach != nil {
+			steps = append(steps, c.repeated(spec, at, outer)...)
+		} else {
+			steps = append(steps, c.wanted(spec, at, outer)...)
 		}
 	}
 	return steps
 }
 
+// wanted returns the steps of a spec if its `when` allows.
+func (c *compiler) wanted(spec *stepSpec, at frame, outer inherited) []draft {
+	switch c.holds(spec.when, at) {
+	case yes:
+		return c.step(spec, at, outer)
+	case maybe:
+		return undetermined(c.step(spec, at, outer))
+	}
+	return nil
+}
+
 // step returns the steps that a spec stands for. They may be shared, so they must not be modified.
-func (c *compiler) step(spec *stepSpec, at frame, outer inherited) []*plan.Step {
+func (c *compiler) step(spec *stepSpec, at frame, outer inherited) []draft {
 	if steps, ok := c.shared[spec]; ok {
 		return steps
 	}
 	settings, known := c.stepSettings(spec, at)
-	var steps []*plan.Step
+	var steps []draft
 	if spec.kind != nil {
-		steps = []*plan.Step{c.kindStep(spec, at, settings, outer)}
+		steps = []draft{{Step: c.kindStep(spec, at, settings, outer)}}
 	} else {
 		steps = c.group(spec, at, settings, outer)
 	}
-	if !known {
+	if steps = linked(spec, steps, outer); !known {
 		steps = undetermined(steps)
 	}
 	if !spec.perHost {
@@ -80,7 +90,7 @@ func (c *compiler) kindStep(spec *stepSpec, at frame, settings stepSettings, out
 	return step
 }
 
-func (c *compiler) group(spec *stepSpec, at frame, settings stepSettings, outer inherited) []*plan.Step {
+func (c *compiler) group(spec *stepSpec, at frame, settings stepSettings, outer inherited) []draft {
 	inner := inherited{outer.prefix, outer.optional || settings.Optional, outer.timeout, cmp.Or(settings.Retry, outer.retry)}
 	name := settings.Name
 	if !spec.isList() {
@@ -88,7 +98,7 @@ func (c *compiler) group(spec *stepSpec, at frame, settings stepSettings, outer 
 	}
 	switch {
 	case spec.include != nil:
-		at.scope = c.enter(spec.include.header, c.passed(spec, at), at)
+		at.scope, _ = c.enter(spec.include.lets, c.passed(spec, at), at)
 	case spec.hook != nil:
 		c.checkRequired(spec, at)
 		at, name = c.on(at.host), cmp.Or(name, spec.hook.name)
@@ -100,26 +110,31 @@ func (c *compiler) group(spec *stepSpec, at frame, settings stepSettings, outer 
 	if len(steps) == 0 {
 		return nil
 	}
+	if spec.include != nil || spec.hook != nil {
+		steps = resolved(steps) // their ids are their own
+	}
 	if settings.Retry != nil && settings.Retry.Until != nil {
-		last := *steps[len(steps)-1]
+		last := *steps[len(steps)-1].Step
 		if last.Retry.Until != nil {
 			c.fail(spec.pos, nil, "keep one of the two", "until would replace the until of the last step, %s", last.Name)
 		}
 		last.Retry.Until = settings.Retry.Until.within(nil)
-		steps[len(steps)-1] = &last
+		steps[len(steps)-1].Step = &last
 	}
 	if guards := settings.guards(nil); guards != nil {
 		gate := &plan.Step{
 			Name: inner.prefix + "guards", Covers: len(steps), Guards: guards,
 			Optional: inner.optional, Timeout: inner.timeout, Retry: plan.Retry{Attempts: 1},
 		}
-		steps = append([]*plan.Step{gate}, steps...)
+		steps = append([]draft{{Step: gate}}, steps...)
 	}
 	return steps
 }
 
 // isList reports whether the spec is a state's own steps, whose timeout bounds them together.
-func (s *stepSpec) isList() bool { return s.kind == nil && s.include == nil && s.hook == nil }
+func (s *stepSpec) isList() bool {
+	return s.kind == nil && s.include == nil && s.hook == nil && !s.block
+}
 
 // passed evaluates the parameters of an included file.
 func (c *compiler) passed(spec *stepSpec, at frame) expr.Record {
@@ -162,10 +177,10 @@ func environOf(s state.State) map[string]string {
 	return nil
 }
 
-func undetermined(steps []*plan.Step) []*plan.Step {
-	marked := make([]*plan.Step, len(steps))
+func undetermined(steps []draft) []draft {
+	marked := slices.Clone(steps)
 	for i, step := range steps {
-		marked[i] = new(*step)
+		marked[i].Step = new(*step.Step)
 		marked[i].Undetermined = true
 	}
 	return marked

@@ -14,7 +14,7 @@ type Field struct {
 	// Enum holds the allowed words, if they are limited.
 	Enum []string
 	// These are the words of the arg tag.
-	Required, Short, Script, File, Host bool
+	Required, Short, Script, File, Template, Host bool
 	// Index leads to the field, as for reflect.Value.FieldByIndex.
 	Index []int
 }
@@ -65,6 +65,7 @@ func newField(name string, f reflect.StructField, index []int) Field {
 		Short:    slices.Contains(arg, "short"),
 		Script:   slices.Contains(arg, "script"),
 		File:     slices.Contains(arg, "file"),
+		Template: slices.Contains(arg, "template"),
 		Host:     slices.Contains(arg, "host"),
 	}
 	if enum := f.Tag.Get("enum"); enum != "" {

@@ -14,7 +14,7 @@ import (
 // FromJSON reads strict JSON. Numbers keep their text, and nodes have no position.
 // Its errors quote no value, since the data may hold secrets.
 func FromJSON(data []byte) (*Node, error) {
-	data = normalize(data)
+	data = Normalize(data)
 	var raw json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &raw)); ok {
 		if strings.Contains(syntax.Error(), "unexpected end") {

@@ -43,7 +43,7 @@ func Load(path string) (*Node, diag.List) {
 	return Parse(path, data)
 }
 
-// ReadFile returns the text of a file as UTF-8 with LF line ends and no byte-order mark.
+// ReadFile returns the text of a file, normalized.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -57,7 +57,7 @@ func ReadFile(path string) ([]byte, error) {
 	if len(data) > MaxSize {
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errTooLarge}
 	}
-	return normalize(data), nil
+	return Normalize(data), nil
 }
 
 // Parse reads one YAML or JSON document. An empty one is Null. If there are faults, the node is nil.
@@ -65,7 +65,7 @@ func Parse(name string, data []byte) (*Node, diag.List) {
 	if len(data) > MaxSize {
 		return nil, fault(diag.Pos{File: name}, "", "%v", errTooLarge)
 	}
-	data = normalize(data)
+	data = Normalize(data)
 	if faults := checkCharacters(name, data); faults != nil {
 		return nil, faults
 	}
@@ -82,7 +82,8 @@ func fault(pos diag.Pos, hint, format string, args ...any) diag.List {
 	return faults
 }
 
-func normalize(data []byte) []byte {
+// Normalize returns the text of a file as UTF-8 with LF line ends and no byte-order mark.
+func Normalize(data []byte) []byte {
 	if order := utf16Order(data); order != nil {
 		units := make([]uint16, len(data)/2)
 		for i := range units {

@@ -31,6 +31,9 @@ type State struct {
 	Precheck bool
 	// Optional says that a failure is listed and stops nothing.
 	Optional bool
+	// First says that the state runs just before the run's first work, and not at all without any.
+	// Last says that it runs once the others have ended, however they did, if any work was begun.
+	First, Last bool
 	// The requisites, as indexes into Plan.States. Require includes every pre-check,
 	// unless the state is one itself.
 	Require, OnChanges, OnFail, After []int
@@ -78,7 +81,7 @@ type Task struct {
 	Timeout time.Duration
 }
 
-// A Step is one use of a kind, or a gate: guards that stand for the next Covers steps.
+// A Step is one use of a kind, or a gate: guards or an onchanges that stand for the next Covers steps.
 type Step struct {
 	// Name is for people: the step's own name or else its kind's, after the hook that it came from.
 	Name string
@@ -87,6 +90,9 @@ type Step struct {
 	State state.State
 	// Covers is how many of the following steps are skipped when a gate's guards say so.
 	Covers int
+	// OnChanges, unless it is nil, skips the step if none of these earlier ones changed anything.
+	// Each is given by how far back it stands among the task's steps and clean-up steps.
+	OnChanges []int
 	// Guards is nil where there are none.
 	Guards   *Guards
 	Optional bool

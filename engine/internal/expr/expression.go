@@ -31,6 +31,9 @@ func (e *expression) evaluate(scope *Scope) outcome {
 	if known, ok := scope.settled[e]; ok {
 		return known
 	}
+	if e.perHost && scope.hostVars != nil {
+		scope.hostVars.provide(e.references)
+	}
 	value, _, err := e.Eval(activation{scope})
 	result := outcome{value: unwrap(value)}
 	runaway := false
@@ -49,6 +52,9 @@ func (e *expression) evaluate(scope *Scope) outcome {
 }
 
 func (e *expression) explain(err error, scope *Scope) diag.Diagnostic {
+	if inner, ok := errors.AsType[variableFault](err); ok {
+		return inner.Diagnostic
+	}
 	fault := diag.Diagnostic{Pos: e.pos, Summary: fmt.Sprintf("in %s: %v", excerpt(e.source), err)}
 	if strings.HasPrefix(err.Error(), "no such overload") {
 		fault.Hint = "a value is null or of another type than the operation takes; string() and int() convert"

@@ -24,6 +24,7 @@ const (
 	nameGroups = "groups"
 	namePillar = "pillar"
 	nameHooks  = "hooks"
+	nameItem   = "item"
 )
 
 // A World is what all the expressions of a run see, whichever file they are in.
@@ -40,7 +41,9 @@ type World struct {
 // have worked out, so they must all be used from one goroutine.
 type Scope struct {
 	*shared
-	params, vars, host ref.Val
+	params, vars, host, item ref.Val
+	// hostVars is nil unless vars has variables that are still to be evaluated.
+	hostVars *hostVars
 }
 
 type shared struct {
@@ -133,7 +136,13 @@ func (s Scope) WithParams(params Record) *Scope {
 
 // WithVars returns the scope with other variables.
 func (s Scope) WithVars(vars Record) *Scope {
-	s.vars = vars.object()
+	s.vars, s.hostVars = vars.object(), nil
+	return &s
+}
+
+// WithItem returns the scope for one round of a for_each.
+func (s Scope) WithItem(item Value) *Scope {
+	s.item = item.cel()
 	return &s
 }
 
@@ -151,6 +160,8 @@ func (s *Scope) lookup(name string) ref.Val {
 		return s.vars
 	case nameHost:
 		return s.host
+	case nameItem:
+		return s.item
 	}
 	return s.globals[name]
 }
@@ -173,6 +184,7 @@ var globalTypes = map[string]*types.Type{
 	nameGroups: objectType,
 	nameHosts:  types.NewListType(objectType),
 	nameHooks:  types.NewListType(types.StringType),
+	nameItem:   types.DynType,
 }
 
 var objectType = types.NewMapType(types.StringType, types.DynType)

@@ -22,8 +22,17 @@ var (
 	errEmpty    = errors.New("${{ }} holds no expression")
 )
 
+// A splitError is a fault of the ${{ at an offset.
+type splitError struct {
+	error
+	offset int
+}
+
+func (e splitError) Unwrap() error { return e.error }
+
 // split cuts a scalar into literal text and expressions. $${{ stands for a literal ${{.
 func split(text string) ([]piece, error) {
+	length := len(text)
 	var pieces []piece
 	var literal strings.Builder
 	flush := func() {
@@ -44,13 +53,13 @@ func split(text string) ([]piece, error) {
 			text = after
 			continue
 		}
-		end := expressionEnd(after)
+		end, offset := expressionEnd(after), length-len(after)-len(opening)
 		if end < 0 {
-			return nil, errUnclosed
+			return nil, splitError{errUnclosed, offset}
 		}
 		source := strings.TrimSpace(after[:end])
 		if source == "" {
-			return nil, errEmpty
+			return nil, splitError{errEmpty, offset}
 		}
 		flush()
 		pieces = append(pieces, piece{text: source, expression: true})

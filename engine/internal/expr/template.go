@@ -16,10 +16,12 @@ type Template struct {
 	// Skeleton is the tree with an Unknown node for each scalar that holds an expression.
 	// Node's results share its constant parts.
 	Skeleton *document.Node
-	// PerHost says that the value may differ from host to host.
+	// PerHost says that the value may differ from host to host, or from item to item.
 	PerHost bool
 
-	dynamic  bool
+	dynamic bool
+	// text says that even a lone expression yields text.
+	text     bool
 	parts    []part
 	children []*Template
 }
@@ -48,6 +50,33 @@ func (t *Template) Params() (names []string, only bool) {
 		}
 	}
 	return names, only
+}
+
+// Vars lists the variables that the template names.
+func (t *Template) Vars() (names []string) {
+	for _, r := range t.references() {
+		if r.root == nameVars && len(r.keys) > 0 {
+			names = append(names, r.keys[0])
+		}
+	}
+	return names
+}
+
+// UsesItem reports whether the template names the item of a for_each.
+func (t *Template) UsesItem() bool {
+	return slices.ContainsFunc(t.references(), func(r reference) bool { return r.root == nameItem })
+}
+
+func (t *Template) references() (all []reference) {
+	for _, part := range t.parts {
+		if part.expression != nil {
+			all = append(all, part.expression.references...)
+		}
+	}
+	for _, child := range t.children {
+		all = append(all, child.references()...)
+	}
+	return all
 }
 
 // Node evaluates the template into a tree. What fails or cannot be told is an Unknown node.
@@ -118,13 +147,13 @@ func (t *Template) join(scope *Scope, faults *diag.List) ref.Val {
 		}
 		result := part.expression.evaluate(scope)
 		faults.Append(result.faults)
-		if len(t.parts) == 1 {
+		if len(t.parts) == 1 && !t.text {
 			return result.value
 		}
 		value := Value{result.value}
 		text, ok := value.Text()
 		if !ok && !value.IsUnknown() {
-			faults.AddHint(t.Skeleton.Pos, "join() makes text of a list; in a block scalar, >- drops the last newline",
+			faults.AddHint(part.expression.pos, "join() makes text of a list; in a block scalar, >- drops the last newline",
 				"%s is %s, which cannot be part of a text", excerpt(part.expression.source), value.Type())
 		}
 		known = known && ok

@@ -34,6 +34,10 @@ func (m *Machine) apply(r journal.Record) {
 	case journal.StateFinished:
 		s.running, s.catchingUp, s.result = false, false, r.Result
 		s.passed = s.passed || s.Precheck && s.counts()
+		// A resume took up its script, and the work that it followed, at once. It is due again at the real end.
+		if s.Last && r.Result.Succeeded() && m.anyOf(s.After, (*stateRun).unended) {
+			s.forget()
+		}
 	case journal.HostStarted:
 		m.touched = m.touched || !s.Precheck
 		s.byHost[r.Host].start()
@@ -111,6 +115,8 @@ func (s *stepRun) endAttempt(r journal.Record) {
 
 func (t *task) finishStep(step *stepRun, result journal.Result) {
 	step.result = result
+	// A step that was begun and then skipped was taken as done by the operator.
+	step.changed = step.changed || result == journal.Changed || result == journal.Skipped && step.begun
 	switch {
 	case result == journal.Changed && !t.isCleanup(step):
 		t.changed = true

@@ -6,6 +6,8 @@
 package sched
 
 import (
+	"slices"
+
 	"orchd/engine/journal"
 	"orchd/engine/plan"
 	"orchd/engine/state"
@@ -16,6 +18,7 @@ type Machine struct {
 	plan   *plan.Plan
 	states []*stateRun
 	byName map[string]*stateRun
+	first  []*stateRun
 
 	// partial says that some host was left out, by a policy or by the plan.
 	partial bool
@@ -25,6 +28,8 @@ type Machine struct {
 	touched     bool
 	interrupted bool
 	aborting    bool
+	// workDue says that a host is about to start, so the first states must run. It is lost in a crash.
+	workDue bool
 	// thorough says that pre-checks go on after one has failed.
 	thorough bool
 
@@ -38,6 +43,9 @@ func New(p *plan.Plan) *Machine {
 		run := newStateRun(i, s)
 		m.states = append(m.states, run)
 		m.byName[s.Name] = run
+		if s.First {
+			m.first = append(m.first, run)
+		}
 	}
 	return m
 }
@@ -98,13 +106,14 @@ func (m *Machine) Take() Output {
 
 // Result returns how the run ended, or "" while it has not.
 func (m *Machine) Result() journal.Result {
-	stopped := false
-	for _, s := range m.states {
-		if s.result == "" {
-			return ""
-		}
-		stopped = stopped || s.result == journal.Stopped
+	if slices.ContainsFunc(m.states, (*stateRun).unended) {
+		return ""
 	}
+	return m.resultSoFar()
+}
+
+func (m *Machine) resultSoFar() journal.Result {
+	stopped := slices.ContainsFunc(m.states, func(s *stateRun) bool { return s.result == journal.Stopped })
 	switch {
 	case m.aborting:
 		return journal.Aborted

@@ -29,11 +29,13 @@ type Work struct {
 	Step *plan.Step
 	// Where identifies the step in records.
 	Where journal.Record
-	// Cleanup says that the task's own timeout no longer applies.
+	// Cleanup says that neither the task's own timeout nor a doubt about the lock holds the work up.
 	Cleanup bool
 	// Retry says that the step's retry interval must pass first.
 	Retry bool
 	Memo  state.Memo
+	// Ending is how the run is ending, in a last state.
+	Ending journal.Result
 }
 
 // Check asks for a step's guards and its Check. It is answered by Checked.

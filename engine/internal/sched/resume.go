@@ -81,7 +81,7 @@ func (m *Machine) Resume(choice Choice) error {
 func (m *Machine) Abort() {
 	m.emit(journal.Record{Event: journal.RunAborting})
 	for _, t := range m.inFlight() {
-		if t.verdict == "" && firstUnended(t.main()) != nil {
+		if t.verdict == "" && firstUnended(t.main()) != nil && !t.state.Last {
 			m.emit(t.record(journal.HostStopping))
 		}
 		m.advanceTask(t)

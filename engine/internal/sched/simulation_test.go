@@ -89,6 +89,13 @@ func randomPlan(random *rand.Rand) *plan.Plan {
 		}
 		states = append(states, s)
 	}
+	work := make([]int, 0, len(states))
+	for i := checks; i < len(states); i++ {
+		work = append(work, i)
+	}
+	if random.IntN(3) == 0 {
+		states = append(states, first(once("first", "script")), last(once("last", "script"), append(work, len(states))...))
+	}
 	return planOf(states...)
 }
 

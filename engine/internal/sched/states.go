@@ -93,6 +93,9 @@ func (m *Machine) open(s *stateRun) {
 			return
 		}
 	}
+	if s.First && m.tooEarlyForFirst(s) {
+		return
+	}
 	unmet := func(r *stateRun) bool { return !r.counts() }
 	changed := func(r *stateRun) bool { return r.changed() }
 	failed := func(r *stateRun) bool { return r.result == journal.Failed }
@@ -105,7 +108,7 @@ func (m *Machine) open(s *stateRun) {
 		record.Result, record.Note = journal.Skipped, "nothing failed"
 	case len(s.OnChanges) > 0 && !m.anyOf(s.OnChanges, changed):
 		record.Result, record.Note = journal.Skipped, "nothing changed"
-	case len(s.tasks) == 0:
+	case len(s.tasks) == 0, s.First && !m.workDue && m.mayStartHosts(s), s.Last && !m.touched:
 		record.Result, record.Note = journal.OK, "nothing to do"
 	case m.mayStartHosts(s):
 		record = journal.Record{Event: journal.StateStarted, State: s.Name}
@@ -133,7 +136,10 @@ func (m *Machine) close(s *stateRun) {
 }
 
 func (m *Machine) mayStartHosts(s *stateRun) bool {
-	if m.interrupted || m.aborting || s.pastFailureLimit() {
+	if s.Last {
+		return !s.pastFailureLimit()
+	}
+	if m.interrupted || m.aborting || s.pastFailureLimit() || m.firstFailed() && !s.Precheck {
 		return false
 	}
 	return !m.failing() || s.handler || m.thorough && s.Precheck
@@ -154,6 +160,8 @@ func (m *Machine) anyOf(indexes []int, test func(*stateRun) bool) bool {
 func (s *stateRun) counts() bool {
 	return s.passed || s.result.Succeeded() || s.Optional && s.result == journal.Failed
 }
+
+func (s *stateRun) unended() bool { return s.result == "" }
 
 func (s *stateRun) changed() bool {
 	return slices.ContainsFunc(s.tasks, func(t *task) bool { return t.changed })

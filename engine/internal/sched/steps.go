@@ -40,7 +40,7 @@ func (m *Machine) advanceTask(t *task) {
 	} else if step := t.nextRelease(); step != nil {
 		record := t.stepRecord(journal.StepReleasing, step)
 		m.emit(record)
-		m.do(Release{t.work(step, record)})
+		m.do(Release{m.work(t, step, record)})
 		return
 	}
 	if step := firstUnended(t.cleanup()); step != nil {
@@ -66,6 +66,13 @@ func (m *Machine) finishTask(t *task) {
 
 // attempt starts the next attempt at a step, or takes up the one that a crash left open.
 func (m *Machine) attempt(t *task, step *stepRun) {
+	if !t.triggered(step) {
+		record := t.stepRecord(journal.StepFinished, step)
+		record.Result, record.Note = journal.Skipped, "nothing changed"
+		m.emit(record)
+		m.advanceTask(t)
+		return
+	}
 	resumed := step.open
 	record := t.stepRecord(journal.StepStarted, step)
 	if step.checked {
@@ -75,7 +82,7 @@ func (m *Machine) attempt(t *task, step *stepRun) {
 		record.Attempt++
 	}
 	m.emit(record)
-	work := t.work(step, record)
+	work := m.work(t, step, record)
 	work.Retry = step.tries > 0
 	if step.checked {
 		m.do(Apply{Work: work, Repeat: step.begunBefore, Resumed: resumed})
@@ -84,11 +91,14 @@ func (m *Machine) attempt(t *task, step *stepRun) {
 	}
 }
 
-func (t *task) work(step *stepRun, record journal.Record) Work {
+func (m *Machine) work(t *task, step *stepRun, record journal.Record) Work {
 	t.busy = step
 	record.Event, record.Memo = "", nil
-	cleanup := t.isCleanup(step) || t.verdict != ""
-	return Work{ID: t.id, Task: t.Task, Step: step.Step, Where: record, Memo: step.memo, Cleanup: cleanup}
+	work := Work{ID: t.id, Task: t.Task, Step: step.Step, Where: record, Memo: step.memo, Cleanup: t.isCleanup(step) || t.verdict != ""}
+	if t.state.Last {
+		work.Cleanup, work.Ending = true, m.resultSoFar()
+	}
+	return work
 }
 
 // answered returns the step whose effect has just been answered.
@@ -114,7 +124,7 @@ func (m *Machine) checked(t *task, e Checked) {
 	default:
 		record.Event, record.Memo = journal.StepApplying, e.Verdict.Memo
 		m.emit(record)
-		m.do(Apply{Work: t.work(step, t.stepRecord("", step)), Repeat: step.begunBefore})
+		m.do(Apply{Work: m.work(t, step, t.stepRecord("", step)), Repeat: step.begunBefore})
 		return
 	}
 	m.emit(record)

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"slices"
+
 	"orchd/engine/journal"
 	"orchd/engine/plan"
 	"orchd/engine/state"
@@ -52,6 +54,8 @@ type stepRun struct {
 	unknown            bool
 	// guardsAsked says that the guards have had their one say on an unknown outcome.
 	guardsAsked bool
+	// changed says that the step has changed the host, even if a resume has had it checked again since.
+	changed bool
 	// release is how taking the step back ended, if that was tried: Stopped until it is known.
 	release journal.Result
 }
@@ -111,6 +115,11 @@ func (t *task) pinned(step *stepRun) bool {
 	return t.standing(step) && t.after(step, func(later *stepRun) bool { return later.is(state.Disrupts) && later.begun })
 }
 
+// triggered reports whether the step's onchanges, if it has one, lets it run.
+func (t *task) triggered(step *stepRun) bool {
+	return step.OnChanges == nil || slices.ContainsFunc(step.OnChanges, func(back int) bool { return t.steps[step.index-back].changed })
+}
+
 func (t *task) anyStep(test func(*stepRun) bool) bool {
 	return t.after(&stepRun{index: -1}, test)
 }
@@ -119,7 +128,7 @@ func (t *task) anyStep(test func(*stepRun) bool) bool {
 // a disruption that has not begun, or its steps have changed nothing and are waiting or failing.
 func (t *task) canBackOut() bool {
 	next := firstUnended(t.main())
-	if next == nil || next.is(state.Restores) || t.anyStep(t.pinned) {
+	if next == nil || t.state.Last || next.is(state.Restores) || t.anyStep(t.pinned) {
 		return false
 	}
 	idle := !t.changed && (next.is(state.Looks) || next.tries > 0)

@@ -69,11 +69,11 @@ func (s *stateRun) free(p *partitionRun) int {
 // fill starts as many hosts as the window allows, or asks the policies which.
 func (m *Machine) fill(s *stateRun) {
 	p := s.current()
-	if p == nil || s.free(p) <= 0 || !m.healthIsFresh(s) {
+	if p == nil || s.free(p) <= 0 || m.workDue && m.waitsForFirst(s) || !m.healthIsFresh(s) {
 		return
 	}
 	if len(s.Admit) == 0 {
-		for len(p.waiting) > 0 && s.free(p) > 0 {
+		for len(p.waiting) > 0 && s.free(p) > 0 && m.mayBeginWork(s) {
 			m.startTask(p.waiting[0])
 		}
 		return
@@ -106,6 +106,9 @@ func (m *Machine) ruled(s *stateRun, e Ruled) {
 	// While another state has a host out of service, the checks would only report that host.
 	if e.Belated && !s.Precheck && len(m.inFlight()) == 0 {
 		m.emit(journal.Record{Event: journal.RunRechecking})
+		return
+	}
+	if len(e.Ruling.Start) > 0 && !m.mayBeginWork(s) {
 		return
 	}
 	for _, host := range e.Ruling.Start {
@@ -145,7 +148,7 @@ func (m *Machine) slotFreed(s *stateRun) {
 // healthIsFresh reports whether s may start a new host. In a resumed run that takes two things
 // first: the hosts that were in flight finish, and then the health checks pass again.
 func (m *Machine) healthIsFresh(s *stateRun) bool {
-	if s.Precheck || s.handler {
+	if s.Precheck || s.handler || s.Last {
 		return true
 	}
 	if slices.ContainsFunc(m.states, func(other *stateRun) bool { return other.catchingUp && len(other.inFlight) > 0 }) {

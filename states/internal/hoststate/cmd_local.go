@@ -44,6 +44,9 @@ func localEnv(call *state.Call, own map[string]string) map[string]string {
 	if call.Host != nil {
 		env["ORCHD_HOST"], env["ORCHD_ADDRESS"] = call.Host.Name, call.Host.Address
 	}
+	if call.Ending != "" {
+		env["ORCHD_RESULT"] = call.Ending
+	}
 	maps.Copy(env, own)
 	return env
 }

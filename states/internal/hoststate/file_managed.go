@@ -27,11 +27,12 @@ func fileManagedKind(m machines) kit.Kind {
 }
 
 type fileManaged struct {
-	Path    string       `yaml:"path" arg:"required" doc:"The absolute path. Missing folders are created, and a link is followed."`
-	Content *string      `yaml:"content" doc:"The content."`
-	Source  *string      `yaml:"source" arg:"file" doc:"A file on the admin node that holds the content."`
-	Mode    *fs.FileMode `yaml:"mode" doc:"The mode, in octal. By default it stays, and is 0644 for a new file."`
-	Owner   string       `yaml:"owner" doc:"USER or USER:GROUP. By default it stays."`
+	Path     string       `yaml:"path" arg:"required" doc:"The absolute path. Missing folders are created, and a link is followed."`
+	Content  *string      `yaml:"content" doc:"The content."`
+	Source   *string      `yaml:"source" arg:"file" doc:"A file on the admin node that holds the content."`
+	Template *string      `yaml:"template" arg:"template" doc:"A text file on the admin node that holds the content, with its ${{ }} evaluated."`
+	Mode     *fs.FileMode `yaml:"mode" doc:"The mode, in octal. By default it stays, and is 0644 for a new file."`
+	Owner    string       `yaml:"owner" doc:"USER or USER:GROUP. By default it stays."`
 
 	machines machines
 }
@@ -42,8 +43,10 @@ func (f *fileManaged) Validate() error {
 	switch {
 	case f.Content != nil && f.Source != nil:
 		return errors.New("give content or source, not both")
-	case f.Content == nil && f.Source == nil:
-		return errors.New(`give content or source; content: "" makes an empty file`)
+	case f.Template != nil && cmp.Or(f.Content, f.Source) != nil:
+		return errors.New("template cannot stand beside content or source")
+	case cmp.Or(f.Content, f.Source, f.Template) == nil:
+		return errors.New(`give content or source, or a template; content: "" makes an empty file`)
 	case f.Owner != "" && !ownerPattern.MatchString(f.Owner):
 		return fmt.Errorf("owner %q is neither USER nor USER:GROUP", f.Owner)
 	case strings.HasSuffix(f.Path, "/"):
@@ -60,7 +63,7 @@ func validatePath(name string) error {
 }
 
 func (f *fileManaged) file() host.File {
-	file := host.File{Path: f.Path, Content: *cmp.Or(f.Content, f.Source), Owner: f.Owner}
+	file := host.File{Path: f.Path, Content: *cmp.Or(f.Content, f.Source, f.Template), Owner: f.Owner}
 	if f.Mode != nil {
 		file.Mode = fmt.Sprintf("%o", uint32(*f.Mode))
 	}

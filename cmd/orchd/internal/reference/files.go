@@ -17,7 +17,8 @@ func orchestrationSchema(catalog *state.Catalog) *schema {
 	file, stateBody, step := object(grammar.File), object(grammar.State), object(grammar.Step)
 	file.Patterned = map[string]*schema{"^x-": {Description: "Ignored; a home for YAML anchors."}}
 	file.refine("params", anyOf(mapOf(structSchema(grammar.Param)), typed("null")))
-	file.refine("states", mapOf(ref("state")))
+	file.refine("states", mapOf(anyOf(ref("state"), typed("null"))))
+	file.refine("blocks", anyOf(mapOf(anyOf(ref("steps"), oneOrMore(ref("policy")))), typed("null")))
 	file.refine("steps", ref("steps"))
 	stateBody.refine("steps", ref("steps"))
 	stateBody.refine("cleanup", ref("steps"))
@@ -29,6 +30,7 @@ func orchestrationSchema(catalog *state.Catalog) *schema {
 		step.Properties[kind.Name], stateBody.Properties[kind.Name] = ref(kind.Name), ref(kind.Name)
 	}
 	bare, withArguments := &schema{}, object(nil)
+	withArguments.Properties["block"] = step.Properties["block"]
 	for _, policy := range catalog.Policies {
 		bare.Enum = append(bare.Enum, policy.Name)
 		withArguments.Properties[policy.Name] = structSchema(document.Fields(policy.New())).doc(policy.Doc)
