@@ -68,6 +68,9 @@ states:
       without: ${{ params.without }}
       unprepared: ${{ 'pre-join' in hooks }}
 
+  pre-run: {order: first, optional: true, hook: pre-run} # an emergency does not wait for a hook to be mended
+  post-run: {order: last, hook: post-run}
+
   snapshot:
     optional: true
     etcd.snapshot: {timeout: 2m}

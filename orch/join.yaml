@@ -65,6 +65,9 @@ states:
       without: ${{ params.without }}
       unprepared: ${{ 'pre-join' in hooks }}
 
+  pre-run: {order: first, hook: pre-run}
+  post-run: {order: last, hook: post-run}
+
   snapshot:
     when: vars.role == 'control-plane'
     etcd.snapshot:

@@ -125,6 +125,9 @@ states:
     require: [etcd-health, etcd-majority, api-health, permissions, certificates, drainable, joinable]
     hook: remove-pre-orchestration
 
+  pre-run: {order: first, hook: pre-run}
+  post-run: {order: last, hook: post-run}
+
   snapshot:
     etcd.snapshot:
 

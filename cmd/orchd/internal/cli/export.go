@@ -21,22 +21,27 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var dir string
+	var extend bool
 	cmd := &cobra.Command{
 		Use:   "export NAME",
-		Short: "Copy a built-in orchestration, for editing",
-		Long: "Print a built-in orchestration. The copy runs as it is, and includes the built-in files that the original does.\n" +
-			"With --dir those are copied too, so that all of it can be edited and a newer orchd changes none of it.",
-		Example: "  orchd export update > my-update.yaml\n  orchd export update --dir site && orchd plan site/update.yaml",
+		Short: "Start a file of your own from a built-in orchestration",
+		Long: "With --extend, print a short file that extends a built-in orchestration, and so gets the safety checks of every later release.\n" +
+			"Without it, print a full copy, which runs as it is and includes the built-in files that the original does.\n" +
+			"With --dir all those files are copied as they are, so that all of it can be edited and a newer orchd changes none of it.",
+		Example: "  orchd export roll --extend > my-roll.yaml\n  orchd export update > my-update.yaml\n" +
+			"  orchd export update --dir site && orchd plan site/update.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one built-in orchestration: " + strings.Join(builtinNames(), ", "))
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, args []string) error { return a.export(args[0], dir) },
+		RunE: func(_ *cobra.Command, args []string) error { return a.export(args[0], dir, extend) },
 	}
+	cmd.Flags().BoolVar(&extend, "extend", false, "print a short file that extends it")
 	cmd.Flags().StringVar(&dir, "dir", "", "write it and the files that it includes into this `folder`, overwriting nothing")
 	_ = cmd.MarkFlagDirname("dir") // the flag is there
+	cmd.MarkFlagsMutuallyExclusive("dir", "extend")
 	return cmd
 }
 
@@ -47,7 +52,7 @@ func builtinNames() (names []string) {
 	return names
 }
 
-func (a *app) export(name, dir string) error {
+func (a *app) export(name, dir string, extend bool) error {
 	name = strings.TrimSuffix(strings.TrimPrefix(name, "orch/"), ".yaml")
 	text, err := orch.Files.ReadFile(name + ".yaml")
 	if err != nil {
@@ -55,31 +60,77 @@ func (a *app) export(name, dir string) error {
 		faults.AddHint(diag.Pos{}, "there are "+strings.Join(builtinNames(), ", "), "no built-in orchestration is called %q", name)
 		return faults.Err()
 	}
-	if dir == "" {
-		_, err := a.stdout.Write(text)
-		return withCode(exitFailed, err)
+	if dir != "" {
+		files, err := standaloneCopy(name)
+		if err != nil {
+			return withCode(exitFailed, err)
+		}
+		return a.writeCopies(dir, files)
 	}
-	files, err := standaloneCopy(name)
-	if err != nil {
+	orchestration, err := loadBuiltin(name)
+	switch {
+	case err != nil:
 		return withCode(exitFailed, err)
+	case extend:
+		text = extension(orchestration)
+	case extendsLine.Match(text):
+		text = orchestration.Flat().YAML()
 	}
-	return a.writeCopies(dir, files)
+	_, err = a.stdout.Write(text)
+	return withCode(exitFailed, err)
 }
 
-var includeLine = regexp.MustCompile(`\binclude: +([\w/-]+)(\.yaml)?`)
+var (
+	extendsLine  = regexp.MustCompile(`(?m)^extends:`)
+	namesBuiltin = regexp.MustCompile(`\b(include|extends): +([\w/-]+)(\.yaml)?`)
+)
+
+const rollExtension = `
+# let:
+#   due: ${{ host.group == 'workers' }} # which nodes are rolled
+
+blocks:
+  prepare: # while the node is in service
+    - block: prepare # the inherited steps; put yours before or after
+  change: # while it is drained
+    - block: change
+    # - service.restarted: containerd
+  record: # once it works again
+    - block: record
+`
+
+const statesExtension = `
+# states:
+#   my-check:
+#     precheck: true
+#     http.wait: {url: "http://localhost:8080/healthz", timeout: 10s}
+`
+
+// extension returns a file that does what the built-in does, and shows where to add to it.
+func extension(base *compile.Orchestration) []byte {
+	text := fmt.Sprintf("description: Our own %s\nextends: %[1]s\n", base.Name())
+	if base.Flat().Get("blocks").Get("change") != nil {
+		return []byte(text + rollExtension)
+	}
+	return []byte(text + statesExtension)
+}
 
 // standaloneCopy returns a built-in and all that it reads, by file name.
 func standaloneCopy(name string) (map[string][]byte, error) {
-	orchestration, err := compile.Load(builtinPrefix+name+".yaml", orch.Files, nil, states.Catalog(nil))
+	orchestration, err := loadBuiltin(name)
 	if err != nil {
 		return nil, err
 	}
 	files := map[string][]byte{}
 	for file, text := range orchestration.Sources().Files {
-		// Without its extension, an include would mean the built-in file and not the copy.
-		files[strings.TrimPrefix(file, builtinPrefix)] = includeLine.ReplaceAll(text, []byte("include: $1.yaml"))
+		// Without its extension, a name would mean the built-in file and not the copy.
+		files[strings.TrimPrefix(file, builtinPrefix)] = namesBuiltin.ReplaceAll(text, []byte("$1: $2.yaml"))
 	}
 	return files, nil
+}
+
+func loadBuiltin(name string) (*compile.Orchestration, error) {
+	return compile.Load(builtinPrefix+name+".yaml", orch.Files, nil, states.Catalog(nil))
 }
 
 // writeCopies writes nothing if a file is in the way. An unedited copy is not, since built-ins share their includes.
