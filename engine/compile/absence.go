@@ -41,11 +41,11 @@ func evaluateMaxDown(template *expr.Template, scope *expr.Scope) (*downLimit, di
 }
 
 // isDropped reports whether max_down takes the host out of the state.
-func (c *compiler) isDropped(r *roll, host *state.Host) bool {
+func (c *compiler) isDropped(r *stateBuild, host *state.Host) bool {
 	return c.downLimit != nil && !c.Offline && host.Down != "" && !r.exempt()
 }
 
-func (c *compiler) noteTargeted(r *roll, hosts []*state.Host) {
+func (c *compiler) noteTargeted(r *stateBuild, hosts []*state.Host) {
 	if r.spec.body.hollow() {
 		return
 	}
@@ -60,7 +60,7 @@ func (c *compiler) noteTargeted(r *roll, hosts []*state.Host) {
 }
 
 // leavesOut reports whether this state's leave_out, or an earlier one's, keeps the host out of it.
-func (c *compiler) leavesOut(r *roll, host *state.Host) bool {
+func (c *compiler) leavesOut(r *stateBuild, host *state.Host) bool {
 	if !r.Precheck && c.excused[host] != "" {
 		return true
 	}
@@ -82,7 +82,7 @@ func (c *compiler) leavesOut(r *roll, host *state.Host) bool {
 	return reason != ""
 }
 
-func (c *compiler) checkLogin(r *roll, task *plan.Task) {
+func (c *compiler) checkLogin(r *stateBuild, task *plan.Task) {
 	host := task.Host
 	if c.Offline || r.exempt() || c.passedOver[host] || host.Up && host.LoginError == "" || !hasStep(task, needsLogin) {
 		return

@@ -77,7 +77,7 @@ func validate(name string, value any, pos diag.Pos) diag.List {
 }
 
 // content replaces the path in a file argument with the file's bytes, as they are.
-func (l *library) content(field *document.Field, path *document.Node, faults *diag.List) *document.Node {
+func (l *fileSet) content(field *document.Field, path *document.Node, faults *diag.List) *document.Node {
 	if !path.IsScalar() {
 		return path
 	}

@@ -20,7 +20,7 @@ import (
 // An Orchestration is a checked file, with its includes and hooks in place.
 // It is not safe for concurrent use.
 type Orchestration struct {
-	files *library
+	files *fileSet
 	main  string
 	hooks map[string]*document.Node
 	// hooksUsed holds the name of every hook that the file and its includes have a place for.
@@ -44,7 +44,7 @@ type Orchestration struct {
 // Load reads and checks an orchestration. name is a path, or else a file of builtin, given as
 // update, update.yaml or orch/update.yaml. hooks are those of the config.
 func Load(name string, builtin fs.FS, hooks map[string]*document.Node, catalog *state.Catalog) (*Orchestration, error) {
-	files := &library{files: map[string][]byte{}, builtin: builtin}
+	files := &fileSet{files: map[string][]byte{}, builtin: builtin}
 	main, faults := files.findOrchestration(name, diag.Pos{})
 	if faults != nil {
 		return nil, faults.Err()
@@ -54,10 +54,10 @@ func Load(name string, builtin fs.FS, hooks map[string]*document.Node, catalog *
 
 // Reload is Load for stored sources. Neither it nor what it returns reads anything else.
 func Reload(sources Sources, catalog *state.Catalog) (*Orchestration, error) {
-	return load(&library{files: sources.Files, sealed: true}, sources.Main, sources.Hooks, catalog)
+	return load(&fileSet{files: sources.Files, sealed: true}, sources.Main, sources.Hooks, catalog)
 }
 
-func load(files *library, main string, hooks map[string]*document.Node, catalog *state.Catalog) (*Orchestration, error) {
+func load(files *fileSet, main string, hooks map[string]*document.Node, catalog *state.Catalog) (*Orchestration, error) {
 	o := &Orchestration{files: files, main: main, hooks: hooks, hooksUsed: map[string]bool{}}
 	p := &parser{Orchestration: o, catalog: catalog, documents: map[string]*document.Node{}, blocksUsed: map[*document.Node]bool{}}
 	p.mainFile()

@@ -28,22 +28,22 @@ type Sources struct {
 // Snippets returns the function with which diag.List.Render finds the text of a file, built in
 // or not. It serves also when Load has failed.
 func Snippets(builtin fs.FS) func(file string) []byte {
-	files := &library{files: map[string][]byte{}, builtin: builtin}
+	files := &fileSet{files: map[string][]byte{}, builtin: builtin}
 	return func(file string) []byte {
 		text, _ := files.read(file, document.ReadFile) // Without the text there is just no snippet.
 		return text
 	}
 }
 
-// A library reads each file once, and remembers it.
-type library struct {
+// A fileSet reads each file once, and remembers it.
+type fileSet struct {
 	files   map[string][]byte
 	builtin fs.FS
 	// sealed says that files is all there is.
 	sealed bool
 }
 
-func (l *library) read(name string, fromDisk func(string) ([]byte, error)) ([]byte, error) {
+func (l *fileSet) read(name string, fromDisk func(string) ([]byte, error)) ([]byte, error) {
 	if data, ok := l.files[name]; ok {
 		return data, nil
 	}
@@ -64,7 +64,7 @@ func (l *library) read(name string, fromDisk func(string) ([]byte, error)) ([]by
 }
 
 // findOrchestration reads the file that name stands for at pos, and returns its full name.
-func (l *library) findOrchestration(name string, pos diag.Pos) (string, diag.List) {
+func (l *fileSet) findOrchestration(name string, pos diag.Pos) (string, diag.List) {
 	local := beside(pos.File, name)
 	inner := strings.TrimPrefix(path.Clean(name), "orch/")
 	for _, candidate := range []string{local, builtinPrefix + inner, builtinPrefix + inner + ".yaml"} {
@@ -82,7 +82,7 @@ func (l *library) findOrchestration(name string, pos diag.Pos) (string, diag.Lis
 	return "", faults
 }
 
-func (l *library) suggest(name, local string, included bool) string {
+func (l *fileSet) suggest(name, local string, included bool) string {
 	if l.sealed {
 		return ""
 	}
@@ -105,7 +105,7 @@ func (l *library) suggest(name, local string, included bool) string {
 	return suggestOrList(strings.TrimSuffix(filepath.Base(name), ".yaml"), builtins, "built-in ones")
 }
 
-func (l *library) hasNoStates(builtin string) bool {
+func (l *fileSet) hasNoStates(builtin string) bool {
 	text, _ := fs.ReadFile(l.builtin, builtin) // A file that cannot be read or parsed has none.
 	root, _ := document.Parse(builtin, text)
 	return root.Get("states") == nil && root.Get(keyExtends) == nil

@@ -7,15 +7,15 @@ import (
 	"orchd/engine/state"
 )
 
-// A roll is one targeted state while it is being compiled.
-type roll struct {
+// A stateBuild is one targeted state while it is being compiled.
+type stateBuild struct {
 	*plan.State
 	spec     *stateSpec
 	settings stateSettings
 }
 
 // exempt reports whether the state takes hosts as they are, down or not.
-func (r *roll) exempt() bool { return r.settings.AllowDown || r.settings.Optional }
+func (r *stateBuild) exempt() bool { return r.settings.AllowDown || r.settings.Optional }
 
 // A share is the targeted hosts of one partition, before any is dropped.
 type share struct {
@@ -24,7 +24,7 @@ type share struct {
 }
 
 func (c *compiler) state(spec *stateSpec) *plan.State {
-	r := &roll{State: &plan.State{Name: spec.name, Precheck: spec.precheck, Targeted: spec.target != nil}, spec: spec}
+	r := &stateBuild{State: &plan.State{Name: spec.name, Precheck: spec.precheck, Targeted: spec.target != nil}, spec: spec}
 	r.First, r.Last = spec.turn() == firstTurn, spec.turn() == lastTurn
 	// A state that is switched off as a whole need not make sense, as when it targets a parameter that was not given.
 	if spec.leaveOut == nil && (spec.when == nil || !spec.when.PerHost) && c.holds(spec.when, c.on(nil)) == no {
@@ -56,7 +56,7 @@ func (c *compiler) state(spec *stateSpec) *plan.State {
 }
 
 // switchedOff still counts the state's hosts for max_down, which comes before when.
-func (c *compiler) switchedOff(r *roll) {
+func (c *compiler) switchedOff(r *stateBuild) {
 	if !r.Targeted {
 		return
 	}
@@ -77,7 +77,7 @@ func (c *compiler) quietly(evaluate func()) {
 	c.faults = c.faults[:before]
 }
 
-func (c *compiler) admission(r *roll) {
+func (c *compiler) admission(r *stateBuild) {
 	for _, spec := range r.spec.admit {
 		policy := spec.kind.New()
 		if c.settle(spec.kind.Name, spec.args, c.on(nil), policy) {
@@ -89,7 +89,7 @@ func (c *compiler) admission(r *roll) {
 }
 
 // shares splits the hosts by the state's partition, in order of first appearance.
-func (c *compiler) shares(r *roll, hosts []*state.Host) []*share {
+func (c *compiler) shares(r *stateBuild, hosts []*state.Host) []*share {
 	var shares []*share
 	byName := map[string]*share{}
 	for _, host := range hosts {
@@ -115,7 +115,7 @@ func (c *compiler) shares(r *roll, hosts []*state.Host) []*share {
 
 // addPartition adds the tasks of a share to the state, except one that would take orchd's own
 // host down: that it returns, to come last of all.
-func (c *compiler) addPartition(r *roll, of *share) (own *plan.Partition) {
+func (c *compiler) addPartition(r *stateBuild, of *share) (own *plan.Partition) {
 	var tasks []*plan.Task
 	for _, host := range of.hosts {
 		if c.isDropped(r, host) || !r.Precheck && c.passedOver[host] || c.leavesOut(r, host) {
@@ -159,7 +159,7 @@ func (c *compiler) addPartition(r *roll, of *share) (own *plan.Partition) {
 }
 
 // task returns nil where the state has nothing to do on the host.
-func (c *compiler) task(r *roll, host *state.Host) *plan.Task {
+func (c *compiler) task(r *stateBuild, host *state.Host) *plan.Task {
 	at := c.on(host)
 	wanted := c.holds(r.spec.when, at)
 	if wanted == no {

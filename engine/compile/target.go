@@ -12,7 +12,7 @@ import (
 )
 
 // targeted returns the hosts of a state's target, in the inventory's order.
-func (c *compiler) targeted(r *roll) []*state.Host {
+func (c *compiler) targeted(r *stateBuild) []*state.Host {
 	pos := r.spec.target.Skeleton.Pos
 	value := c.value(r.spec.target, c.on(nil))
 	text, isMatcher := value.Text()

@@ -102,17 +102,17 @@ func (t *task) after(step *stepRun, test func(*stepRun) bool) bool {
 	return false
 }
 
-// standing reports whether step has prepared the host, and nothing has ended that since.
-func (t *task) standing(step *stepRun) bool {
-	inPlace := step.begun || step.result == journal.OK
-	return step.is(state.Prepares) && inPlace && step.release != journal.OK && !t.after(step, func(later *stepRun) bool {
+// inPlace reports whether step has prepared the host, and nothing has ended that since.
+func (t *task) inPlace(step *stepRun) bool {
+	made := step.begun || step.result == journal.OK
+	return step.is(state.Prepares) && made && step.release != journal.OK && !t.after(step, func(later *stepRun) bool {
 		return later.is(state.Restores) && (later.result == journal.OK || later.result == journal.Changed)
 	})
 }
 
 // pinned reports whether step must stay in place because the host may be unfit for work.
 func (t *task) pinned(step *stepRun) bool {
-	return t.standing(step) && t.after(step, func(later *stepRun) bool { return later.is(state.Disrupts) && later.begun })
+	return t.inPlace(step) && t.after(step, func(later *stepRun) bool { return later.is(state.Disrupts) && later.begun })
 }
 
 // triggered reports whether the step's onchanges, if it has one, lets it run.
@@ -132,7 +132,7 @@ func (t *task) canBackOut() bool {
 		return false
 	}
 	idle := !t.changed && (next.is(state.Looks) || next.tries > 0)
-	return idle || next.is(state.Prepares) || t.anyStep(t.standing)
+	return idle || next.is(state.Prepares) || t.anyStep(t.inPlace)
 }
 
 // nextRelease returns the latest step that should be taken back and has not been, or nil.
@@ -142,7 +142,7 @@ func (t *task) nextRelease() *stepRun {
 		if _, ok := step.State.(state.Releaser); !ok || !step.begun || step.release == journal.OK || step.release == journal.Failed {
 			continue
 		}
-		if !step.is(state.Prepares) || t.standing(step) && !t.pinned(step) {
+		if !step.is(state.Prepares) || t.inPlace(step) && !t.pinned(step) {
 			return step
 		}
 	}
