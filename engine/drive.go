@@ -34,6 +34,8 @@ type Driver struct {
 	Fence func(context.Context, state.Reporter) error
 	// Idle is called once policies have held all hosts back for ten minutes, with no work under way.
 	Idle func(context.Context, state.Reporter)
+	// Suspend is asked whenever no work is under way. Its error ends the call, and leaves the run to Resume or Abort.
+	Suspend func() error
 	// Finish is called when the work is over, before the result is recorded.
 	Finish func(context.Context, journal.Result, state.Reporter)
 	// Discard is called once the result is on disk, unless a resume may still need the receipt of some script.

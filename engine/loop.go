@@ -72,6 +72,11 @@ func (l *loop) run(ctx context.Context) (journal.Result, error) {
 		if result := l.machine.Result(); result != "" {
 			return l.finish(ctx, result)
 		}
+		if l.Suspend != nil && len(l.working) == 0 {
+			if err := l.Suspend(); err != nil {
+				return "", err
+			}
+		}
 		select {
 		case <-interrupt:
 			interrupt = nil

@@ -43,6 +43,24 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+// Only the project's own imports count for the terminal, since client-go can prompt for a password.
+func TestTheRunnerKnowsNoTerminal(t *testing.T) {
+	t.Parallel()
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./internal/runner").Output()
+	if err != nil || !strings.Contains(string(listing), "orchd/cmd/orchd/internal/runner ") {
+		t.Fatalf("the runner is not listed: %v", err)
+	}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		for _, imported := range paths[1:] {
+			terminal := imported == "golang.org/x/term" && strings.HasPrefix(paths[0], "orchd/")
+			if terminal || imported == "os/signal" || imported == "github.com/spf13/cobra" {
+				t.Errorf("the runner depends on %s, through %s", imported, paths[0])
+			}
+		}
+	}
+}
+
 func TestGoInstallInstallsOnlyTheTwoPrograms(t *testing.T) {
 	t.Parallel()
 	listing, err := exec.Command("go", "list", "-find", "-f", `{{if eq .Name "main"}}{{.ImportPath}}{{end}}`, "../...").Output()

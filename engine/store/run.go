@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,7 +18,7 @@ import (
 	"orchd/engine/state"
 )
 
-// version is the format of inputs.json and pillar.json. Every earlier one must stay readable.
+// version is the format of inputs.json, pillar.json and hosts-*.json. Every earlier one must stay readable.
 const version = 1
 
 const (
@@ -25,6 +26,7 @@ const (
 	pillarFile  = "pillar.json"
 	journalFile = "journal.jsonl"
 	liveFile    = "live"
+	waitingFile = "waiting"
 )
 
 // Inputs are what a run's plan was compiled from. The plan itself may hold secrets, and is not stored.
@@ -37,7 +39,10 @@ type Inputs struct {
 	Limit   string          `json:"limit,omitempty"`
 	// Emergency says that the run could start while another was unfinished.
 	Emergency bool `json:"emergency,omitempty"`
+	// Lock is what the run holds while it is live.
+	Lock compile.Lock `json:"lock,omitempty"`
 	// After is the last run, from any machine, that had changed the cluster when this one began.
+	// Under a local lock it may be several, with spaces between.
 	After string `json:"after,omitempty"`
 	// PlanHash is that of the plan, which compiling the inputs again must yield.
 	PlanHash string `json:"plan_hash"`
@@ -64,10 +69,10 @@ type Run struct {
 	dir string
 }
 
-// Create stores a new run, whole or not at all. The folder must be locked.
+// Create stores a new run, whole or not at all.
 func (s Store) Create(id string, inputs *Inputs, snapshot *pillar.Snapshot) (Run, error) {
-	// Only one process at a time gets here, so a draft is always what a crash left.
-	draft := filepath.Join(s.runsDir(), ".draft")
+	s.removeOldDrafts()
+	draft := filepath.Join(s.runsDir(), ".draft-"+id)
 	defer os.RemoveAll(draft)
 	run := s.run(id)
 	for _, step := range []func() error{
@@ -83,6 +88,37 @@ func (s Store) Create(id string, inputs *Inputs, snapshot *pillar.Snapshot) (Run
 		}
 	}
 	return run, nil
+}
+
+// removeOldDrafts removes what crashes have left, which holds secrets. A young draft may be another process's.
+func (s Store) removeOldDrafts() {
+	entries, _ := os.ReadDir(s.runsDir()) // There is no folder before the first run.
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".draft") {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.RemoveAll(filepath.Join(s.runsDir(), entry.Name())) // The next run tries again.
+		}
+	}
+}
+
+// A Header is the small part of the Inputs that tells runs apart.
+type Header struct {
+	Groups    []string     `json:"groups"`
+	Limit     string       `json:"limit"`
+	Emergency bool         `json:"emergency"`
+	Lock      compile.Lock `json:"lock"`
+	Cluster   `json:"cluster"`
+}
+
+// Header reads just that part of the inputs. It is nil with an error.
+func (r Run) Header() (*Header, error) {
+	header, err := readJSON[*Header](filepath.Join(r.dir, inputsFile))
+	if err != nil {
+		return nil, err
+	}
+	return header, nil
 }
 
 // Inputs reads what the run's plan was compiled from.
@@ -111,8 +147,13 @@ func (r Run) History() (*journal.History, error) {
 }
 
 // Claim marks the run as live until release is called or the process ends.
-func (r Run) Claim() (release func(), err error) {
-	lock := flock.New(filepath.Join(r.dir, liveFile))
+func (r Run) Claim() (release func(), err error) { return r.hold(liveFile) }
+
+// MarkWaiting says, until release is called or the process ends, that the live run has given up its locks to wait.
+func (r Run) MarkWaiting() (release func(), err error) { return r.hold(waitingFile) }
+
+func (r Run) hold(file string) (release func(), err error) {
+	lock := flock.New(filepath.Join(r.dir, file))
 	if err := lock.Lock(); err != nil {
 		return nil, err
 	}
@@ -120,8 +161,13 @@ func (r Run) Claim() (release func(), err error) {
 }
 
 // Live reports whether a process is working on the run.
-func (r Run) Live() bool {
-	lock := flock.New(filepath.Join(r.dir, liveFile), flock.SetFlag(os.O_RDONLY))
+func (r Run) Live() bool { return r.held(liveFile) }
+
+// Waiting reports whether that process has called MarkWaiting.
+func (r Run) Waiting() bool { return r.held(waitingFile) }
+
+func (r Run) held(file string) bool {
+	lock := flock.New(filepath.Join(r.dir, file), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free

@@ -1,10 +1,12 @@
 // Package store keeps runs in the state folder, and lets one process at a time change them.
 //
 //	lock                   held by the live run
+//	hosts-HASH.json        the hosts of one cluster, as last discovered
 //	runs/ID/inputs.json    what the plan was compiled from, less the pillar
 //	runs/ID/pillar.json    the pillar snapshot, secrets included
 //	runs/ID/journal.jsonl  what happened
 //	runs/ID/live           locked while a process works on the run
+//	runs/ID/waiting        locked while that process waits for a window, with no other lock
 package store
 
 import (

@@ -1,4 +1,4 @@
-// Package cli is orchd's command line: flags, wiring and exit codes.
+// Package cli is orchd's command line: flags, signals, prompts, displays and exit codes.
 package cli
 
 import (
@@ -9,11 +9,13 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/cmd/orchd/internal/view"
-	"orchd/engine/pillar"
 )
 
-// An app is one invocation of orchd.
+const builtinPrefix = runner.BuiltinPrefix
+
+// An app is one invocation of orchd, and the runner's front end.
 type app struct {
 	stdin          *os.File
 	stdout, stderr io.Writer
@@ -25,17 +27,6 @@ type app struct {
 	configPath, kubeconfig, kubeContext string
 	output                              outputFormat
 	verbose                             bool
-
-	// masker is nil until the pillar is known.
-	masker *pillar.Masker
-	// In a snippet of one of secretFiles, the values under secretKeys are hidden.
-	secretKeys, secretFiles []string
-	anyFileMayHoldSecrets   bool
-
-	// runID is the run that this invocation works on, once there is one.
-	runID             string
-	finishedEventSent bool
-	audience          audience
 }
 
 // Main runs orchd and returns its exit code.
@@ -77,6 +68,24 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+// runner may be called once the flags are parsed.
+func (a *app) runner() *runner.Runner {
+	r := &runner.Runner{ConfigFile: a.configPath, Kubeconfig: a.kubeconfig, KubeContext: a.kubeContext, Log: a.log}
+	if a.Attended() {
+		r.AskSecret = a.askSecret
+	}
+	return r
+}
+
+// say tells the operator something that is no event.
+func (a *app) say(format string, args ...any) {
+	if a.output == jsonOutput {
+		a.log.Info().Msgf(format, args...)
+		return
+	}
+	fmt.Fprintf(a.stdout, format+"\n", args...)
+}
+
 func (a *app) newLogger() zerolog.Logger {
 	level := zerolog.InfoLevel
 	if a.verbose {
@@ -88,8 +97,6 @@ func (a *app) newLogger() zerolog.Logger {
 	}
 	return zerolog.New(zerolog.SyncWriter(writer)).Level(level).With().Timestamp().Logger()
 }
-
-func (a *app) warn(message string) { a.log.Warn().Msg(a.masker.Mask(message)) }
 
 type outputFormat string
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/engine/compile"
 	"orchd/orch"
 	"orchd/states"
@@ -38,7 +39,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		cmd.ValidArgsFunction = byPlaceholder[strings.Trim(usage[1], "[]")]
 	}
 	for flag, list := range map[string]words{
-		"group": a.groupWords, "limit": a.hostWords, "replacement": func() []string { return append(a.hostWords(), "none") },
+		"group": a.groupWords, "limit": a.hostWords, "via": a.hostWords, "replacement": func() []string { return append(a.hostWords(), "none") },
 		"output": fixed("text", "json"), "graph": fixed("dot", "mermaid"),
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, list.only) // fails where the command lacks the flag, or inherits it
@@ -49,8 +50,8 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 }
 
 func builtinWords() (list []cobra.Completion) {
-	for _, b := range builtins() {
-		list = append(list, cobra.CompletionWithDesc(b.name, b.description))
+	for _, b := range runner.Builtins() {
+		list = append(list, cobra.CompletionWithDesc(b.Name, b.Description))
 	}
 	return list
 }

@@ -2,38 +2,31 @@ package cli
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/engine/document"
 	"orchd/engine/inventory"
-	"orchd/engine/pillar"
 )
 
 // completionTimeout is how long a press of Tab waits for the cluster.
 const completionTimeout = 2 * time.Second
 
-// hostWords lists the configured hosts and the Nodes. It logs in nowhere.
+// quietRunner neither logs nor asks, since a shell has nowhere to show that.
+func (a *app) quietRunner() *runner.Runner {
+	r := a.runner()
+	r.Log, r.AskSecret = zerolog.Nop(), nil
+	return r
+}
+
 func (a *app) hostWords() []cobra.Completion {
-	w, err := a.openWorkspace()
-	if err != nil {
-		return nil
-	}
-	defer w.close()
-	names := slices.Collect(maps.Keys(w.config.Hosts))
 	ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
 	defer cancel()
-	if w.connect(ctx) == nil && w.kube != nil {
-		nodes, _ := w.kube.Nodes(ctx)
-		for _, node := range nodes {
-			names = append(names, node.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	names, _ := a.quietRunner().HostNames(ctx)
+	return names
 }
 
 func (a *app) groupWords() (list []cobra.Completion) {
@@ -46,29 +39,15 @@ func (a *app) groupWords() (list []cobra.Completion) {
 
 // offlinePillar returns nil if there is none to be had.
 func (a *app) offlinePillar() *document.Node {
-	w, err := a.openWorkspace()
-	if err != nil {
-		return nil
-	}
-	options := w.config.PillarOptions()
-	options.Offline = true
-	snapshot, err := pillar.Load(context.Background(), options)
-	if err != nil {
-		return nil
-	}
-	return snapshot.Masked().Data
+	data, _ := a.quietRunner().Pillar(context.Background(), runner.PillarRequest{Offline: true})
+	return data
 }
 
 func (a *app) runWords() (list []cobra.Completion) {
 	const most = 20
-	w, err := a.openWorkspace()
-	if err != nil {
-		return nil
-	}
-	runs, _ := w.store.Runs()
-	for _, run := range runs[:min(most, len(runs))] {
-		past := readRun(run)
-		list = append(list, cobra.CompletionWithDesc(run.ID, past.history.Name+" "+past.status()))
+	runs, _ := a.quietRunner().Runs(context.Background(), most)
+	for _, run := range runs {
+		list = append(list, cobra.CompletionWithDesc(run.ID, run.Orchestration+" "+run.Status))
 	}
 	return list
 }

@@ -1,18 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"orchd/cmd/orchd/internal/view"
-	"orchd/engine/compile"
-	"orchd/orch"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -27,28 +20,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	}
 }
 
-// An examination gathers the findings of `orchd doctor`.
-type examination struct {
-	*workspace
-	checks []view.Check
-}
-
 func (a *app) doctor(ctx context.Context) error {
-	w, err := a.openWorkspace()
+	diagnosis, err := a.runner().Doctor(ctx)
 	if err != nil {
 		return err
 	}
-	defer w.close()
-	e := &examination{workspace: w}
-	e.pass("config", cmp.Or(w.config.File, "none; the kubeconfig and the SSH config are used"))
-	r := e.checkPillar(ctx)
-	e.judge("hooks", fmt.Sprintf("%d configured", len(w.config.Hooks)), w.checkBuiltins())
-	e.judge("state folder", w.store.Dir, checkWritable(w.store.Dir))
-	e.checkSite(ctx, r)
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	diagnosis := view.NewDiagnosis(e.checks, w.masker.Mask)
 	if a.output == textOutput {
 		view.WriteDiagnosis(a.stdout, styleOf(a.stdout), diagnosis)
 	} else if err := view.WriteJSON(a.stdout, diagnosis); err != nil {
@@ -58,61 +34,4 @@ func (a *app) doctor(ctx context.Context) error {
 		return exitRefused
 	}
 	return nil
-}
-
-func (e *examination) pass(name, detail string) { e.add(name, view.CheckPassed, detail) }
-
-func (e *examination) add(name string, result view.CheckResult, detail string) {
-	e.checks = append(e.checks, view.Check{Name: name, Result: result, Detail: detail})
-}
-
-func (e *examination) judge(name, detail string, err error) {
-	if err != nil {
-		e.add(name, view.CheckFailed, err.Error())
-	} else {
-		e.pass(name, detail)
-	}
-}
-
-// checkPillar returns a request that serves for discovery even if the pillar is of no use.
-func (e *examination) checkPillar(ctx context.Context) *request {
-	snapshot, err := e.loadPillar(ctx, e.config.PillarOptions())
-	r := &request{pillar: snapshot}
-	if err == nil {
-		err = r.parsePillar(e.catalog)
-	}
-	if err != nil {
-		e.add("pillar", view.CheckFailed, err.Error())
-		return &request{}
-	}
-	e.pass("pillar", cmp.Or(strings.Join(snapshot.Sources, ", "), "empty"))
-	for _, warning := range snapshot.Warnings {
-		e.add("pillar", view.CheckWarned, warning)
-	}
-	return r
-}
-
-// checkBuiltins puts the hooks into every built-in orchestration.
-func (w *workspace) checkBuiltins() error {
-	for _, b := range builtins() {
-		orchestration, err := compile.Load(builtinPrefix+b.name+".yaml", orch.Files, w.config.Hooks, w.catalog)
-		if err != nil {
-			return err
-		}
-		if err := w.checkHooks(orchestration); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkWritable(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(dir, ".doctor")
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
 }

@@ -3,13 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/engine/compile"
 	"orchd/engine/diag"
 	"orchd/engine/journal"
-	"orchd/engine/pillar"
 	"orchd/orch"
 )
 
@@ -28,8 +27,7 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 
-// An exitError is an error with its exit code. Any other error is bad usage or input,
-// so whatever can fail after a change has begun must return one of these.
+// An exitError gives an exit code to an error that is not the runner's. One without is bad usage or input.
 type exitError struct {
 	code exitCode
 	error
@@ -44,9 +42,16 @@ func withCode(code exitCode, err error) error {
 	return exitError{code, err}
 }
 
+var exitCodes = map[runner.Kind]exitCode{
+	runner.Invalid: exitBadInput, runner.Failed: exitFailed, runner.Refused: exitRefused, runner.Busy: exitBusy, runner.Interrupted: exitInterrupted,
+}
+
 func codeOf(err error) exitCode {
 	if err == nil {
 		return exitOK
+	}
+	if failure, ok := errors.AsType[*runner.Error](err); ok {
+		return exitCodes[failure.Kind]
 	}
 	if coded, ok := errors.AsType[exitError](err); ok {
 		return coded.code
@@ -71,14 +76,6 @@ func exitFor(result journal.Result) error {
 	return exitFailed
 }
 
-// result names an exit in run.finished, where there was no run to give a result of its own.
-func (c exitCode) result() journal.Result {
-	return map[exitCode]journal.Result{
-		exitOK: journal.OK, exitFailed: journal.Failed, exitBadInput: "invalid", exitRefused: journal.Refused,
-		exitBusy: "busy", exitPartial: journal.Partial, exitInterrupted: journal.Interrupted,
-	}[c]
-}
-
 func isSilent(err error) bool {
 	_, silent := errors.AsType[exitCode](err)
 	return silent
@@ -86,23 +83,20 @@ func isSilent(err error) bool {
 
 func (a *app) exit(err error) int {
 	if err != nil && !isSilent(err) {
-		fmt.Fprint(a.stderr, a.masker.Mask(a.explain(err)))
+		fmt.Fprint(a.stderr, explain(err))
 	}
 	return int(codeOf(err))
 }
 
-func (a *app) explain(err error) string {
+func explain(err error) string {
+	if failure, ok := errors.AsType[*runner.Error](err); ok && failure.Annotated != "" {
+		return failure.Annotated
+	}
 	faults, ok := errors.AsType[diag.List](err)
 	if !ok {
 		return fmt.Sprintf("orchd: %s\n", strings.TrimSpace(err.Error()))
 	}
 	var text strings.Builder
-	read := compile.Snippets(orch.Files)
-	faults.Render(&text, func(file string) []byte {
-		if a.anyFileMayHoldSecrets || slices.Contains(a.secretFiles, absolute(file)) {
-			return pillar.MaskSource(read(file), a.secretKeys)
-		}
-		return read(file)
-	})
+	faults.Render(&text, compile.Snippets(orch.Files))
 	return text.String()
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/engine/compile"
 	"orchd/engine/diag"
 	"orchd/orch"
@@ -46,8 +47,8 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 func builtinNames() (names []string) {
-	for _, b := range builtins() {
-		names = append(names, b.name)
+	for _, b := range runner.Builtins() {
+		names = append(names, b.Name)
 	}
 	return names
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"orchd/cmd/orchd/internal/runner"
 	"orchd/cmd/orchd/internal/view"
 	"orchd/engine/compile"
 	"orchd/orch"
@@ -86,8 +87,8 @@ func describeOrchestration(cmd *cobra.Command) string {
 		}
 		return "Parameters of " + orchestration.Name() + ":\n" + view.Definitions(rows, helpWidth)
 	}
-	for _, b := range builtins() {
-		rows = append(rows, [2]string{b.name, b.description})
+	for _, b := range runner.Builtins() {
+		rows = append(rows, [2]string{b.Name, b.Description})
 	}
 	return "Built-in orchestrations (`" + cmd.CommandPath() + " NAME --help` lists the parameters):\n" + view.Definitions(rows, helpWidth)
 }

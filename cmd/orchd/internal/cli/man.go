@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"orchd/cmd/orchd/internal/runner"
 )
 
 // manEnding is what no command says of itself.
@@ -71,8 +73,8 @@ func writeMan(w io.Writer, root *cobra.Command) {
 	fmt.Fprintln(w, ".SH COMMANDS")
 	writeManCommands(w, root)
 	fmt.Fprintln(w, ".SH BUILT-IN ORCHESTRATIONS")
-	for _, b := range builtins() {
-		fmt.Fprintf(w, ".TP\n.B %s\n%s.\n", roff(b.name), roff(b.description))
+	for _, b := range runner.Builtins() {
+		fmt.Fprintf(w, ".TP\n.B %s\n%s.\n", roff(b.Name), roff(b.Description))
 	}
 	fmt.Fprintln(w, ".SH EXIT STATUS")
 	for _, exit := range exitMeanings {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"orchd/cmd/orchd/internal/runner"
 )
 
 func (a *app) pillarCommand() *cobra.Command {
@@ -16,7 +18,7 @@ func (a *app) pillarCommand() *cobra.Command {
 		Example: "  orchd pillar get\n  orchd pillar get spec.packages.chrony",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.interruptible(func(ctx context.Context, args []string) error {
-			return a.printPillar(ctx, strings.Join(args, ""), showSecrets)
+			return a.printPillar(ctx, optional(args), showSecrets)
 		}),
 	}
 	get.Flags().BoolVar(&showSecrets, "show-secrets", false, "do not mask secrets")
@@ -31,24 +33,7 @@ func (a *app) pillarCommand() *cobra.Command {
 }
 
 func (a *app) printPillar(ctx context.Context, keyPath string, showSecrets bool) error {
-	w, err := a.openWorkspace()
-	if err != nil {
-		return err
-	}
-	snapshot, err := w.loadPillar(ctx, w.config.PillarOptions())
-	if err != nil {
-		return err
-	}
-	for _, source := range snapshot.Sources {
-		a.log.Info().Msg("from " + a.masker.Mask(source))
-	}
-	for _, warning := range snapshot.Warnings {
-		a.warn(warning)
-	}
-	if !showSecrets {
-		snapshot = snapshot.Masked()
-	}
-	value, err := snapshot.Get(keyPath)
+	value, err := a.runner().Pillar(ctx, runner.PillarRequest{KeyPath: keyPath, ShowSecrets: showSecrets})
 	if err != nil {
 		return err
 	}

@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"orchd/modules/kube"
+	"orchd/cmd/orchd/internal/runner"
 )
 
 func (a *app) removeCommand() *cobra.Command {
-	var options runOptions
+	var request runner.Request
 	var replacement string
 	var force bool
 	cmd := &cobra.Command{
@@ -33,50 +31,20 @@ func (a *app) removeCommand() *cobra.Command {
 			}
 			return nil
 		},
-		RunE: a.withEvents(func(ctx context.Context, args []string) error {
-			run := []string{"removal", "target=" + args[0]}
+		RunE: a.withEvents(func(ctx context.Context, args []string) (runner.Outcome, error) {
+			request.Orchestration, request.Args = "removal", []string{"target=" + args[0]}
 			if force {
-				run[0] = "force-removal"
+				request.Orchestration = "force-removal"
 			}
 			if replacement != "" {
-				run = append(run, "replacement="+replacement)
+				request.Args = append(request.Args, "replacement="+replacement)
 			}
-			return a.run(ctx, append(run, args[1:]...), options)
+			request.Args = append(request.Args, args[1:]...)
+			return a.runner().Run(ctx, request, a)
 		}),
 	}
 	cmd.Flags().StringVar(&replacement, "replacement", "", "the spare `host` that takes its place, or none")
 	cmd.Flags().BoolVar(&force, "force", false, "do without the host's help, a drain and the health checks")
-	options.addYesFlag(cmd)
+	addYesFlag(cmd, &request)
 	return cmd
-}
-
-// recall lists what may be the name of a removed host, so that an emergency run can be repeated once its Node has gone.
-func (r *request) recall() (names []string) {
-	if !r.needs.Takeover {
-		return nil
-	}
-	for _, arg := range r.args {
-		_, value, _ := strings.Cut(arg, "=")
-		names = append(names, value)
-	}
-	return names
-}
-
-// whereabouts explains a name that no host has, where orchd removed that host. A guess at a typo would point at a live one.
-func (w *workspace) whereabouts(ctx context.Context) func(host string) string {
-	if w.kube == nil {
-		return nil
-	}
-	read := sync.OnceValues(func() (kube.Ledger, error) { return w.kube.Ledger(ctx) })
-	return func(host string) string {
-		ledger, err := read()
-		if err != nil {
-			return ""
-		}
-		departure, err := ledger.Departure(host)
-		if err != nil || departure == nil {
-			return ""
-		}
-		return "orchd removed it on " + departure.At.Local().Format(time.DateOnly)
-	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -27,12 +26,7 @@ func (a *app) interruptible(do func(ctx context.Context, args []string) error) f
 			signal.Notify(signals, syscall.SIGHUP)
 		}
 		go a.watchSignals(signals, interrupt)
-
-		err := do(ctx, args)
-		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-			return withCode(exitInterrupted, errors.New("interrupted"))
-		}
-		return err
+		return do(ctx, args)
 	}
 }
 

@@ -20,8 +20,8 @@ func wantsColor(w io.Writer) bool {
 	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-// interactive reports whether somebody is there to read a question and answer it.
-func (a *app) interactive() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
+// Attended reports whether somebody is there to read a question and answer it.
+func (a *app) Attended() bool { return isTerminal(a.stdin) && isTerminal(a.stderr) }
 
 // ask puts a yes-or-no question. Anything but yes is no.
 func (a *app) ask(ctx context.Context, question string) bool {
@@ -40,23 +40,18 @@ func (a *app) ask(ctx context.Context, question string) bool {
 	}
 }
 
-// secretPrompt returns the way to ask for a passphrase or a password, or nil off a terminal.
-func (a *app) secretPrompt(ctx context.Context) func(string) (string, error) {
-	if !a.interactive() {
-		return nil
+// askSecret asks for a passphrase or a password.
+func (a *app) askSecret(ctx context.Context, question string) (string, error) {
+	fd := int(a.stdin.Fd())
+	// An interrupt must not leave the terminal without its echo.
+	if modes, err := term.GetState(fd); err == nil {
+		defer context.AfterFunc(ctx, func() { _ = term.Restore(fd, modes) })()
 	}
-	return func(question string) (string, error) {
-		fd := int(a.stdin.Fd())
-		// An interrupt must not leave the terminal without its echo.
-		if modes, err := term.GetState(fd); err == nil {
-			defer context.AfterFunc(ctx, func() { _ = term.Restore(fd, modes) })()
-		}
-		done := a.standBack()
-		defer done()
-		defer context.AfterFunc(ctx, done)()
-		fmt.Fprint(a.stderr, strings.TrimSpace(question), " ")
-		defer fmt.Fprintln(a.stderr)
-		secret, err := term.ReadPassword(fd)
-		return string(secret), err
-	}
+	done := a.standBack()
+	defer done()
+	defer context.AfterFunc(ctx, done)()
+	fmt.Fprint(a.stderr, strings.TrimSpace(question), " ")
+	defer fmt.Fprintln(a.stderr)
+	secret, err := term.ReadPassword(fd)
+	return string(secret), err
 }

@@ -20,6 +20,7 @@ type Config struct {
 	Etcd         Etcd                      `yaml:"etcd" doc:"How to reach an external etcd."`
 	Pillar       Pillar                    `yaml:"pillar" doc:"Where the pillar comes from."`
 	Hooks        map[string]*document.Node `yaml:"hooks" doc:"The steps that each hook expands to."`
+	Defaults     Defaults                  `yaml:"defaults" doc:"Values for parameters, by the name of the orchestration. The command line wins."`
 	RebootNeeded RebootNeeded              `yaml:"reboot_needed" doc:"How to tell whether a host needs a reboot."`
 	Notify       Notify                    `yaml:"notify" doc:"Who hears of runs: Kubernetes Events, a Prometheus textfile and a webhook."`
 	StateDir     Path                      `yaml:"state_dir" doc:"The folder for runs, snapshots and the pillar cache."`

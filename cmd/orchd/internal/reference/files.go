@@ -43,6 +43,7 @@ func orchestrationSchema(catalog *state.Catalog) *schema {
 
 func configSchema() *schema {
 	file := object(document.Fields(config.Config{}))
+	file.refine("defaults", anyOf(mapOf(anyOf(mapOf(oneOrMore(ref("text"))), ref("open"))), ref("open")))
 	file.refine("hooks", anyOf(mapOf(&schema{Ref: orchestrationFile + ref("steps").Ref}), typed("null")))
 	pillar := object(document.Fields(config.Pillar{}))
 	pillar.refine("values", &schema{Ref: "pillar.json"})

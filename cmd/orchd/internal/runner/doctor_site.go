@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"context"
@@ -17,23 +17,23 @@ import (
 // probeTimeout is how long the doctor waits for something to be healthy.
 const probeTimeout = 15 * time.Second
 
-func (e *examination) checkSite(ctx context.Context, r *request) {
+func (e *examination) checkSite(ctx context.Context, j *job) {
 	if err := e.connect(ctx); err != nil {
 		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
 		return
 	}
-	if past, found := e.unfinishedRun(); found {
-		e.add("runs", view.CheckFailed, past.blockingError().Error())
+	if run, found := e.unfinishedRun(); found {
+		e.add("runs", view.CheckFailed, run.blockingError().Error())
 	}
-	r.limit = "*" // Every host's roles are wanted, and not just its group.
-	hosts, err := e.discover(ctx, r)
+	j.Limit = "*" // Every host's roles are wanted, and not just its group.
+	hosts, err := e.discover(ctx, j)
 	if err != nil {
 		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
 		return
 	}
 	e.checkHosts(hosts)
 	if e.kube != nil {
-		e.checkCluster(ctx, r, hosts)
+		e.checkCluster(ctx, j, hosts)
 	}
 }
 
@@ -64,7 +64,7 @@ func (e *examination) checkHosts(hosts []*state.Host) {
 	}
 }
 
-func (e *examination) checkCluster(ctx context.Context, r *request, hosts []*state.Host) {
+func (e *examination) checkCluster(ctx context.Context, j *job, hosts []*state.Host) {
 	everything := &state.Run{Hosts: hosts, Uses: map[string][]*state.Host{}, Steps: func(*state.Host) []state.State { return nil }}
 	for _, kind := range e.catalog.Kinds {
 		everything.Uses[kind.Name] = hosts
@@ -79,8 +79,8 @@ func (e *examination) checkCluster(ctx context.Context, r *request, hosts []*sta
 	permissions := e.probe(ctx, "permissions", "kube.permitted", everything)
 	probes.Wait()
 
-	if r.pillar != nil {
-		update, err := e.wholeUpdate(r, hosts)
+	if j.pillar != nil {
+		update, err := e.wholeUpdate(j, hosts)
 		e.judge("update", "compiles for every node", err)
 		// A role that is good for updates alone may well be meant so.
 		if err == nil && permissions.Result == view.CheckFailed && e.probe(ctx, "", "kube.permitted", update).Result == view.CheckPassed {
@@ -91,14 +91,14 @@ func (e *examination) checkCluster(ctx context.Context, r *request, hosts []*sta
 }
 
 // wholeUpdate returns the run that an update of every node would be.
-func (e *examination) wholeUpdate(r *request, hosts []*state.Host) (_ *state.Run, err error) {
-	if r.orchestration, err = compile.Load(builtinPrefix+"update.yaml", orch.Files, e.config.Hooks, e.catalog); err != nil {
+func (e *examination) wholeUpdate(j *job, hosts []*state.Host) (_ *state.Run, err error) {
+	if j.orchestration, err = compile.Load(BuiltinPrefix+"update.yaml", orch.Files, e.config.Hooks, e.catalog); err != nil {
 		return nil, err
 	}
-	if r.params, err = r.orchestration.Bind([]string{"force=true"}); err != nil {
+	if j.params, err = j.orchestration.Bind([]string{"force=true"}); err != nil {
 		return nil, err
 	}
-	p, err := r.compile(hosts, false)
+	p, err := j.compile(hosts, false)
 	if err != nil {
 		return nil, err
 	}
@@ -110,18 +110,18 @@ func (e *examination) probe(ctx context.Context, name, kind string, run *state.R
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	i := slices.IndexFunc(e.catalog.Kinds, func(k state.Kind) bool { return k.Name == kind })
-	verdict, err := e.catalog.Kinds[i].New().Check(ctx, &state.Call{Run: run, Reporter: logReporter{e.app}})
+	verdict, err := e.catalog.Kinds[i].New().Check(ctx, &state.Call{Run: run, Reporter: logReporter{e.workspace}})
 	if err != nil {
 		return view.Check{Name: name, Result: view.CheckFailed, Detail: err.Error()}
 	}
 	return view.Check{Name: name, Result: view.CheckPassed, Detail: verdict.Note}
 }
 
-// A logReporter is for a check that is no part of a run.
-type logReporter struct{ *app }
+// A logReporter is for work that no journal records.
+type logReporter struct{ *workspace }
 
 func (l logReporter) Waiting(format string, args ...any) {
-	l.log.Debug().Msg(l.masker.Mask(fmt.Sprintf(format, args...)))
+	l.Log.Debug().Msg(l.masker.Mask(fmt.Sprintf(format, args...)))
 }
 
 func (l logReporter) Warn(format string, args ...any) { l.warn(fmt.Sprintf(format, args...)) }

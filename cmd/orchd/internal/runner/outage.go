@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"crypto/x509"
@@ -10,15 +10,15 @@ import (
 )
 
 // explainOutage adds the way out to a refusal that comes before any pre-check could say it, because the API does not answer.
-func (w *workspace) explainOutage(r *request, err error) error {
-	if codeOf(err) != exitRefused {
+func (w *workspace) explainOutage(j *job, err error) error {
+	if kindOf(err) != Refused {
 		return err
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return fmt.Errorf("%w\nThe certificate %s (%s) has expired: run `kubeadm certs renew all` on each control plane, and restart its static pods",
 			err, invalid.Cert.Subject.CommonName, strings.Join(invalid.Cert.DNSNames, ", "))
 	}
-	if !r.needs.Takeover {
+	if !j.needs.Takeover {
 		return err
 	}
 	return fmt.Errorf("%w\nIf only the kubeconfig's server is down, use a kubeconfig that names another.\n"+
@@ -28,8 +28,8 @@ func (w *workspace) explainOutage(r *request, err error) error {
 
 // newestSnapshot goes by this cluster's runs, since etcd cannot be asked which snapshots are its own.
 func (w *workspace) newestSnapshot() string {
-	for past := range w.clusterRuns {
-		if path := states.SnapshotOf(w.site, past.ID); path != "" {
+	for run := range w.clusterRuns {
+		if path := states.SnapshotOf(w.site, run.ID); path != "" {
 			return "the newest snapshot, " + path
 		}
 	}

@@ -1,9 +1,10 @@
-package cli
+package runner
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -19,9 +20,9 @@ import (
 	"orchd/states/site"
 )
 
-// A workspace is the config, and the means to reach what it describes. Opening one contacts nothing.
+// A workspace is all that one call has: the config, and the means to reach what it describes.
 type workspace struct {
-	*app
+	Runner
 	config *config.Config
 	store  store.Store
 	// kube is nil without a cluster. It and site are nil until connect.
@@ -29,36 +30,61 @@ type workspace struct {
 	site    *site.Site
 	catalog *state.Catalog
 	cluster store.Cluster
+	// masker is nil until the pillar is known.
+	masker *pillar.Masker
+
+	// These are only for calls that work on a run.
+	front     Frontend
+	notifiers *notifiers
+	outcome   Outcome
 }
 
-func (a *app) openWorkspace() (*workspace, error) {
-	cfg, err := config.Load(a.configPath)
-	if err != nil {
-		a.anyFileMayHoldSecrets = true
-		return nil, err
+// loadConfig contacts nothing. It drops the clients of an earlier config.
+func (w *workspace) loadConfig() (err error) {
+	w.close()
+	if w.config, err = config.Load(w.ConfigFile); err != nil {
+		return err
 	}
-	a.audience.settings = cfg.Notify
-	options := cfg.PillarOptions()
-	a.secretKeys, a.secretFiles = options.Secrets, slices.Concat(options.Files, []string{absolute(cfg.File)})
-	return &workspace{app: a, config: cfg, store: store.Store{Dir: string(cfg.StateDir)}, catalog: states.Catalog(nil)}, nil
+	w.store, w.catalog = store.Store{Dir: string(w.config.StateDir)}, states.Catalog(nil)
+	return nil
 }
+
+func (w *workspace) warn(message string) { w.Log.Warn().Msg(w.masker.Mask(message)) }
+
+func (w *workspace) inform(message string) { w.Log.Info().Msg(w.masker.Mask(message)) }
 
 // connect reads the kubeconfig and makes the clients. They dial when they are first used.
 func (w *workspace) connect(ctx context.Context) (err error) {
+	w.close()
 	w.cluster = store.Cluster{Config: absolute(w.config.File)}
 	if !w.config.Kubernetes.Disabled {
 		options := kube.Options{
-			Kubeconfig: cmp.Or(w.kubeconfig, string(w.config.Kubernetes.Kubeconfig)),
-			Context:    cmp.Or(w.kubeContext, w.config.Kubernetes.Context),
+			Kubeconfig: cmp.Or(w.Kubeconfig, string(w.config.Kubernetes.Kubeconfig)),
+			Context:    cmp.Or(w.KubeContext, w.config.Kubernetes.Context),
 		}
 		if w.kube, err = kube.Connect(options); err != nil {
 			return err
 		}
-		w.cluster.ID, w.cluster.Kubeconfig, w.cluster.Context = w.kube.ClusterID(), absolute(w.kubeconfig), w.kubeContext
+		w.cluster.ID, w.cluster.Kubeconfig, w.cluster.Context = w.kube.ClusterID(), absolute(w.Kubeconfig), w.KubeContext
+	}
+	w.openSite(ctx)
+	return nil
+}
+
+// connectOverSSH stands in for a connect that has failed, where the work needs no API.
+func (w *workspace) connectOverSSH(ctx context.Context, cause error) {
+	w.warn(fmt.Sprintf("going on over SSH alone: %v", cause))
+	w.openSite(ctx)
+}
+
+func (w *workspace) openSite(ctx context.Context) {
+	var prompt func(string) (string, error)
+	if w.AskSecret != nil {
+		prompt = func(question string) (string, error) { return w.AskSecret(ctx, question) }
 	}
 	etcd := w.config.Etcd
 	w.site = site.New(site.Options{
-		SSH:           ssh.Options{Login: w.config.Login(), Prompt: w.secretPrompt(ctx), Warn: w.warn},
+		SSH:           ssh.Options{Login: w.config.Login(), Prompt: prompt, Warn: w.warn},
 		Targets:       w.config.Targets(),
 		Kube:          w.kube,
 		Etcd:          site.ExternalEtcd{Endpoints: etcd.Endpoints, CAFile: string(etcd.CAFile), CertFile: string(etcd.CertFile), KeyFile: string(etcd.KeyFile)},
@@ -67,7 +93,6 @@ func (w *workspace) connect(ctx context.Context) (err error) {
 	})
 	w.catalog = states.Catalog(w.site)
 	w.addAPIServers(discover.Offline(w.configuredHosts()))
-	return nil
 }
 
 // addAPIServers names the control planes to the client, in case the kubeconfig's server is down from the start.
@@ -87,6 +112,7 @@ func (w *workspace) close() {
 	if w.site != nil {
 		w.site.Close()
 	}
+	w.site, w.kube = nil, nil
 }
 
 func (w *workspace) configuredHosts() []state.Host {
@@ -102,7 +128,7 @@ func (w *workspace) configuredHosts() []state.Host {
 func (w *workspace) loadPillar(ctx context.Context, options pillar.Options) (*pillar.Snapshot, error) {
 	snapshot, err := pillar.Load(ctx, options)
 	if errors.Is(err, pillar.ErrUnavailable) && !errors.Is(err, pillar.ErrReplyTooLarge) {
-		return nil, withCode(exitRefused, err)
+		return nil, withKind(Refused, err)
 	}
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"bytes"
@@ -14,9 +14,36 @@ import (
 	"orchd/engine/state"
 )
 
+// newerRun names a run that has overtaken this one, and may have done its work.
+// It sees those of other machines only once the cluster is locked.
+func (e *execution) newerRun() string {
+	if e.locks.mode == compile.LockNone {
+		return ""
+	}
+	for newest := range e.lockingRuns {
+		if newest.ID > e.stored.ID {
+			return newest.ID
+		}
+		break
+	}
+	for last := range strings.FieldsSeq(e.locks.lastChange()) {
+		if last != e.stored.ID && !slices.Contains(strings.Fields(e.inputs.After), last) {
+			return last
+		}
+	}
+	return ""
+}
+
+func (e *execution) checkNotOvertaken() error {
+	if newer := e.newerRun(); newer != "" {
+		return fmt.Errorf("run %s cannot be resumed, because run %s has started since; close it with `orchd abort %[1]s`", e.stored.ID, newer)
+	}
+	return nil
+}
+
 // checkNoneQuarantined refuses to resume a run that has work left on a Node which the operator has since taken from it.
 func (e *execution) checkNoneQuarantined(ctx context.Context) error {
-	if e.kube == nil {
+	if e.kube == nil || e.locks.mode == compile.LockNone {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
@@ -27,8 +54,8 @@ func (e *execution) checkNoneQuarantined(ctx context.Context) error {
 	}
 	for _, node := range nodes {
 		if node.Quarantined && e.hasWorkLeftOn(node.Name) {
-			return withCode(exitRefused, fmt.Errorf("run %s cannot be resumed, because it would take %s back out of quarantine; "+
-				"close it with `orchd abort %[1]s`, and start a new run", e.past.ID, node.Name))
+			return withKind(Refused, fmt.Errorf("run %s cannot be resumed, because it would take %s back out of quarantine; "+
+				"close it with `orchd abort %[1]s`, and start a new run", e.stored.ID, node.Name))
 		}
 	}
 	return nil
@@ -36,7 +63,7 @@ func (e *execution) checkNoneQuarantined(ctx context.Context) error {
 
 // hasWorkLeftOn does not count a host that was out of service from the start, such as a quarantined one that is being removed.
 func (e *execution) hasWorkLeftOn(host string) bool {
-	history := e.past.history
+	history := e.stored.history
 	if slices.ContainsFunc(history.LeftOut, func(x state.Exclusion) bool { return x.Host == host }) {
 		return false
 	}
@@ -54,9 +81,9 @@ func (e *execution) hasWorkLeftOn(host string) bool {
 // warnOfEdits names the files that no longer are as the run stored them.
 func (e *execution) warnOfEdits(sources compile.Sources) {
 	for _, name := range slices.Sorted(maps.Keys(sources.Files)) {
-		if !strings.HasPrefix(name, builtinPrefix) && edited(name, sources.Files[name]) {
+		if !strings.HasPrefix(name, BuiltinPrefix) && edited(name, sources.Files[name]) {
 			e.warnings = append(e.warnings, fmt.Sprintf("%s has changed since the run began, and the edit is not used; "+
-				"to use it, `orchd abort %s` and run again", name, e.past.ID))
+				"to use it, `orchd abort %s` and run again", name, e.stored.ID))
 		}
 	}
 }

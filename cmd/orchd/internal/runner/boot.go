@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"context"
@@ -17,17 +17,17 @@ const bootGrace = time.Hour
 
 // resumeAtBoot continues only what this machine's crash or shutdown cut short.
 func (e *execution) resumeAtBoot(ctx context.Context) error {
-	if !e.past.blocks() {
-		e.say("Run %s failed, and is left for you: `orchd show %[1]s` says why.", e.past.ID)
+	if !e.stored.unfinished() {
+		e.outcome.Note = fmt.Sprintf("Run %s failed, and is left for you: `orchd show %[1]s` says why.", e.stored.ID)
 		return nil
 	}
-	records, journalErr := journal.Read(e.past.Journal())
-	inputs, inputsErr := e.past.Inputs()
+	records, journalErr := journal.Read(e.stored.Journal())
+	inputs, inputsErr := e.stored.Inputs()
 	if journalErr != nil || inputsErr != nil {
-		return withCode(exitBusy, e.past.blockingError())
+		return withKind(Busy, e.stored.blockingError())
 	}
 	if reason := needsOperator(records, inputs.Hosts, time.Now()); reason != "" {
-		return withCode(exitBusy, fmt.Errorf("not resuming unattended, because %s: %w", reason, e.past.blockingError()))
+		return withKind(Busy, fmt.Errorf("not resuming unattended, because %s: %w", reason, e.stored.blockingError()))
 	}
 	return e.resume(ctx, engine.Undecided)
 }

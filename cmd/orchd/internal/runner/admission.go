@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"slices"
@@ -20,13 +20,13 @@ var admissionKeys = []struct {
 
 // checkAdmission finds what the compiler cannot: a mistyped key, which would let hosts start at any time,
 // and the place in the pillar of a value that is no map. An orchestration that has no use for a key is not held up by it.
-func (r *request) checkAdmission() error {
+func (j *job) checkAdmission() error {
 	var faults diag.List
 	for _, k := range admissionKeys {
-		if !r.orchestration.Admits(k.policy) {
+		if !j.orchestration.Admits(k.policy) {
 			continue
 		}
-		for _, entry := range r.pillar.Data.Entries {
+		for _, entry := range j.pillar.Data.Entries {
 			items := entry.Value.Items
 			if entry.Value.IsScalar() {
 				items = []*document.Node{entry.Value}

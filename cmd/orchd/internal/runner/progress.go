@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"slices"
@@ -14,13 +14,6 @@ import (
 // tick is how often a display may draw.
 const tick = 200 * time.Millisecond
 
-// A display shows a run while it is live. Each record is in the history before the display sees it.
-type display interface {
-	Record(journal.Record)
-	Tick(now time.Time)
-	Close()
-}
-
 // A progress passes records to a display through a queue without a bound,
 // so that a reader who stops reading cannot leave a node half updated.
 type progress struct {
@@ -32,25 +25,15 @@ type progress struct {
 	foretold []string
 }
 
-func (w *workspace) newDisplay(run string, p *plan.Plan, history *journal.History) display {
-	switch {
-	case w.output == jsonOutput:
-		return view.NewEvents(w.stdout, run, history)
-	case w.screen == nil || p == nil:
-		return view.NewLines(w.stdout, run, p, history)
-	}
-	model := estimate.Load(w.store, w.cluster.ID, p.Name)
-	return view.NewLive(w.screen, wantsColor(w.stdout), view.LiveRun{
+func (w *workspace) follow(run string, p *plan.Plan, history *journal.History) *progress {
+	model := sync.OnceValue(func() *estimate.Model { return estimate.Load(w.store, w.cluster.ID, p.Name) })
+	shown := w.front.Follow(view.LiveRun{
 		ID: run, Plan: p, History: history,
 		TimeLeft: func(now time.Time) (time.Duration, bool) {
-			left, known := model.Left(p, history, now)
+			left, known := model().Left(p, history, now)
 			return left.Duration, known
 		},
 	})
-}
-
-func (w *workspace) follow(run string, p *plan.Plan, history *journal.History) *progress {
-	shown := w.newDisplay(run, p, history)
 	warned := map[string]bool{}
 	feed := &progress{wake: make(chan struct{}, 1), closed: make(chan struct{})}
 	go feed.pump(shown, func(r journal.Record) {
@@ -77,7 +60,7 @@ func (p *progress) add(record journal.Record) {
 	}
 }
 
-func (p *progress) pump(shown display, show func(journal.Record)) {
+func (p *progress) pump(shown Display, show func(journal.Record)) {
 	defer close(p.closed)
 	defer shown.Close()
 	ticker := time.NewTicker(tick)

@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"context"
@@ -6,10 +6,10 @@ import (
 	"orchd/engine/state"
 )
 
-// sweep takes off the cluster what only makes sense while a run is live: taints on waiting Nodes, and
-// second replicas. Every run does so, since an earlier one may have been killed on another machine.
-func (e *execution) sweep(ctx context.Context, reporter state.Reporter) {
-	if e.lock.lease == nil {
+// clearMarks takes off the cluster what only makes sense while a run is live: taints on waiting Nodes, and
+// second replicas. Every run with the Lease does so, since an earlier one may have been killed on another machine.
+func (e *execution) clearMarks(ctx context.Context, reporter state.Reporter) {
+	if e.locks.lease == nil {
 		return
 	}
 	// A run that made no marks does not wait out an API outage on the chance of finding some.
@@ -20,7 +20,7 @@ func (e *execution) sweep(ctx context.Context, reporter state.Reporter) {
 	confirming, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	// Once another run has the lock, the marks are that run's.
-	err := e.lock.lease.Confirm(confirming, func(string) {})
+	err := e.locks.lease.Confirm(confirming, func(string) {})
 	if err != nil && !e.kube.Marked() {
 		return
 	}

@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+
+	"orchd/engine/compile"
+	"orchd/engine/document"
+	"orchd/orch"
+)
+
+// BuiltinPrefix is how the compiler tells a built-in file from a path.
+const BuiltinPrefix = "builtin:"
+
+// A Builtin is a built-in orchestration that can be run, unlike the files that are only included.
+type Builtin struct{ Name, Description string }
+
+// Builtins lists them by name.
+func Builtins() (all []Builtin) {
+	files, _ := fs.Glob(orch.Files, "*.yaml") // only a bad pattern fails
+	for _, file := range files {
+		text, _ := orch.Files.ReadFile(file)
+		root, _ := document.Parse(file, text) // a test validates every built-in
+		if description := root.Get("description"); (root.Get("states") != nil || root.Get("extends") != nil) && description != nil {
+			all = append(all, Builtin{strings.TrimSuffix(file, ".yaml"), description.Text})
+		}
+	}
+	return all
+}
+
+// builtinHooks is parsed once a process. Callers must not change the list.
+var builtinHooks = sync.OnceValues(func() ([]string, error) { return compile.BuiltinHooks(orch.Files) })
+
+// checkHooks refuses a configured hook for which neither a built-in nor the orchestration has a place.
+func (w *workspace) checkHooks(orchestration *compile.Orchestration) error {
+	if len(w.config.Hooks) == 0 {
+		return nil
+	}
+	builtin, err := builtinHooks()
+	if err != nil {
+		return err
+	}
+	return compile.CheckHooks(w.config.Hooks, slices.Concat(builtin, orchestration.Hooks()))
+}

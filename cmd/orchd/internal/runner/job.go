@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"orchd/cmd/orchd/internal/discover"
+	"orchd/engine/compile"
+	"orchd/engine/diag"
+	"orchd/engine/inventory"
+	"orchd/engine/pillar"
+	"orchd/engine/plan"
+	"orchd/engine/state"
+	"orchd/orch"
+)
+
+// A job is a Request with its files read: all of a plan but the hosts. One that only looks at hosts has no orchestration.
+type job struct {
+	Request
+	orchestration *compile.Orchestration
+	params        compile.Params
+	needs         compile.Needs
+	pillar        *pillar.Snapshot
+	groups        []inventory.Group
+	wanted        discover.Wanted
+	whereabouts   func(host string) string
+}
+
+// connectAndLoad reports a bad file before a bad kubeconfig, since the first needs no cluster to mend.
+func (w *workspace) connectAndLoad(ctx context.Context, request Request) (*job, error) {
+	var connectErr error
+	if w.site == nil {
+		connectErr = w.connect(ctx)
+	}
+	j, err := w.loadJob(ctx, request, false)
+	if err == nil && connectErr != nil && j.needs.Lock == compile.LockLocal {
+		w.connectOverSSH(ctx, connectErr)
+		return w.loadJob(ctx, request, false) // The first one's kinds have no site.
+	}
+	return j, cmp.Or(err, connectErr)
+}
+
+// loadJob checks the orchestration, its parameters and the pillar. It contacts nothing but the config API, and offline not that.
+func (w *workspace) loadJob(ctx context.Context, request Request, offline bool) (*job, error) {
+	orchestration, err := compile.Load(request.Orchestration, orch.Files, w.config.Hooks, w.catalog)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Request: request, orchestration: orchestration}
+	if err := joinFaults(w.bind(j), w.checkHooks(orchestration)); err != nil {
+		return nil, err
+	}
+	if err := j.checkVia(); err != nil {
+		return nil, err
+	}
+
+	options := w.config.PillarOptions()
+	options.Offline = offline
+	j.pillar, err = w.loadPillar(ctx, options)
+	if errors.Is(err, pillar.ErrUnavailable) && j.needs.PillarOptional {
+		cause := err
+		options.API = nil
+		if j.pillar, err = w.loadPillar(ctx, options); err == nil {
+			j.pillar.Warnings = append(j.pillar.Warnings, fmt.Sprintf("going on without the config API: %v", cause))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if j.needs.PillarOptional {
+		return j, j.parseGroups() // an emergency does not wait for a spec to be mended
+	}
+	return j, joinFaults(j.parsePillar(w.catalog), j.checkAdmission())
+}
+
+// parsePillar reads the keys of the pillar that have a meaning.
+func (j *job) parsePillar(catalog *state.Catalog) error {
+	groupsErr := j.parseGroups()
+	var faults diag.List
+	j.wanted, faults = discover.ParseWanted(j.pillar.Data, j.groups, catalog)
+	return joinFaults(groupsErr, faults.Err())
+}
+
+func (j *job) parseGroups() error {
+	var faults diag.List
+	j.groups, faults = inventory.ParseGroups(j.pillar.Data)
+	return faults.Err()
+}
+
+// joinFaults reports the diagnostics of several errors at once. An error of another sort comes alone.
+func joinFaults(errs ...error) error {
+	var all diag.List
+	for _, err := range errs {
+		faults, ok := errors.AsType[diag.List](err)
+		if err != nil && !ok {
+			return err
+		}
+		all.Append(faults)
+	}
+	return all.Err()
+}
+
+func (j *job) compile(hosts []*state.Host, offline bool) (*plan.Plan, error) {
+	return j.orchestration.Compile(compile.Inputs{
+		Params: j.params, Pillar: j.pillar.Data, Hosts: hosts, Groups: j.groups,
+		OnlyGroups: j.Groups, Limit: j.Limit, Offline: offline, Whereabouts: j.whereabouts,
+	})
+}

@@ -1,0 +1,117 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"orchd/engine/compile"
+	"orchd/engine/state"
+	"orchd/engine/store"
+	"orchd/modules/kube"
+)
+
+// releaseTimeout bounds giving the Lease or the claims back. What is not given back lapses by itself.
+const releaseTimeout = 5 * time.Second
+
+// locks are what a call holds, as far as it has come. With `lock: none` that is nothing.
+type locks struct {
+	w            *workspace
+	mode         compile.Lock
+	unlockFolder func()
+	// At most one of these is set, and neither for plain SSH hosts under `lock: cluster`.
+	lease  *kube.Lease
+	claims *claims
+}
+
+// takeFolder takes the state folder, or says which run has it.
+func (l *locks) takeFolder() (err error) {
+	if l.mode == compile.LockNone {
+		return nil
+	}
+	w := l.w
+	l.unlockFolder, err = w.store.Lock()
+	if !errors.Is(err, store.ErrLocked) {
+		return withKind(Refused, err)
+	}
+	runs, _ := w.store.Runs() // only to name the holder
+	for _, run := range runs {
+		if !run.Live() || run.Waiting() || readRun(run).withHeader().lock() == compile.LockNone {
+			continue
+		}
+		history, _ := run.History()
+		machine, _ := os.Hostname()
+		return withKind(Busy, fmt.Errorf("run %s (%s) on %s has held the cluster for %s; `orchd show %[1]s` says what it is doing",
+			run.ID, history.Name, machine, time.Since(history.Started).Round(time.Second)))
+	}
+	return withKind(Busy, fmt.Errorf("%w, %s; it is about to start a run", err, w.store.Dir))
+}
+
+// takeCluster takes the Lease, or under `lock: local` a claim on the control planes among hosts. takeFolder comes first.
+func (l *locks) takeCluster(ctx context.Context, run, orchestration string, hosts []*state.Host) error {
+	w := l.w
+	if l.mode == compile.LockNone || l.mode == compile.LockCluster && w.kube == nil {
+		return nil
+	}
+	identity, err := w.store.Identity()
+	if err != nil {
+		return withKind(Refused, err)
+	}
+	machine, _ := os.Hostname() // Identity has just read it
+	holder := kube.Holder{Run: run, Orchestration: orchestration, Machine: machine, Identity: identity}
+	if l.mode == compile.LockLocal {
+		l.claims, err = w.claim(ctx, holder, controlPlanes(hosts))
+		return err
+	}
+	l.lease, err = w.kube.Lock(ctx, holder)
+	if held, ok := errors.AsType[*kube.HeldError](err); ok {
+		return withKind(Busy, held)
+	}
+	return withKind(Refused, err)
+}
+
+// confirm returns nil only if the run still has the cluster to itself, and records that it is about to change it.
+func (l *locks) confirm(ctx context.Context, reporter state.Reporter) error {
+	switch {
+	case l.claims != nil:
+		return l.claims.confirm(ctx)
+	case l.lease == nil:
+		return nil
+	}
+	if err := l.lease.Confirm(ctx, func(reason string) { reporter.Waiting("%s", reason) }); err != nil {
+		return err
+	}
+	return l.lease.MarkChange(ctx)
+}
+
+// lastChange names, with spaces between, the runs from any machine that were the last to change the cluster under such a lock.
+func (l *locks) lastChange() string {
+	switch {
+	case l.claims != nil:
+		return strings.Join(l.claims.earlier, " ")
+	case l.lease != nil:
+		return l.lease.LastChange()
+	}
+	return ""
+}
+
+// release gives up all that is held. The locks may be taken again.
+func (l *locks) release() {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	if l.claims != nil {
+		l.claims.release(ctx)
+	}
+	if l.lease != nil {
+		if err := l.lease.Release(ctx); err != nil {
+			l.w.warn(fmt.Sprintf("the cluster lock was not given back, and lapses within a minute: %v", err))
+		}
+	}
+	if l.unlockFolder != nil {
+		l.unlockFolder()
+	}
+	l.claims, l.lease, l.unlockFolder = nil, nil, nil
+}
