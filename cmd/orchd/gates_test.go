@@ -37,9 +37,14 @@ func (a *admin) setWindow(from, to time.Duration) (opens, closes time.Time) {
 // startInClosingWindow starts a run, and returns once the window has closed on its first host, which waits in gatedPreReboot.
 // Where the machine was too slow for any host to start, it tries a longer window.
 func (a *admin) startInClosingWindow(args ...string) *process {
+	return a.startBeforeAGap(23*time.Hour, args...)
+}
+
+// startBeforeAGap is startInClosingWindow with a window that opens again after gap.
+func (a *admin) startBeforeAGap(gap time.Duration, args ...string) *process {
 	outside := regexp.MustCompile("the window is closed|waiting until then")
 	for length := 3 * time.Second; ; length *= 2 {
-		_, closes := a.setWindow(-time.Hour, length)
+		_, closes := a.setWindow(length+gap-24*time.Hour, length)
 		run := a.start(args...)
 		time.Sleep(time.Until(closes))
 		begun := func() bool { return len(a.story(sandbox.EventCordon)) > 0 }

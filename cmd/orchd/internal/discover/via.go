@@ -12,16 +12,12 @@ import (
 	"orchd/modules/etcd"
 	"orchd/modules/host"
 	"orchd/modules/kubeadm"
+	"orchd/modules/kubeadm/layout"
 	"orchd/states/site"
 )
 
-const (
-	// viaTimeout bounds each question that Via asks.
-	viaTimeout = 20 * time.Second
-
-	viaEtcdManifest      = "/etc/kubernetes/manifests/etcd.yaml"
-	viaAPIServerManifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
-)
+// membersTimeout bounds the wait for etcd's list of members.
+const membersTimeout = 20 * time.Second
 
 // Via adds the control plane via to the known hosts, and the others that its etcd member knows.
 // Where that member does not answer it goes by its manifest, which names only those that had joined before it.
@@ -31,16 +27,16 @@ func Via(ctx context.Context, s *site.Site, via string, known []*state.Host, war
 	if isNew {
 		first = &state.Host{Name: via, Address: via}
 	}
-	manifests, err := host.ReadFiles(ctx, s.SSH(first), viaEtcdManifest, viaAPIServerManifest)
+	manifests, err := host.ReadFiles(ctx, s.SSH(first), layout.EtcdManifest, layout.APIServerManifest)
 	if err != nil {
 		return nil, err
 	}
 	if len(manifests[0]) == 0 && len(manifests[1]) == 0 {
-		return nil, fmt.Errorf("it is no control plane: it has neither %s nor %s", viaEtcdManifest, viaAPIServerManifest)
+		return nil, fmt.Errorf("it is no control plane: it has neither %s nor %s", layout.EtcdManifest, layout.APIServerManifest)
 	}
 	flags, err := kubeadm.PodFlags(manifests[0])
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", viaEtcdManifest, err)
+		return nil, fmt.Errorf("%s: %w", layout.EtcdManifest, err)
 	}
 	own := flags["name"]
 	if _, notAnAddress := netip.ParseAddr(via); isNew && own != "" {
@@ -82,7 +78,7 @@ func Via(ctx context.Context, s *site.Site, via string, known []*state.Host, war
 
 // listMembers maps the names of etcd's members to their peer addresses. It needs no quorum.
 func listMembers(ctx context.Context, s *site.Site, via state.Host) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, viaTimeout)
+	ctx, cancel := context.WithTimeout(ctx, membersTimeout)
 	defer cancel()
 	via.Up = true // It has just answered.
 	s.SetHosts([]*state.Host{&via})

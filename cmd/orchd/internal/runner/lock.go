@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"orchd/engine/compile"
@@ -17,6 +19,9 @@ import (
 // releaseTimeout bounds giving the Lease or the claims back. What is not given back lapses by itself.
 const releaseTimeout = 5 * time.Second
 
+// tryLeaseTimeout is how long a run with `lock: local` gives the API.
+const tryLeaseTimeout = 3 * time.Second
+
 // locks are what a call holds, as far as it has come. With `lock: none` that is nothing.
 type locks struct {
 	w            *workspace
@@ -25,6 +30,9 @@ type locks struct {
 	// At most one of these is set, and neither for plain SSH hosts under `lock: cluster`.
 	lease  *kube.Lease
 	claims *claims
+	// extraLease goes with the claims if the API answered. No step waits for it.
+	extraLease *kube.Lease
+	markExtra  func()
 }
 
 // takeFolder takes the state folder, or says which run has it.
@@ -63,6 +71,9 @@ func (l *locks) takeCluster(ctx context.Context, run, orchestration string, host
 	machine, _ := os.Hostname() // Identity has just read it
 	holder := kube.Holder{Run: run, Orchestration: orchestration, Machine: machine, Identity: identity}
 	if l.mode == compile.LockLocal {
+		if err := l.tryLease(ctx, holder); err != nil {
+			return err
+		}
 		l.claims, err = w.claim(ctx, holder, controlPlanes(hosts))
 		return err
 	}
@@ -73,11 +84,38 @@ func (l *locks) takeCluster(ctx context.Context, run, orchestration string, host
 	return withKind(Refused, err)
 }
 
+// tryLease keeps a run with `lock: local` and another machine's with `lock: cluster` apart, as far as the API allows.
+func (l *locks) tryLease(ctx context.Context, holder kube.Holder) error {
+	if l.w.kube == nil {
+		return nil
+	}
+	trying, cancel := context.WithTimeout(ctx, tryLeaseTimeout)
+	defer cancel()
+	lease, err := l.w.kube.Lock(trying, holder)
+	if held, ok := errors.AsType[*kube.HeldError](err); ok {
+		return withKind(Busy, held)
+	}
+	if err != nil {
+		l.w.Log.Debug().Msg(l.w.masker.Mask(fmt.Sprintf("going on without the Lease: %v", err)))
+		return ctx.Err()
+	}
+	l.extraLease, l.markExtra = lease, sync.OnceFunc(func() {
+		marking, cancel := context.WithTimeout(context.WithoutCancel(ctx), tryLeaseTimeout)
+		defer cancel()
+		_ = lease.MarkChange(marking) // The API may be gone by now, and the work must not depend on it.
+	})
+	return nil
+}
+
 // confirm returns nil only if the run still has the cluster to itself, and records that it is about to change it.
 func (l *locks) confirm(ctx context.Context, reporter state.Reporter) error {
 	switch {
 	case l.claims != nil:
-		return l.claims.confirm(ctx)
+		err := l.claims.confirm(ctx)
+		if err == nil && l.extraLease != nil {
+			l.markExtra()
+		}
+		return err
 	case l.lease == nil:
 		return nil
 	}
@@ -105,13 +143,13 @@ func (l *locks) release() {
 	if l.claims != nil {
 		l.claims.release(ctx)
 	}
-	if l.lease != nil {
-		if err := l.lease.Release(ctx); err != nil {
+	if lease := cmp.Or(l.lease, l.extraLease); lease != nil {
+		if err := lease.Release(ctx); err != nil {
 			l.w.warn(fmt.Sprintf("the cluster lock was not given back, and lapses within a minute: %v", err))
 		}
 	}
 	if l.unlockFolder != nil {
 		l.unlockFolder()
 	}
-	l.claims, l.lease, l.unlockFolder = nil, nil, nil
+	*l = locks{w: l.w, mode: l.mode}
 }

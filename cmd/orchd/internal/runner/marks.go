@@ -25,9 +25,9 @@ func (e *execution) clearMarks(ctx context.Context, reporter state.Reporter) {
 		return
 	}
 	if err == nil {
-		sweeping, cancel := context.WithTimeout(ctx, tidyTimeout/2)
+		clearing, cancel := context.WithTimeout(ctx, tidyTimeout/2)
 		defer cancel()
-		err = e.kube.Sweep(sweeping)
+		err = e.kube.Sweep(clearing)
 	}
 	if err != nil {
 		reporter.Warn("the taint orchd.io/waiting and the second replicas of surge may remain until the next run ends: %v", err)
