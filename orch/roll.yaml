@@ -1,4 +1,4 @@
-description: Take nodes out of service, change them and put them back, control planes first. Other files extend it
+description: Take nodes out of service, change them and put them back, control planes first; the base of every roll
 
 params:
   batch: {type: batch, description: "Workers at a time, as a count, a percent or auto; by default the group's, else 1"}

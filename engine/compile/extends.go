@@ -52,6 +52,7 @@ func (p *parser) extended(name string, root *document.Node) *document.Node {
 
 func (p *parser) overlay(base, over *document.Node) *document.Node {
 	merged := &document.Node{Type: document.Map, Pos: over.Pos, Entries: slices.Clone(base.Entries)}
+	merged.Entries = put(merged.Entries, document.Entry{Key: "description"}) // it would describe another file
 	for _, entry := range over.Entries {
 		inherited := base.Get(entry.Key)
 		switch entry.Key {

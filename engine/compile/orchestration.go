@@ -87,7 +87,9 @@ func (o *Orchestration) Params() []Param {
 
 // Flat returns the orchestration as one file that extends nothing.
 func (o *Orchestration) Flat() *document.Node {
-	return pick(o.root, fileKeys...)
+	flat := pick(o.root, fileKeys...)
+	slices.SortStableFunc(flat.Entries, func(a, b document.Entry) int { return slices.Index(fileKeys, a.Key) - slices.Index(fileKeys, b.Key) })
+	return flat
 }
 
 // Hooks lists, sorted, the hooks that the orchestration has a place for.
