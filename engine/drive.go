@@ -25,6 +25,10 @@ type Driver struct {
 	Warnings []string
 	// Interrupt is closed to stop the run at a safe point.
 	Interrupt <-chan struct{}
+	// Pause takes the reason for which no further host shall start.
+	Pause <-chan string
+	// Timeouts are the name=value arguments of a resume, for its record. Plan must already have them.
+	Timeouts []string
 
 	// Mask hides secrets in all that is recorded.
 	Mask func(string) string
@@ -71,7 +75,7 @@ func (d *Driver) Start(ctx context.Context, args []string) (journal.Result, erro
 
 // Resume continues the run in the journal.
 func (d *Driver) Resume(ctx context.Context, choice Choice) (journal.Result, error) {
-	return d.drive(ctx, func(l *loop) error { return l.machine.Resume(choice) })
+	return d.drive(ctx, func(l *loop) error { return l.machine.Resume(choice, d.Timeouts...) })
 }
 
 // Abort ends the run in the journal: hosts that were in flight are released and cleaned up.

@@ -41,7 +41,7 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 	l.working[w.ID] = cancels{all: cancel, pause: cancelPause}
 	delete(l.stalls, w.ID.State)
 	a := attempt{Driver: l.Driver, Work: w, ctx: ctx, pauseEnded: pause.Done(), call: l.call(w, l.reporter(w.Where))}
-	if w.Task.Timeout > 0 && !w.Cleanup {
+	if w.Task.Timeout > 0 && !w.Cleanup && !w.Recovery {
 		if l.deadlines[w.ID].IsZero() {
 			l.deadlines[w.ID] = time.Now().Add(w.Task.Timeout)
 		}
@@ -52,7 +52,7 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 
 func (d *Driver) call(w sched.Work, reporter state.Reporter) *state.Call {
 	key := fmt.Sprintf("%s-%d-%d-%d-%d", d.Run.ID, w.ID.State, w.ID.Task, w.Where.Step, w.Where.Attempt)
-	return &state.Call{Run: d.Run, Host: w.Task.Host, Key: key, Memo: w.Memo, Ending: string(w.Ending), Reporter: reporter}
+	return &state.Call{Run: d.Run, Host: w.Task.Host, Key: key, Memo: w.Memo, Canary: w.Canary, Ending: string(w.Ending), Reporter: reporter}
 }
 
 func (l *loop) reporter(where journal.Record) state.Reporter {

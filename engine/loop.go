@@ -81,6 +81,8 @@ func (l *loop) run(ctx context.Context) (journal.Result, error) {
 		case <-interrupt:
 			interrupt = nil
 			l.machine.Handle(sched.Interrupt{})
+		case reason := <-l.Pause:
+			l.machine.Handle(sched.Pause{Reason: reason})
 		case m := <-l.inbox:
 			l.receive(m)
 		}
@@ -180,7 +182,7 @@ func (l *loop) finish(ctx context.Context, result journal.Result) (journal.Resul
 	if err := l.write(records, true); err != nil {
 		return "", err
 	}
-	resumable := result == journal.Failed || result == journal.Interrupted
+	resumable := result == journal.Failed || result == journal.Interrupted || result == journal.Paused
 	if l.Discard != nil && (!resumable || len(l.machine.Unsettled()) == 0) {
 		l.Discard(ctx)
 	}

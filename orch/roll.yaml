@@ -5,6 +5,7 @@ params:
   max_batch: {type: batch, description: "A ceiling on any batch; that of batch=auto is by default 20% of the group, and at least 2"}
   topology: {type: string, default: topology.kubernetes.io/zone, description: "With batch=auto, nodes that go together share this label's value"}
   canary: {type: bool, default: true, description: Let the first worker of each group go alone}
+  pause_after: {type: list, of: group, also: [canary, control-planes], default: [], description: "Where to pause: canary, control-planes, or names of groups"}
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
   validate_timeout: {type: duration, default: 10m, description: How long a changed node may take to work again}
@@ -184,6 +185,7 @@ states:
     target: ${{ vars.core_targets }}
     when: vars.due && !host.unfinished && !vars.goes_last
     batch: 1
+    pause_after: "${{ 'control-planes' in params.pause_after || host.group in params.pause_after ? ['partition'] : [] }}"
     admit: [block: in-window, block: policies, block: gates-open, etcd.leader_last, block: budgets-allow]
 
   post-start-services:
@@ -197,7 +199,8 @@ states:
     target: ${{ vars.worker_targets }}
     allow_empty: true
     when: vars.due && !host.unfinished && !vars.goes_last
-    canary: ${{ params.canary }}
+    canary: ${{ params.canary || 'canary' in params.pause_after }}
+    pause_after: "${{ params.pause_after.filter(p, p in ['canary', host.group]).map(p, p == 'canary' ? p : 'partition') }}"
     admit: [block: in-window, block: policies, kube.migrated, block: gates-open, block: budgets-allow]
 
   # A reboot here ends orchd too; `orchd resume` then finishes the run.

@@ -65,7 +65,7 @@ func (o *Orchestration) Compile(inputs Inputs) (*plan.Plan, error) {
 	c := newCompiler(o, inputs)
 	c.selectHosts()
 	for _, declared := range o.params {
-		c.checkHostParam(declared, values[declared.Name], diag.Pos{})
+		c.checkNamesIn(declared, values[declared.Name], diag.Pos{})
 	}
 	// Whatever a wrong host name would cause in the file is beside the point.
 	if err := c.faults.Err(); err != nil {

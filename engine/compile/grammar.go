@@ -74,7 +74,8 @@ var paramMeanings = map[string]string{
 	"required":    "A value must be given.",
 	"description": "What it is for, as --help and completion show it.",
 	"enum":        "The only values that it takes.",
-	"also":        "Words that pass for a host, such as none.",
+	"of":          "What the items of a list must name.",
+	"also":        "Words that pass for a host or a group, such as none.",
 }
 
 // stepMeanings is for the keys that mean something else on a state.
@@ -113,6 +114,8 @@ var meanings = map[string]string{
 	"partition":    "An expression such as host.group. Partitions roll one after another.",
 	"admit":        "Policies that decide during the run which waiting host may start.",
 	"leave_out":    "An expression. Text that is not empty is the reason to leave the host out.",
+	"recover":      "Steps that put a host right when its steps have failed after one that disrupts had begun.",
+	"pause_after":  "Pause the run when the partition's canaries, or all its hosts, are through.",
 	"cleanup":      "Steps that run on each host that was started, however it ends.",
 
 	"name":     "What the step is called in output.",

@@ -112,6 +112,9 @@ func (c *compiler) hashPartition(partition *plan.Partition) {
 	if partition.Auto { // Only then, so that the plans of stored runs keep their hashes.
 		h.flags(true)
 	}
+	if partition.PauseAfterCanary || partition.PauseAfter {
+		h.flags(partition.PauseAfterCanary, partition.PauseAfter)
+	}
 	for _, task := range partition.Tasks {
 		// Folding what came before keeps the buffer small.
 		h.digest(h.sum())
@@ -124,6 +127,9 @@ func (c *compiler) hashPartition(partition *plan.Partition) {
 			for _, step := range steps {
 				c.hashStep(step)
 			}
+		}
+		for _, step := range task.Recover {
+			c.hashStep(step)
 		}
 	}
 }

@@ -39,8 +39,9 @@ type param struct {
 	Param
 	pos      diag.Pos
 	fallback expr.Value
-	// also holds the words that pass for a host.
-	also []string
+	// also holds the words that pass for a host or a group.
+	also     []string
+	ofGroups bool
 	// mayBeZero marks a batch that feeds max_down, where 0 has a meaning.
 	mayBeZero bool
 }
@@ -52,6 +53,7 @@ type paramDeclaration struct {
 	Description string         `yaml:"description"`
 	Enum        []string       `yaml:"enum"`
 	Also        []string       `yaml:"also"`
+	Of          string         `yaml:"of" enum:"group"`
 }
 
 func (p *parser) param(entry document.Entry, mayBeZero bool) *param {
@@ -60,10 +62,13 @@ func (p *parser) param(entry document.Entry, mayBeZero bool) *param {
 	p.faults.Append(faults)
 	declared := &param{
 		Param: Param{Name: entry.Key, Type: d.typeName(), Required: d.Required, Description: d.Description, Enum: d.Enum},
-		pos:   entry.Pos, also: d.Also, mayBeZero: mayBeZero,
+		pos:   entry.Pos, also: d.Also, ofGroups: d.Of != "", mayBeZero: mayBeZero,
 	}
-	if d.Also != nil && declared.Type != typeHost {
-		p.faults.Add(entry.Pos, "also is only for parameters of type host")
+	if d.Also != nil && declared.Type != typeHost && !declared.ofGroups {
+		p.faults.Add(entry.Pos, "also is only for parameters of type host, and lists of groups")
+	}
+	if declared.ofGroups && declared.Type != typeList {
+		p.faults.Add(entry.Pos, "of is only for parameters of type list")
 	}
 	if d.Default == nil || faults != nil {
 		return declared

@@ -16,6 +16,7 @@ var (
 	// targetedKeys mean nothing without a target.
 	targetedKeys = []string{
 		"batch", "max_batch", "canary", "max_failures", "interval", "allow_empty", "allow_down", "partition", "admit", "leave_out", "cleanup",
+		"recover", "pause_after",
 	}
 	stateKeys = slices.Concat([]string{"target", "precheck", "order", "when", "optional"}, requisiteKeys, targetedKeys)
 )
@@ -33,7 +34,7 @@ type stateSpec struct {
 	batchPos         diag.Pos
 	admit            []policySpec
 	body             *stepSpec
-	cleanup          []*stepSpec
+	cleanup, recover []*stepSpec
 }
 
 type stateSettings struct {
@@ -45,9 +46,10 @@ type stateSettings struct {
 }
 
 type windowSettings struct {
-	Batch    *inventory.Batch `yaml:"batch"`
-	MaxBatch *ceiling         `yaml:"max_batch"`
-	Canary   canary           `yaml:"canary"`
+	Batch      *inventory.Batch `yaml:"batch"`
+	MaxBatch   *ceiling         `yaml:"max_batch"`
+	Canary     canary           `yaml:"canary"`
+	PauseAfter []string         `yaml:"pause_after" enum:"canary,partition"`
 }
 
 type policySpec struct {
@@ -90,6 +92,8 @@ func (p *parser) state(entry document.Entry) *stateSpec {
 	s.admit = p.policies(node.Get("admit"))
 	s.body = p.step(node, at, true)
 	s.cleanup = p.steps(node.Get("cleanup"), at)
+	at.ids = stepIDs{}
+	s.recover = p.steps(node.Get("recover"), at)
 	return s
 }
 

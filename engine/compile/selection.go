@@ -82,8 +82,8 @@ func (c *compiler) checkHost(name string, pos diag.Pos) diag.List {
 	return diag.List{fault}
 }
 
-func (c *compiler) checkGroup(name string, pos diag.Pos) diag.List {
-	var names []string
+func (c *compiler) checkGroup(name string, pos diag.Pos, also ...string) diag.List {
+	names := slices.Clone(also)
 	for _, group := range c.Groups {
 		names = append(names, group.Name)
 	}
@@ -94,12 +94,19 @@ func (c *compiler) checkGroup(name string, pos diag.Pos) diag.List {
 	return faults
 }
 
-func (c *compiler) checkHostParam(declared *param, value expr.Value, pos diag.Pos) {
-	name, _ := value.Text()
-	if declared.Type != typeHost || slices.Contains(declared.also, name) {
-		return
+// checkNamesIn checks a parameter that names a host or groups.
+func (c *compiler) checkNamesIn(declared *param, value expr.Value, pos diag.Pos) {
+	var faults diag.List
+	if name, _ := value.Text(); declared.Type == typeHost && !slices.Contains(declared.also, name) {
+		faults = c.checkHost(name, pos)
 	}
-	for _, fault := range c.checkHost(name, pos) {
+	if items, _ := value.Items(); declared.ofGroups {
+		for _, item := range items {
+			name, _ := item.Text()
+			faults.Append(c.checkGroup(name, pos, declared.also...))
+		}
+	}
+	for _, fault := range faults {
 		c.fail(pos, nil, fault.Hint, "parameter %q: %s", declared.Name, fault.Summary)
 	}
 }

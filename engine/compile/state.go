@@ -154,6 +154,7 @@ func (c *compiler) addPartition(r *stateBuild, of *share) (own *plan.Partition) 
 			"batch is auto, but state %q has no policy that could decide it", r.Name)
 	}
 	partition.Canary = int(window.Canary)
+	partition.PauseAfterCanary, partition.PauseAfter = slices.Contains(window.PauseAfter, "canary"), slices.Contains(window.PauseAfter, "partition")
 	r.Partitions = append(r.Partitions, partition)
 	return own
 }
@@ -175,6 +176,9 @@ func (c *compiler) task(r *stateBuild, host *state.Host) *plan.Task {
 	}
 	task := &plan.Task{Host: host}
 	task.Steps, task.Cleanup = finished(steps, c.steps(r.spec.cleanup, at, inherited{}))
+	if recovery := c.steps(r.spec.recover, at, inherited{prefix: "recover: "}); len(recovery) > 0 {
+		task.Recover, _ = finished(recovery, nil)
+	}
 	if r.spec.body.isList() {
 		settings, _ := c.stepSettings(r.spec.body, at) // Its steps are marked if this is unknown.
 		task.Timeout = settings.Timeout

@@ -143,14 +143,14 @@ func (c *compiler) passed(spec *stepSpec, at frame) expr.Record {
 		given, ok := spec.include.with[declared.Name]
 		if !ok {
 			params[declared.Name] = declared.fallback
-			c.checkHostParam(declared, declared.fallback, declared.pos)
+			c.checkNamesIn(declared, declared.fallback, declared.pos)
 			continue
 		}
 		value, err := declared.accept(c.value(given, at))
 		if err != nil {
 			c.fail(given.Skeleton.Pos, at.blame(given), "", "%v", err)
 		}
-		c.checkHostParam(declared, value, given.Skeleton.Pos)
+		c.checkNamesIn(declared, value, given.Skeleton.Pos)
 		params[declared.Name] = value
 	}
 	return params

@@ -23,8 +23,10 @@ func (h *History) Add(r Record) {
 		h.begin(r)
 	case RunResumed, RunAborting:
 		h.Aborting = r.Event == RunAborting
-		h.Error = ""
+		h.Error, h.Pause, h.Timeouts = "", "", append(h.Timeouts, r.Args...)
 		h.begin(r)
+	case RunPausing:
+		h.Pause = r.Note
 	case RunFinished:
 		h.Error = r.Error
 		h.end(r)
@@ -46,7 +48,7 @@ func (h *History) Add(r Record) {
 		h.state(r).Waiting = ""
 		h.task(r).begin(r)
 	case HostFinished:
-		h.task(r).Held = r.Held
+		h.task(r).Held, h.task(r).Recovered = r.Held, r.Recovered
 		h.task(r).end(r)
 	case StepWaiting:
 		if step := h.task(r).Current(); step != nil && step.Step == r.Step {

@@ -14,8 +14,12 @@ type History struct {
 	Args []string `json:"args,omitempty"`
 	Span
 	// Error is why the run was refused or failed, where no step is to blame.
-	Error    string            `json:"error,omitempty"`
-	Aborting bool              `json:"-"`
+	Error    string `json:"error,omitempty"`
+	Aborting bool   `json:"-"`
+	// Pause is why the run is pausing or paused.
+	Pause string `json:"pause,omitempty"`
+	// Timeouts are the name=value arguments that its resumes were given, oldest first.
+	Timeouts []string          `json:"timeouts,omitempty"`
 	Planned  int               `json:"planned_tasks"`
 	States   []*StateHistory   `json:"states"`
 	LeftOut  []state.Exclusion `json:"left_out,omitempty"`
@@ -51,7 +55,8 @@ type TaskHistory struct {
 	State string `json:"-"`
 	Host  string `json:"host,omitempty"`
 	Span
-	Held bool `json:"held,omitempty"`
+	Held      bool `json:"held,omitempty"`
+	Recovered bool `json:"recovered,omitempty"`
 	// Steps is in the order of events, so a step that a resume took up again is in it twice.
 	Steps []*StepHistory `json:"steps"`
 }

@@ -17,7 +17,7 @@ type Record struct {
 
 	State string `json:"state,omitempty"`
 	Host  string `json:"host,omitempty"`
-	// Step counts from 1, through a host's steps and then its clean-up steps.
+	// Step counts from 1, through a host's steps, its clean-up steps and then those of its recovery.
 	Step int `json:"step,omitempty"`
 	// Name is the step's, or in run.started the orchestration's.
 	Name string `json:"name,omitempty"`
@@ -39,9 +39,12 @@ type Record struct {
 	// Untouched marks a failed attempt of a step that is known never to have had any effect.
 	Untouched bool `json:"untouched,omitempty"`
 	// Held marks a failed host that stays out of service, and so keeps its batch slot.
+	// On a step, it says that the step has taken its host out of service again.
 	Held bool `json:"held,omitempty"`
+	// Recovered marks a failed host that its recovery steps have put right.
+	Recovered bool `json:"recovered,omitempty"`
 
-	// Args are the name=value arguments, in run.started.
+	// Args are the name=value arguments, in run.started and run.resumed.
 	Args []string `json:"args,omitempty"`
 	// Tasks is how many host.started records the whole plan would make, in run.started.
 	Tasks int `json:"tasks,omitempty"`
@@ -55,6 +58,8 @@ const (
 	RunStarted      Event = "run.started"
 	RunResumed      Event = "run.resumed"
 	RunInterrupting Event = "run.interrupting"
+	// RunPausing says that no further host starts. Its note says why.
+	RunPausing Event = "run.pausing"
 	// RunRechecking says that the health checks are repeated, because hosts have waited for long.
 	RunRechecking Event = "run.rechecking"
 	RunAborting   Event = "run.aborting"
@@ -95,10 +100,11 @@ const (
 	// Stopped means that it was cut short, or never began, through no fault of its own.
 	Stopped Result = "stopped"
 
-	// Refused, Partial, Interrupted and Aborted are results of runs only.
+	// Refused, Partial, Interrupted, Paused and Aborted are results of runs only.
 	Refused     Result = "refused"
 	Partial     Result = "partial"
 	Interrupted Result = "interrupted"
+	Paused      Result = "paused"
 	Aborted     Result = "aborted"
 )
 

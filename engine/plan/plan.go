@@ -66,7 +66,9 @@ type Partition struct {
 	Auto bool
 	// Canary is how many hosts must succeed, one at a time, before the window opens.
 	Canary int
-	Tasks  []*Task
+	// These pause the run when the canaries, or all hosts, are through.
+	PauseAfterCanary, PauseAfter bool
+	Tasks                        []*Task
 }
 
 // A Task is what one state does on one host.
@@ -77,6 +79,8 @@ type Task struct {
 	Steps []*Step
 	// Cleanup runs after Steps, however they end.
 	Cleanup []*Step
+	// Recover runs before Cleanup if Steps fail after one that disrupts has begun.
+	Recover []*Step
 	// Timeout bounds all of Steps together. Zero means no bound.
 	Timeout time.Duration
 }

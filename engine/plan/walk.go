@@ -13,9 +13,9 @@ func (p *Plan) Tasks(yield func(*State, *Task) bool) {
 	}
 }
 
-// KindSteps yields the task's steps and then its clean-up steps, without the gates.
+// KindSteps yields the task's steps, its clean-up steps and those of its recovery, without the gates.
 func (t *Task) KindSteps(yield func(*Step) bool) {
-	for _, list := range [][]*Step{t.Steps, t.Cleanup} {
+	for _, list := range [][]*Step{t.Steps, t.Cleanup, t.Recover} {
 		for _, step := range list {
 			if step.Kind != nil && !yield(step) {
 				return

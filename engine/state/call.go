@@ -11,6 +11,8 @@ type Call struct {
 	Memo Memo
 	// Repeat says that an earlier Apply may have made part or all of the change.
 	Repeat bool
+	// Canary says that the host goes alone, to prove the steps.
+	Canary bool
 	// Ending is the result that the run is heading for, in a state that comes last.
 	Ending string
 	Reporter

@@ -67,6 +67,10 @@ var ErrUnsettled = errors.New("the step may still be running")
 // anything, as when a last safety check fails. The host then does not count as disrupted.
 var ErrRefused = errors.New("refused")
 
+// ErrUnfit in the error of a step after the uncordon says that the step has found its host at fault,
+// and has cordoned it again. The host counts as held, and a resume proves it and puts it back afresh.
+var ErrUnfit = errors.New("the node is cordoned again")
+
 // ErrPermanent matches the errors made by Permanent.
 var ErrPermanent = errors.New("permanent failure")
 

@@ -14,6 +14,10 @@ func (m *Machine) apply(r journal.Record) {
 		m.reopen()
 	case journal.RunInterrupting:
 		m.interrupted = true
+	case journal.RunPausing:
+		m.notePause(r)
+	case journal.RunFinished:
+		m.finished = true
 	case journal.RunRechecking:
 		for _, check := range m.states {
 			check.stale = check.result.Succeeded() && check.isHealthCheck()
@@ -62,7 +66,7 @@ func (m *Machine) leaveOut(host string) {
 }
 
 func (t *task) start() {
-	t.phase = active
+	t.phase, t.canary = active, t.partition.onCanary()
 	t.partition.waiting = without(t.partition.waiting, t)
 	t.state.inFlight = append(t.state.inFlight, t)
 	if t.steps == nil {
@@ -73,6 +77,9 @@ func (t *task) start() {
 func (t *task) finish(r journal.Record) {
 	t.phase, t.held = ended, r.Held
 	t.state.inFlight = without(t.state.inFlight, t)
+	if t.recovering {
+		t.state.recovering--
+	}
 	switch {
 	case r.Result.Succeeded():
 		t.partition.succeeded++
@@ -83,6 +90,9 @@ func (t *task) finish(r journal.Record) {
 }
 
 func (t *task) applyStep(step *stepRun, r journal.Record) {
+	if t.isRecovery(step) {
+		t.beginRecovery()
+	}
 	switch r.Event {
 	case journal.StepStarted:
 		step.attempt = r.Attempt
@@ -98,6 +108,7 @@ func (t *task) applyStep(step *stepRun, r journal.Record) {
 		}
 	case journal.StepFinished:
 		step.endAttempt(r)
+		step.unfit = r.Held
 		t.finishStep(step, r.Result)
 	case journal.StepReleasing:
 		step.release = journal.Stopped
@@ -118,7 +129,7 @@ func (t *task) finishStep(step *stepRun, result journal.Result) {
 	// A step that was begun and then skipped was taken as done by the operator.
 	step.changed = step.changed || result == journal.Changed || result == journal.Skipped && step.begun
 	switch {
-	case result == journal.Changed && !t.isCleanup(step):
+	case result == journal.Changed && t.isMain(step):
 		t.changed = true
 	case result == journal.Failed && !step.Optional:
 		t.verdict = journal.Failed

@@ -27,7 +27,10 @@ type Machine struct {
 	// touched says that work beyond the pre-checks has begun.
 	touched     bool
 	interrupted bool
+	paused      bool
 	aborting    bool
+	// finished says that the run's result is on record, and that nobody has resumed it since.
+	finished bool
 	// workDue says that a host is about to start, so the first states must run. It is lost in a crash.
 	workDue bool
 	// thorough says that pre-checks go on after one has failed.
@@ -93,6 +96,8 @@ func (m *Machine) Handle(event Event) {
 		m.states[e.State].admission.denied = false
 	case Interrupt:
 		m.interrupt()
+	case Pause:
+		m.pause(e.Reason)
 	}
 	m.settle()
 }
@@ -123,6 +128,8 @@ func (m *Machine) resultSoFar() journal.Result {
 		return journal.Failed
 	case stopped && m.interrupted:
 		return journal.Interrupted
+	case stopped && m.paused:
+		return journal.Paused
 	case m.partial:
 		return journal.Partial
 	}

@@ -31,6 +31,10 @@ type Work struct {
 	Where journal.Record
 	// Cleanup says that neither the task's own timeout nor a doubt about the lock holds the work up.
 	Cleanup bool
+	// Recovery says that the step puts a failed host right, so the task's own timeout no longer applies.
+	Recovery bool
+	// Canary says that the host goes alone, to prove the steps.
+	Canary bool
 	// Retry says that the step's retry interval must pass first.
 	Retry bool
 	Memo  state.Memo
@@ -122,6 +126,9 @@ type Eased struct{ State int }
 // Interrupt is the operator's request to stop at a safe point.
 type Interrupt struct{}
 
+// Pause is the operator's request to start no further host.
+type Pause struct{ Reason string }
+
 type (
 	slotCooled struct{ state int }
 	askAgain   struct{ state int }
@@ -133,5 +140,6 @@ func (Released) event()   {}
 func (Ruled) event()      {}
 func (Eased) event()      {}
 func (Interrupt) event()  {}
+func (Pause) event()      {}
 func (slotCooled) event() {}
 func (askAgain) event()   {}

@@ -10,7 +10,8 @@ import (
 
 // reopen applies run.resumed: all that did not succeed is to be done after all.
 func (m *Machine) reopen() {
-	m.interrupted = false
+	seen := m.finished
+	m.interrupted, m.paused, m.finished = false, false, false
 	retried := map[*stateRun]bool{}
 	isRetried := func(s *stateRun) bool { return retried[s] }
 	for _, s := range m.states {
@@ -19,7 +20,7 @@ func (m *Machine) reopen() {
 		case s.Optional && s.result == journal.Failed:
 		case !s.result.Succeeded():
 			retried[s] = !s.Precheck
-			s.reopen()
+			s.reopen(seen)
 		case m.anyOf(slices.Concat(s.Require, s.OnFail, s.After), isRetried) && !s.halts():
 			// It followed a failure, and is due again after whatever comes of the new try.
 			retried[s] = true
@@ -28,7 +29,8 @@ func (m *Machine) reopen() {
 	}
 }
 
-func (s *stateRun) reopen() {
+// reopen is told whether the operator has seen the run end.
+func (s *stateRun) reopen(seen bool) {
 	s.result = ""
 	if !s.Optional {
 		s.failures, s.canaryDied = 0, false
@@ -38,6 +40,10 @@ func (s *stateRun) reopen() {
 			continue
 		}
 		if t.phase == ended && t.verdict == "" {
+			continue
+		}
+		if t.recovering {
+			t.reopenRecovery(seen)
 			continue
 		}
 		t.rewind()
@@ -51,7 +57,7 @@ func (s *stateRun) reopen() {
 		}
 	}
 	s.catchingUp = len(s.inFlight) > 0
-	s.running = s.catchingUp
+	s.running = s.catchingUp || !s.Optional && s.failures > 0
 }
 
 // rewind marks the steps that a resumed task must still do, or do again.
@@ -61,16 +67,8 @@ func (t *task) rewind() {
 	if cleanedUp && unfinished {
 		t.rewindCleanup()
 	}
-	for i := range t.steps {
-		step := &t.steps[i]
-		step.tries, step.guardsAsked = 0, false
-		if step.needsRepeat() {
-			step.result, step.unknown = "", false
-			for j := range step.Covers {
-				t.steps[i+1+j].result = ""
-			}
-		}
-	}
+	t.repeatFailed(t.steps)
+	t.repeatProof()
 	for i := range t.main() {
 		if step := &t.steps[i]; t.mayHaveLapsed(step) {
 			step.startOver()
@@ -78,6 +76,19 @@ func (t *task) rewind() {
 		t.steps[i].release = ""
 	}
 	t.verdict = ""
+}
+
+func (t *task) repeatFailed(steps []stepRun) {
+	for i := range steps {
+		step := &steps[i]
+		step.tries, step.guardsAsked = 0, false
+		if step.needsRepeat() {
+			step.result, step.unknown = "", false
+			for j := range step.Covers {
+				t.steps[step.index+1+j].result = ""
+			}
+		}
+	}
 }
 
 func (s *stepRun) needsRepeat() bool {
@@ -131,12 +142,17 @@ func (s *stateRun) forget() {
 		if t.phase != ended {
 			continue
 		}
-		for i, step := range t.steps {
-			t.steps[i] = stepRun{Step: step.Step, index: i, attempt: step.attempt}
-		}
-		t.phase = waiting
+		t.startAfresh()
 		t.partition.waiting = append(t.partition.waiting, t)
 	}
+}
+
+// startAfresh keeps only the numbers of the attempts, which name their receipts.
+func (t *task) startAfresh() {
+	for i, step := range t.steps {
+		t.steps[i] = stepRun{Step: step.Step, index: i, attempt: step.attempt}
+	}
+	t.phase, t.verdict, t.recovering = waiting, "", false
 }
 
 // halts reports whether running the state again could reboot a host twice.

@@ -49,8 +49,8 @@ func (m *Machine) fits(r journal.Record) bool {
 	return true
 }
 
-// Resume continues a restored run. If it fails, nothing has changed.
-func (m *Machine) Resume(choice Choice) error {
+// Resume continues a restored run, and records the arguments that it was given. If it fails, nothing has changed.
+func (m *Machine) Resume(choice Choice, args ...string) error {
 	var skips []journal.Record
 	for t, step := range m.unknownSteps {
 		if choice == Undecided {
@@ -66,7 +66,7 @@ func (m *Machine) Resume(choice Choice) error {
 	for _, record := range skips {
 		m.emit(record)
 	}
-	m.emit(journal.Record{Event: journal.RunResumed})
+	m.emit(journal.Record{Event: journal.RunResumed, Args: args})
 	if !m.partial {
 		m.recordPlannedExclusions()
 	}

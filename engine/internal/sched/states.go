@@ -30,6 +30,8 @@ type stateRun struct {
 
 	inFlight []*task
 	failures int
+	// recovering counts the hosts in flight that have failed, and are being put right.
+	recovering int
 	// canaryDied stops the state whatever max_failures allows.
 	canaryDied bool
 
@@ -42,6 +44,8 @@ type partitionRun struct {
 	*plan.Partition
 	waiting   []*task
 	succeeded int
+	// These say that the run has had the pause that the plan asks for there.
+	pausedAfterCanary, pausedAfter bool
 }
 
 func newStateRun(index int, s *plan.State) *stateRun {
@@ -72,6 +76,7 @@ func (m *Machine) advanceState(s *stateRun) {
 			m.stop(t, true)
 		}
 	}
+	m.pauseWhereAsked(s)
 	if m.mayStartHosts(s) && !s.catchingUp {
 		m.fill(s)
 	}
@@ -139,7 +144,7 @@ func (m *Machine) mayStartHosts(s *stateRun) bool {
 	if s.Last {
 		return !s.pastFailureLimit()
 	}
-	if m.interrupted || m.aborting || s.pastFailureLimit() || m.firstFailed() && !s.Precheck {
+	if m.interrupted || m.aborting || s.pastFailureLimit() || !s.Precheck && (m.paused || m.firstFailed()) {
 		return false
 	}
 	return !m.failing() || s.handler || m.thorough && s.Precheck
@@ -168,7 +173,7 @@ func (s *stateRun) changed() bool {
 }
 
 func (s *stateRun) pastFailureLimit() bool {
-	return s.admission.err != nil || s.canaryDied || !s.Optional && s.failures > s.MaxFailures
+	return s.admission.err != nil || s.canaryDied || !s.Optional && s.failures+s.recovering > s.MaxFailures
 }
 
 // isHealthCheck reports whether s is a pre-check that only looks at the cluster's health.

@@ -26,7 +26,7 @@ func (m *Machine) stop(t *task, atOnce bool) {
 	}
 }
 
-// advanceTask gives an idle task its next effect: its steps, then on failure its releases, then its clean-up.
+// advanceTask gives an idle task its next effect: its steps, then on failure its releases and its recovery, then its clean-up.
 func (m *Machine) advanceTask(t *task) {
 	if m.interrupted && t.verdict == "" && t.canBackOut() {
 		m.stop(t, false)
@@ -42,6 +42,9 @@ func (m *Machine) advanceTask(t *task) {
 		m.emit(record)
 		m.do(Release{m.work(t, step, record)})
 		return
+	} else if step := t.nextRecovery(); step != nil && !m.aborting {
+		m.attempt(t, step)
+		return
 	}
 	if step := firstUnended(t.cleanup()); step != nil {
 		m.attempt(t, step)
@@ -54,7 +57,7 @@ func (m *Machine) finishTask(t *task) {
 	record := t.record(journal.HostFinished)
 	switch {
 	case t.verdict != "":
-		record.Result, record.Held = t.verdict, t.outOfService()
+		record.Result, record.Held, record.Recovered = t.verdict, t.outOfService(), t.recovered()
 	case t.changed:
 		record.Result = journal.Changed
 	default:
@@ -94,7 +97,8 @@ func (m *Machine) attempt(t *task, step *stepRun) {
 func (m *Machine) work(t *task, step *stepRun, record journal.Record) Work {
 	t.busy = step
 	record.Event, record.Memo = "", nil
-	work := Work{ID: t.id, Task: t.Task, Step: step.Step, Where: record, Memo: step.memo, Cleanup: t.isCleanup(step) || t.verdict != ""}
+	work := Work{ID: t.id, Task: t.Task, Step: step.Step, Where: record, Memo: step.memo, Canary: t.canary, Recovery: t.isRecovery(step)}
+	work.Cleanup = !work.Recovery && (!t.isMain(step) || t.verdict != "")
 	if t.state.Last {
 		work.Cleanup, work.Ending = true, m.resultSoFar()
 	}
@@ -155,8 +159,8 @@ func (m *Machine) applied(t *task, e Applied) {
 
 // failure turns the record of an attempt into a retry, or into the step's end.
 func (t *task) failure(step *stepRun, record journal.Record, err error) journal.Record {
-	record.Error = err.Error()
-	again := step.tries+1 < step.Retry.Attempts && !errors.Is(err, state.ErrPermanent) && !record.Unsettled
+	record.Error, record.Held = err.Error(), errors.Is(err, state.ErrUnfit)
+	again := step.tries+1 < step.Retry.Attempts && !errors.Is(err, state.ErrPermanent) && !record.Unsettled && !record.Held
 	if record.Unknown {
 		again = step.Guards != nil && !step.guardsAsked
 	}
@@ -172,7 +176,7 @@ func (t *task) failure(step *stepRun, record journal.Record, err error) journal.
 }
 
 func (t *task) stopping(step *stepRun) bool {
-	return t.verdict == journal.Stopped && !t.isCleanup(step)
+	return t.verdict == journal.Stopped && t.isMain(step)
 }
 
 func (m *Machine) released(t *task, e Released) {

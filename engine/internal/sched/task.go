@@ -25,12 +25,15 @@ type task struct {
 	partition *partitionRun
 
 	phase phase
-	// steps covers Steps and then Cleanup. It is nil until the task first starts.
+	// steps covers Steps, Cleanup and then Recover. It is nil until the task first starts.
 	steps []stepRun
 	// verdict is Failed or Stopped once the steps will not all be done.
 	verdict journal.Result
 	changed bool
 	held    bool
+	canary  bool
+	// recovering says that its recovery has begun.
+	recovering bool
 
 	// busy is the step that has an effect under way. It is lost in a crash.
 	busy *stepRun
@@ -56,6 +59,8 @@ type stepRun struct {
 	guardsAsked bool
 	// changed says that the step has changed the host, even if a resume has had it checked again since.
 	changed bool
+	// unfit says that the step found the host at fault in service, and took it out again.
+	unfit bool
 	// release is how taking the step back ended, if that was tried: Stopped until it is known.
 	release journal.Result
 }
@@ -68,8 +73,8 @@ func (t *task) hostName() string {
 }
 
 func (t *task) allocateSteps() {
-	t.steps = make([]stepRun, 0, len(t.Steps)+len(t.Cleanup))
-	for _, list := range [][]*plan.Step{t.Steps, t.Cleanup} {
+	t.steps = make([]stepRun, 0, len(t.Steps)+len(t.Cleanup)+len(t.Recover))
+	for _, list := range [][]*plan.Step{t.Steps, t.Cleanup, t.Recover} {
 		for _, step := range list {
 			t.steps = append(t.steps, stepRun{Step: step, index: len(t.steps)})
 		}
@@ -77,9 +82,9 @@ func (t *task) allocateSteps() {
 }
 
 func (t *task) main() []stepRun    { return t.steps[:len(t.Steps)] }
-func (t *task) cleanup() []stepRun { return t.steps[len(t.Steps):] }
+func (t *task) cleanup() []stepRun { return t.steps[len(t.Steps):][:len(t.Cleanup)] }
 
-func (t *task) isCleanup(step *stepRun) bool { return step.index >= len(t.Steps) }
+func (t *task) isMain(step *stepRun) bool { return step.index < len(t.Steps) }
 
 func firstUnended(steps []stepRun) *stepRun {
 	for i := range steps {
@@ -151,8 +156,11 @@ func (t *task) nextRelease() *stepRun {
 
 // outOfService reports whether a task that will not finish leaves its host unable to do its share.
 func (t *task) outOfService() bool {
+	if t.recovering {
+		return !t.recovered()
+	}
 	return t.anyStep(func(step *stepRun) bool {
-		return t.pinned(step) ||
+		return t.pinned(step) || step.unfit ||
 			step.is(state.Prepares) && step.release == journal.Failed ||
 			step.is(state.Halts) && step.begun && !step.result.Succeeded()
 	})

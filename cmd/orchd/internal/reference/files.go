@@ -22,6 +22,7 @@ func orchestrationSchema(catalog *state.Catalog) *schema {
 	file.refine("steps", ref("steps"))
 	stateBody.refine("steps", ref("steps"))
 	stateBody.refine("cleanup", ref("steps"))
+	stateBody.refine("recover", ref("steps"))
 	stateBody.refine("admit", anyOf(oneOrMore(ref("policy")), typed("null")))
 
 	root := newRoot("An orchd orchestration", anyOf(file, &schema{Type: "array", Items: ref("step")}), true)
