@@ -13,6 +13,7 @@ import (
 // pathKeys are where a config names files, which are relative to the file that holds them.
 var pathKeys = []string{
 	"state_dir", "pillar/files", "pillar/api/*_file", "ssh/*_file", "hooks/*/include", "hooks/*/file.managed/source",
+	"hooks/*/file.managed/template",
 }
 
 // mergeConfig lays the file, if any, over the generated config. It works on nodes, so scalars stay as typed.

@@ -22,6 +22,7 @@ const (
 	exitRefused     exitCode = 3
 	exitBusy        exitCode = 4
 	exitPartial     exitCode = 5
+	exitPaused      exitCode = 6
 	exitInterrupted exitCode = 130
 )
 
@@ -70,6 +71,8 @@ func exitFor(result journal.Result) error {
 		return exitRefused
 	case journal.Partial:
 		return exitPartial
+	case journal.Paused:
+		return exitPaused
 	case journal.Interrupted:
 		return exitInterrupted
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,14 +13,19 @@ import (
 func (a *app) resumeCommand() *cobra.Command {
 	var retry, skip, atBoot bool
 	cmd := &cobra.Command{
-		Use:   "resume [RUN]",
-		Short: "Continue a run that was killed, interrupted or failed",
+		Use:   "resume [RUN] [name=value ...]",
+		Short: "Continue a run that was killed, interrupted, paused or failed",
 		Long: "Continue a run with the plan and the pillar that it began with. The hosts that were in flight\n" +
-			"finish first, and the health checks are repeated before another starts. RUN is the newest by default.",
-		Example: "  orchd resume\n  orchd resume 20270109-020000-k3xq --retry",
-		Args:    cobra.MatchAll(noParameters, optionalRun),
+			"finish first, and the health checks are repeated before another starts. RUN is the newest by default.\n" +
+			"Parameters that are durations may be given new values.",
+		Example: "  orchd resume\n  orchd resume drain_timeout=30m\n  orchd resume 20270109-020000-k3xq --retry",
+		Args: func(cmd *cobra.Command, args []string) error {
+			run, _ := splitAssignments(args)
+			return optionalRun(cmd, run)
+		},
 		RunE: a.withEvents(func(ctx context.Context, args []string) (runner.Outcome, error) {
-			request := runner.ResumeRequest{Run: optional(args), AtBoot: atBoot}
+			run, timeouts := splitAssignments(args)
+			request := runner.ResumeRequest{Run: optional(run), Timeouts: timeouts, AtBoot: atBoot}
 			switch {
 			case retry:
 				request.Choice = engine.Retry
@@ -38,9 +42,13 @@ func (a *app) resumeCommand() *cobra.Command {
 	return cmd
 }
 
-func noParameters(_ *cobra.Command, args []string) error {
-	if strings.Contains(strings.Join(args, " "), "=") {
-		return errors.New("a run's parameters are fixed when it starts; to change one, `orchd abort` and run again")
+func splitAssignments(args []string) (words, assignments []string) {
+	for _, arg := range args {
+		if strings.Contains(arg, "=") {
+			assignments = append(assignments, arg)
+		} else {
+			words = append(words, arg)
+		}
 	}
-	return nil
+	return words, assignments
 }

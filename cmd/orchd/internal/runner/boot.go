@@ -49,7 +49,7 @@ func needsOperator(records []journal.Record, hosts []*state.Host, now time.Time)
 	onOwnHost := slices.ContainsFunc(history.Tasks(), func(task *journal.TaskHistory) bool {
 		return task.Result == "" && slices.ContainsFunc(hosts, func(h *state.Host) bool { return h.Self && h.Name == task.Host })
 	})
-	if history.Result != "" || askedToStop && !onOwnHost {
+	if history.Result != "" || history.Pause != "" || askedToStop && !onOwnHost {
 		return "the run was asked to stop"
 	}
 	return ""

@@ -35,6 +35,8 @@ type execution struct {
 	plan     *plan.Plan
 	run      *state.Run
 	warnings []string
+	// timeouts are those that this call's resume was given.
+	timeouts []string
 
 	// history is never behind the journal, unlike stored.history, which belongs to the display during drive.
 	history *journal.History
@@ -50,6 +52,9 @@ type driverCall func(*engine.Driver, context.Context) (journal.Result, error)
 
 // drive hands the driver to how, shows its progress and sets the outcome. The end of ctx interrupts it.
 func (e *execution) drive(ctx context.Context, how driverCall) error {
+	if !e.stored.Live() {
+		e.stored.AnswerPause() // It was meant for a process that has died.
+	}
 	release, err := e.stored.Claim()
 	if err != nil {
 		return withKind(Refused, err)
@@ -63,15 +68,18 @@ func (e *execution) drive(ctx context.Context, how driverCall) error {
 	began, since := e.history.Started.IsZero(), time.Now()
 	progress := e.follow(e.stored.ID, e.plan, e.stored.history)
 	observe := e.withNotifiers(progress.add)
+	pause, stopWatching := e.watchForPause(ctx)
 	result, err := e.driveAcrossWindows(ctx, how, &engine.Driver{
 		Plan: e.plan, Run: e.run, Shell: e.catalog.Shell, Journal: e.stored.Journal(), Warnings: e.warnings,
-		Interrupt: ctx.Done(), Mask: e.masker.Mask, Fence: e.locks.confirm,
+		Interrupt: ctx.Done(), Mask: e.masker.Mask, Fence: e.locks.confirm, Pause: pause.requests, Timeouts: e.timeouts,
 		Observe: func(r journal.Record) {
 			e.heldBack = e.heldBack || r.Event == journal.StateWaiting
+			pause.observe(r)
 			observe(r)
 		},
 		Idle: e.clearMarks, Finish: e.finish, Discard: e.discardReceipts,
 	})
+	stopWatching()
 	progress.close()
 	defer e.refreshTextfile(ctx)
 	switch {
@@ -124,7 +132,7 @@ func (e *execution) finish(ctx context.Context, result journal.Result, reporter 
 	switch result {
 	case journal.Aborted:
 		e.releaseHolds(ctx, reporter)
-	case journal.Failed, journal.Interrupted:
+	case journal.Failed, journal.Interrupted, journal.Paused:
 		e.cordoned = e.heldNodes(ctx)
 	case journal.OK, journal.Partial:
 		if planHas(e.plan, state.Prepares) {

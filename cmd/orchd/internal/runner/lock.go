@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"orchd/engine/compile"
@@ -33,6 +34,8 @@ type locks struct {
 	// extraLease goes with the claims if the API answered. No step waits for it.
 	extraLease *kube.Lease
 	markExtra  func()
+	// heldLease is lease, for other goroutines.
+	heldLease atomic.Pointer[kube.Lease]
 }
 
 // takeFolder takes the state folder, or says which run has it.
@@ -78,6 +81,7 @@ func (l *locks) takeCluster(ctx context.Context, run, orchestration string, host
 		return err
 	}
 	l.lease, err = w.kube.Lock(ctx, holder)
+	l.heldLease.Store(l.lease)
 	if held, ok := errors.AsType[*kube.HeldError](err); ok {
 		return withKind(Busy, held)
 	}
@@ -140,6 +144,7 @@ func (l *locks) lastChange() string {
 func (l *locks) release() {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
+	l.heldLease.Store(nil)
 	if l.claims != nil {
 		l.claims.release(ctx)
 	}

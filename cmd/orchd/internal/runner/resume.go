@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"orchd/engine"
 	"orchd/engine/compile"
@@ -16,6 +18,8 @@ type ResumeRequest struct {
 	Run string
 	// Choice is what to do with steps whose outcome is unknown.
 	Choice engine.Choice
+	// Timeouts are of the form name=value. Each gives a parameter that is a duration a new value, also for later resumes.
+	Timeouts []string
 	// AtBoot continues only a run that was killed within the last hour, and that nobody had asked to stop.
 	AtBoot bool
 }
@@ -23,7 +27,13 @@ type ResumeRequest struct {
 // Resume continues a run with the plan and the pillar that it began with.
 func (r *Runner) Resume(ctx context.Context, request ResumeRequest, front Frontend) (Outcome, error) {
 	return r.work(ctx, front, func(w *workspace) error {
+		for _, arg := range request.Timeouts {
+			if _, value, _ := strings.Cut(arg, "="); !isDuration(value) {
+				return fmt.Errorf("%s is no duration such as 90s or 10m, and %s", arg, parametersFixed)
+			}
+		}
 		return w.reopen(ctx, reopening{run: request.Run, verb: "resume", atBoot: request.AtBoot}, func(e *execution) error {
+			e.timeouts = request.Timeouts
 			if request.AtBoot {
 				return e.resumeAtBoot(ctx)
 			}
@@ -39,7 +49,9 @@ func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
 	if err := e.checkNotOvertaken(); err != nil {
 		return err
 	}
-	if err := e.recompile(); err != nil {
+	if err := e.recompile(); errors.Is(err, errBadTimeout) {
+		return err
+	} else if err != nil {
 		return withKind(Failed, fmt.Errorf("run %s cannot be resumed: %v; close it with `orchd abort %[1]s`", e.stored.ID, err)) //nolint:errorlint // its positions are in stored files
 	}
 	if err := e.locks.takeCluster(ctx, e.stored.ID, e.plan.Name, e.run.Hosts); err != nil {
@@ -97,6 +109,11 @@ func (e *execution) recompile() error {
 	}
 	if p.Hash != inputs.PlanHash {
 		return errors.New("its stored inputs no longer give the plan that it began with")
+	}
+	if timeouts := slices.Concat(e.stored.history.Timeouts, e.timeouts); len(timeouts) > 0 {
+		if p, err = j.withTimeouts(p, inputs.Hosts, timeouts); err != nil {
+			return fmt.Errorf("%w: %w", errBadTimeout, err)
+		}
 	}
 	e.inputs, e.plan, e.run = inputs, p, engine.NewRun(e.stored.ID, inputs.Started, inputs.Hosts, p)
 	if e.site != nil {

@@ -53,9 +53,9 @@ func (r storedRun) status() string {
 	return view.StatusKilled
 }
 
-// unfinished reports whether the run is live, or was killed or interrupted.
+// unfinished reports whether the run is live, or was killed, interrupted or paused.
 func (r storedRun) unfinished() bool {
-	return r.damage != nil || r.history.Result == "" || r.history.Result == journal.Interrupted
+	return r.damage != nil || r.history.Result == "" || r.history.Result == journal.Interrupted || r.history.Result == journal.Paused
 }
 
 // open reports whether there is anything to resume or abort.

@@ -72,6 +72,8 @@ func (l *Lines) Record(r journal.Record) {
 		fmt.Fprintf(l.w, "Aborting run %s: %s\n", l.run, l.history.Name)
 	case journal.RunInterrupting:
 		fmt.Fprintln(l.w, "Interrupted: no other host starts, and those in flight go to a safe point.\nInterrupt again to exit at once.")
+	case journal.RunPausing:
+		fmt.Fprintf(l.w, "Pausing (%s): no other host starts, and those in flight finish.\n", r.Note)
 	case journal.RunRechecking:
 		fmt.Fprintln(l.w, "The wait was long, so the health checks are repeated.")
 	case journal.HostLeftOut:

@@ -44,6 +44,8 @@ func (l *Live) Record(r journal.Record) {
 		l.board.since, l.board.ending = r.Time, "aborting"
 	case journal.RunInterrupting:
 		l.board.ending = "stopping"
+	case journal.RunPausing:
+		l.board.ending = "pausing"
 	}
 	l.lines.Record(r)
 }

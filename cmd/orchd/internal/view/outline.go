@@ -42,6 +42,9 @@ type OutlineState struct {
 
 // An OutlinePartition is a set of hosts that share a batch.
 type OutlinePartition struct {
+	PauseAfterCanary bool `json:"pause_after_canary,omitempty"`
+	PauseAfter       bool `json:"pause_after,omitempty"`
+
 	Name   string `json:"name,omitempty"`
 	Batch  int    `json:"batch"`
 	Canary int    `json:"canary,omitempty"`
@@ -97,6 +100,7 @@ func NewOutline(p *plan.Plan, outlooks map[*plan.Task][]engine.Outlook, mask fun
 		for _, partition := range s.Partitions {
 			outlined.Partitions = append(outlined.Partitions, OutlinePartition{
 				Name: mask(partition.Name), Batch: partition.Batch, Canary: partition.Canary, Auto: partition.Auto,
+				PauseAfterCanary: partition.PauseAfterCanary, PauseAfter: partition.PauseAfter,
 				Work: outlineWork(partition, outlooks, mask),
 			})
 		}

@@ -84,6 +84,12 @@ func writeState(w io.Writer, s OutlineState) {
 		if pace := partition.pace(); pace != "" {
 			fmt.Fprintf(w, "  %s\n", pace)
 		}
+		if partition.PauseAfterCanary {
+			fmt.Fprintln(w, "  the run pauses after the first")
+		}
+		if partition.PauseAfter {
+			fmt.Fprintln(w, "  the run pauses after the last")
+		}
 		writeRounds(w, partition)
 		for _, work := range partition.Work {
 			fmt.Fprintf(w, "  on %s\n", cmp.Or(some(work.Hosts), "the admin node"))

@@ -158,6 +158,8 @@ func (e Ending) writeVerdict(w io.Writer, style Style) {
 		verdict("Failed", " after %s.%s", took(h.Span), e.hostsLeft(t))
 	case h.Result == journal.Interrupted:
 		verdict("Interrupted", " after %s.%s", took(h.Span), e.hostsLeft(t))
+	case h.Result == journal.Paused:
+		verdict("Paused", " (%s).%s", h.Pause, e.hostsLeft(t))
 	case h.Result == journal.Aborted:
 		verdict("Aborted", ".%s", e.hostsLeft(t))
 	case h.Result == journal.Partial:
@@ -223,7 +225,7 @@ func (e Ending) next() []nextCommand {
 	giveUp := nextCommand{"To give up", "orchd abort " + e.Run + e.Flags}
 	look := nextCommand{"To see the whole output", "orchd show " + e.Run + e.Flags}
 	switch {
-	case e.History.Result == journal.Interrupted:
+	case e.History.Result == journal.Interrupted, e.History.Result == journal.Paused:
 		return []nextCommand{giveUp, {"To continue", resume}}
 	case e.History.Result == journal.Refused && e.Again != "":
 		return []nextCommand{{"To try again, once the cause is mended", e.Again}}
