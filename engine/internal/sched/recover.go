@@ -62,6 +62,7 @@ func (t *task) reopenRecovery(seen bool) {
 	}
 	steps := t.recovery()
 	t.repeatFailed(steps)
+	repeatProof(steps)
 	// Somebody may have lifted the cordon while the run was down.
 	for i := range steps {
 		toCome := func(later stepRun) bool { return later.is(state.Disrupts) && later.result == "" }
@@ -71,23 +72,28 @@ func (t *task) reopenRecovery(seen bool) {
 	}
 }
 
-// repeatProof has a host that was found unfit in service proved and put back again, as after its change.
-func (t *task) repeatProof() {
-	steps := t.main()
+// repeatProof keeps a resumed run from putting a host back on old evidence: what looked at it after its
+// change looks again. A host that was found unfit in service goes through all that followed its change.
+func repeatProof(steps []stepRun) {
 	unfit := slices.IndexFunc(steps, func(step stepRun) bool { return step.unfit })
+	end := unfit
 	if unfit < 0 {
-		return
+		end = slices.IndexFunc(steps, func(step stepRun) bool { return step.is(state.Restores) && step.result == "" && !step.begun })
 	}
-	from := unfit
+	from := end
 	for _, trait := range []state.Traits{state.Restores, state.Looks, state.Disrupts | state.Prepares} {
 		for from >= 0 && !steps[from].is(trait) {
 			from--
 		}
 	}
-	steps[unfit].unfit = false
-	for i := from + 1; i <= unfit; i++ {
-		if step := &steps[i]; i == unfit || !step.is(state.Disrupts) && step.result != journal.Skipped {
+	if from < 0 && unfit < 0 {
+		return
+	}
+	for i := from + 1; i <= end; i++ {
+		step := &steps[i]
+		if i == unfit || step.result != journal.Skipped && (step.is(state.Looks) || unfit >= 0 && !step.is(state.Disrupts)) {
 			step.startOver()
 		}
+		step.unfit = false
 	}
 }

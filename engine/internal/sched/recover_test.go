@@ -54,6 +54,11 @@ func TestNoHostStartsDuringARecovery(t *testing.T) {
 	begin(t, recoverable("a b c", 2)).do("a/cordon").fail("a/script").do("b/cordon b/script b/uncordon").wants("a/revert")
 }
 
+func TestResumePutsNoHostBackOnOldEvidence(t *testing.T) {
+	begin(t, rolling("roll", "a", 1, "cordon reboot probe record uncordon")).do("a/cordon a/reboot a/probe").fail("a/record").ends(journal.Failed).
+		resume(Undecided).wants("a/probe").do("a/probe").answer("apply a/record", nil).do("a/uncordon").ends(journal.OK)
+}
+
 func TestAHostFoundUnfitInServiceIsProvedAgain(t *testing.T) {
 	begin(t, rolling("roll", "a b", 1, "cordon health reboot probe script uncordon watch")).
 		do("a/cordon a/health a/reboot a/probe a/script a/uncordon").answer("a/watch", state.ErrUnfit).ends(journal.Failed).wantsHost(true, false).

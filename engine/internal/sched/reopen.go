@@ -68,7 +68,7 @@ func (t *task) rewind() {
 		t.rewindCleanup()
 	}
 	t.repeatFailed(t.steps)
-	t.repeatProof()
+	repeatProof(t.main())
 	for i := range t.main() {
 		if step := &t.steps[i]; t.mayHaveLapsed(step) {
 			step.startOver()
