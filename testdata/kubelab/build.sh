@@ -3,19 +3,26 @@
 
 build() {
 	install_tools
-	[ -e "$CACHE/done" ] && return
+	[ "$(cat "$CACHE/done" 2>/dev/null)" = "$(cache_recipe)" ] && return
+	rm -rf "$CACHE"/{done,repo,images}
 	mkdir -p "$CACHE"/{repo,images}
 	build_etcd
-	build_version $FROM_VERSION
-	build_version $TO_VERSION
+	fetch "coredns-$COREDNS_VERSION" coredns=$COREDNS_VERSION
+	build_packages $FROM_VERSION
+	build_packages $TO_VERSION
 	(cd "$CACHE/repo" && dpkg-scanpackages --multiversion . >Packages 2>/dev/null)
-	build_image registry.k8s.io/etcd:$ETCD_VERSION-0 control "$CACHE/etcd"
-	build_image registry.k8s.io/pause:3.10 common /bin/busybox
-	build_image registry.k8s.io/pause:3.10.1 common /bin/busybox
-	build_image kubelab.test/busybox:1 common /bin/busybox
 	build_root
-	touch "$CACHE/done"
+	build_images
+	cache_recipe >"$CACHE/done"
 }
+
+# A recipe is a checksum of what something was built from, so that a change there builds it anew.
+recipe() (
+	cd "$HERE" || exit
+	{ echo $FROM_VERSION $TO_VERSION $ETCD_VERSION $COREDNS_VERSION && find "$@" -type f | LC_ALL=C sort | xargs cat; } | sha256sum
+)
+cache_recipe() { recipe build.sh images.sh client root; }
+cluster_recipe() { recipe build.sh images.sh client root hosts.sh cluster.sh ./*.yaml; }
 
 install_tools() {
 	local packages=(mmdebstrap runc haproxy jq iproute2 openssh-client etcd-client busybox-static dpkg-dev)
@@ -33,17 +40,20 @@ build_etcd() (
 	CGO_ENABLED=0 go build -o "$CACHE/etcd" go.etcd.io/etcd/server/v3
 )
 
-build_version() {
-	local version=$1 bin=$CACHE/$1/bin name
-	if [ ! -e "$CACHE/$version/done" ]; then
-		rm -rf "${CACHE:?}/$version"
-		micromamba create -q -y -p "$CACHE/$version" -c conda-forge kubernetes-{server,node,client}="$version" >/dev/null
-		touch "$CACHE/$version/done"
-	fi
-	for name in kubeadm kubelet kubectl; do build_deb $name "$version" "$bin/$name"; done
-	for name in kube-apiserver kube-controller-manager kube-scheduler; do
-		build_image "registry.k8s.io/$name:v$version" control "$bin/$name"
-	done
+# fetch FOLDER PACKAGE... installs from conda-forge into a folder of the cache.
+fetch() {
+	local dir=$CACHE/$1
+	shift
+	[ -e "$dir/done" ] && return
+	rm -rf "$dir"
+	micromamba create -q -y -p "$dir" -c conda-forge "$@" >/dev/null
+	touch "$dir/done"
+}
+
+build_packages() {
+	local name
+	fetch "$1" kubernetes-{server,node,client}="$1"
+	for name in kubeadm kubelet kubectl; do build_deb $name "$1" "$CACHE/$1/bin/$name"; done
 }
 
 build_deb() {
@@ -58,24 +68,6 @@ build_deb() {
 	rm -r "$dir"
 }
 
-# Writes a one-binary image in `docker save` format. Its default command acts as `pause` does.
-build_image() {
-	local tag=$1 group=$2 binary=$3 dir
-	# shellcheck disable=SC2016 # expanded in the container
-	local pause='[ "$0" = -v ] && exit; trap exit TERM INT; /bin/busybox sleep 2147483647 & wait'
-	dir=$(mktemp -d)
-	install -D "$binary" "$dir/root/bin/$(basename "$binary")"
-	cp -L --parents /lib*/ld-linux*.so.* "$dir/root" # conda-forge's binaries name a loader
-	tar -C "$dir/root" -cf "$dir/layer.tar" .
-	jq -n --arg layer "sha256:$(sha256sum <"$dir/layer.tar" | cut -c1-64)" \
-		--arg arch "$(dpkg --print-architecture)" --arg pause "$pause" '{
-		architecture: $arch, os: "linux", rootfs: {type: "layers", diff_ids: [$layer]},
-		config: {Env: ["PATH=/bin"], Entrypoint: ["/bin/busybox", "sh", "-c", $pause]}}' >"$dir/config.json"
-	jq -n --arg tag "$tag" '[{Config: "config.json", RepoTags: [$tag], Layers: ["layer.tar"]}]' >"$dir/manifest.json"
-	tar -C "$dir" -cf "$CACHE/images/$group-${tag##*/}.tar" manifest.json config.json layer.tar
-	rm -r "$dir"
-}
-
 build_root() {
 	local root=$CACHE/rootfs sources=/etc/apt/sources.list.d/debian.sources
 	local packages=systemd,systemd-sysv,dbus,openssh-server,sudo,containerd,runc,containernetworking-plugins
@@ -85,10 +77,11 @@ build_root() {
 	mmdebstrap -q --variant=minbase --include=$packages bookworm "$root" $sources
 	rm -f "$root"/etc/apt/sources.list{,.d/*} "$root"/etc/ssh/ssh_host_*
 	cp -r "$HERE/root/." "$root"
-	chmod 755 "$root/usr/local/sbin/kubelab-init"
+	chmod 755 "$root"/usr/local/sbin/*
 	chmod -R u+w "$root/etc"
 	: >"$root/etc/resolv.conf"
 	: >"$root/etc/machine-id"
+	chroot "$root" sh -ec 'for name in iptables ip6tables; do update-alternatives --quiet --set $name /usr/sbin/$name-legacy; done'
 	chroot "$root" sh -ec 'id ops >/dev/null 2>&1 || useradd -m -s /bin/bash -p "*" ops'
 	chroot "$root" systemctl -q enable kubelet containerd ssh
 	# These would reach past the container, into the kernel that it shares.

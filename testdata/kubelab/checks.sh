@@ -56,7 +56,22 @@ cluster_faults() {
 		(select(.kind != "PodDisruptionBudget" and (ready | not)) | "\($it) is not ready"),
 		(select(.spec.unschedulable) | "\($it) is cordoned"),
 		(select(.status.disruptionsAllowed == 0) | "\($it) allows no disruption"))' <<<"$objects"
+	call_faults
 }
+
+call_faults() {
+	local name began outcome
+	for name in $(hosts | grep -v ^spare); do
+		read -r began outcome < <(tail -n1 "$LAB/calls/$name" 2>/dev/null) || began=0
+		if ((began / 1000 < EPOCHSECONDS - 10)); then
+			echo "the client on $name is not calling web"
+		elif [ "$outcome" != ok ]; then
+			echo "the client on $name cannot call web: $outcome"
+		fi
+	done
+}
+
+all_calls_answered() { [ -z "$(call_faults)" ]; }
 
 show_status() {
 	local name state faults healthy=true

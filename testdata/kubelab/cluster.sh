@@ -4,8 +4,8 @@
 create_cluster() {
 	local name names
 	names=$(seq -f cp%g "$1" && seq -f worker%g "$2" && seq -f spare%g "$3")
-	rm -rf "$LAB"/{hosts,host-keys,saved,saving,admin,power.log}
-	mkdir -p "$LAB/admin/etcd"
+	rm -rf "$LAB"/{hosts,host-keys,saved,recipe,admin,calls,power.log}
+	mkdir -p "$LAB"/{admin/etcd,calls}
 	ssh-keygen -q -t ed25519 -N '' -f "$LAB/admin/id_ed25519"
 	for name in $names; do create_host "$name"; done
 	write_ssh_config
@@ -13,20 +13,43 @@ create_cluster() {
 	for name in $names; do import_images "$name"; done
 	init_cluster
 	for name in $names; do join_cluster "$name"; done
+	await 240 nodes_take_pods # or the first that does would get them all
+	install_addons
 	on_admin kubectl apply -f "$HERE/workload.yaml" >/dev/null
 	await_cluster
-	on_admin kubectl rollout restart deployment/web >/dev/null # spread it over every worker
-	on_admin kubectl rollout status deployment/web >/dev/null
 	stop_all
-	cp -a "$LAB/hosts" "$LAB/saving"
-	mv "$LAB/saving" "$LAB/saved"
+	mv "$LAB/hosts" "$LAB/saved"
+	cluster_recipe >"$LAB/recipe"
 	restore_cluster
 }
 
+nodes_take_pods() {
+	on_admin kubectl get nodes -o json | jq -e 'all(.items[].spec.taints[]?; .key | startswith("node.kubernetes.io/") | not)'
+}
+
+# kubeadm keeps a Corefile that it finds.
+install_addons() {
+	on_admin kubectl apply -f "$HERE/corefile.yaml" >/dev/null
+	on_host cp1 kubeadm init phase addon all --config /run/kubeadm.yaml >>"$LAB/kubeadm.log" 2>&1
+	# Each drain that moves CoreDNS would otherwise wait up to 10 s for its next probe.
+	on_admin kubectl -n kube-system patch deployment/coredns --type json \
+		-p '[{"op": "add", "path": "/spec/template/spec/containers/0/readinessProbe/periodSeconds", "value": 2}]' >/dev/null
+	on_admin kubectl -n kube-system rollout status deployment/coredns --timeout 4m >/dev/null
+}
+
+# Images are most of a disk and are never written to, so their big files are linked and not copied.
+copy_saved_hosts() (
+	cp -al "$LAB/saved" "$LAB/hosts"
+	cd "$LAB/saved" || exit
+	find . -type f ! \( -path './*/var/containerd/*' -size +4M ! -name '*.db' \) -print0 |
+		xargs -0 cp -a --parents --remove-destination -t "$LAB/hosts"
+)
+
 restore_cluster() {
 	local started
-	rm -rf "$LAB"/{hosts,power.log}
-	cp -a "$LAB/saved" "$LAB/hosts"
+	rm -rf "$LAB"/{hosts,calls,power.log}
+	mkdir "$LAB/calls"
+	copy_saved_hosts
 	started=$(date -u +%FT%T)
 	boot_all
 	await 240 kubelets_reported_since "$started"
@@ -104,4 +127,5 @@ await_cluster() {
 	await 240 on_admin kubectl wait --for condition=Ready nodes --all --timeout 5s
 	await 240 on_admin kubectl wait --for condition=Ready pods --all -A --timeout 5s
 	await 240 on_admin kubectl wait --for jsonpath='{.status.disruptionsAllowed}'=1 pdb/web --timeout 5s
+	await 240 all_calls_answered
 }

@@ -53,7 +53,7 @@ create_host() {
 	echo "$name" >"$etc/hostname"
 	printf '127.0.0.1 localhost\n%s %s\n' "$(host_address "$name")" "$name" >"$etc/hosts"
 	jq -n --arg subnet "10.78.$(host_number "$name").0/24" '{cniVersion: "0.4.0", name: "pods", plugins: [
-		{type: "bridge", bridge: "cni0", isGateway: true, ipam: {type: "host-local", dataDir: "/run/cni", subnet: $subnet}}
+		{type: "bridge", bridge: "cni0", isDefaultGateway: true, ipam: {type: "host-local", dataDir: "/run/cni", subnet: $subnet}}
 	]}' >"$etc/cni/net.d/10-pods.conflist"
 }
 
@@ -62,7 +62,7 @@ write_bundle() {
 	local name=$1 dir=$LAB/hosts/$1 caps
 	caps=$(setpriv --dump | sed -n 's/^Capability bounding set: //p' | tr , '\n' |
 		grep -vxE 'sys_(time|module|rawio)|syslog|cap_.*|[0-9]+' | jq -R '"CAP_" + ascii_upcase' | jq -s .)
-	jq -n --arg name "$name" --arg dir "$dir" --arg images "$CACHE/images" --argjson caps "$caps" '
+	jq -n --arg name "$name" --arg dir "$dir" --arg images "$CACHE/images" --arg calls "$LAB/calls" --argjson caps "$caps" '
 	def bind($from; $to): {destination: $to, type: "bind", source: $from, options: ["rbind"]};
 	def fs($type; $to; $options): {destination: $to, type: $type, source: $type, options: $options};
 	{
@@ -77,7 +77,7 @@ write_bundle() {
 			fs("tmpfs"; "/dev"; ["mode=755"]), fs("devpts"; "/dev/pts"; ["newinstance", "ptmxmode=0666", "gid=5"]),
 			fs("tmpfs"; "/dev/shm"; []), fs("tmpfs"; "/run"; ["mode=755"]), fs("tmpfs"; "/tmp"; ["mode=1777"]),
 			bind($dir + "/var/containerd"; "/var/lib/containerd"), bind($dir + "/var/kubelet"; "/var/lib/kubelet"),
-			bind($images; "/srv/images")
+			bind($images; "/srv/images"), bind($calls; "/srv/calls")
 		],
 		linux: {
 			# A busy build must not starve etcd.

@@ -29,6 +29,7 @@ func (l *Lab) RequireReboot(hosts ...string) {
 // Crash pulls a host's plug, until Boot or the end of the test.
 func (l *Lab) Crash(host string) {
 	l.t.Helper()
+	l.ExpectLostCalls()
 	l.Kubelab("crash", host)
 	l.Undo(func() { l.Boot(host) })
 }
@@ -42,6 +43,7 @@ func (l *Lab) Boot(host string) {
 // Cut unplugs a host's network cable, until Heal or the end of the test.
 func (l *Lab) Cut(host string) {
 	l.t.Helper()
+	l.ExpectLostCalls()
 	l.Kubelab("cut", host)
 	l.Undo(func() { l.Heal(host) })
 }

@@ -28,6 +28,9 @@ type judge struct {
 	lastReady map[types.UID]time.Time
 	previous  *sight
 	judged    int
+	rosters   []roster
+	// rolledBack are the hosts that may reboot a second time.
+	rolledBack []string
 }
 
 func (j *judge) complain(format string, args ...any) {
@@ -49,10 +52,11 @@ func (j *judge) etcd(up []string) {
 // cluster takes a sight, and all the halts that came before it.
 func (j *judge) cluster(now sight, halts []halt) {
 	j.web(now)
+	j.rosters = append(j.rosters, roster{now.at, now.inService()})
 	for ; j.judged < len(halts); j.judged++ {
 		h := halts[j.judged]
-		if h.status == statusReboot && slices.Contains(halts[:j.judged], h) {
-			j.complain("%s rebooted twice", h.host)
+		if h.status == statusReboot {
+			j.reboot(h, halts[:j.judged])
 		}
 		// Either neighbouring sight may be far from the halt, so both must object.
 		why := now.undrained(h.host)
@@ -63,6 +67,17 @@ func (j *judge) cluster(now sight, halts []halt) {
 	j.previous = &now
 }
 
+func (j *judge) reboot(h halt, earlier []halt) {
+	first := slices.Index(earlier, h)
+	switch {
+	case first < 0:
+	case !slices.Contains(j.rolledBack, h.host):
+		j.complain("%s rebooted twice", h.host)
+	case slices.Contains(earlier[first+1:], h):
+		j.complain("%s rebooted three times", h.host)
+	}
+}
+
 // web counts a deleted replica as lost at once, and one whose probe fails only after flapLimit.
 func (j *judge) web(now sight) {
 	if j.lastReady == nil {
@@ -70,7 +85,7 @@ func (j *judge) web(now sight) {
 	}
 	serving := 0
 	for _, pod := range now.pods {
-		if pod.Labels["app"] != "web" || pod.DeletionTimestamp != nil {
+		if pod.Namespace != corev1.NamespaceDefault || pod.Labels["app"] != "web" || pod.DeletionTimestamp != nil {
 			continue
 		}
 		if slices.ContainsFunc(pod.Status.Conditions, isReady) {

@@ -39,6 +39,7 @@ type Lab struct {
 	t                 *testing.T
 	root, dir, config string
 	spoiled           bool
+	losesCalls        bool
 }
 
 var projectRoot = sync.OnceValues(func() (string, error) {

@@ -4,12 +4,9 @@ package lab
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -22,19 +19,20 @@ type Watcher struct {
 	running sync.WaitGroup
 	// earlier is how many halts power.log had when the watch began.
 	earlier int
+	began   time.Time
 
 	mu    sync.Mutex
 	judge judge
 }
 
 // Watch fails the test if, from now until its end, etcd has fewer than two members up, web has
-// fewer than two ready replicas, or a node goes down undrained or reboots twice.
+// fewer than two ready replicas or loses a call, or a node goes down undrained or reboots twice.
 func (l *Lab) Watch() *Watcher {
 	l.t.Helper()
 	halts, err := l.halts()
 	l.must(err)
 	ctx, stop := context.WithCancel(context.Background())
-	w := &Watcher{lab: l, stop: stop, earlier: len(halts)}
+	w := &Watcher{lab: l, stop: stop, earlier: len(halts), began: time.Now()}
 	w.running.Go(func() { repeat(ctx, w.lookAtEtcd) })
 	w.running.Go(func() { repeat(ctx, w.lookAtCluster) })
 	l.t.Cleanup(func() {
@@ -52,9 +50,19 @@ func (w *Watcher) Stop() []string {
 	if unjudged := len(w.halts()) - w.judge.judged; unjudged > 0 && !w.judge.closed {
 		w.judge.complain("%d hosts went down, and the API has not answered since", unjudged)
 	}
+	if !w.judge.closed {
+		w.judgeCalls()
+	}
 	complaints := w.judge.complaints
 	w.judge.complaints, w.judge.closed = nil, true
 	return complaints
+}
+
+// ExpectRollback lets hosts reboot a second time.
+func (w *Watcher) ExpectRollback(hosts ...string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.judge.rolledBack = append(w.judge.rolledBack, hosts...)
 }
 
 // Reboots returns the hosts that have rebooted since the watch began, in order.
@@ -107,37 +115,12 @@ func (w *Watcher) lookAtCluster() {
 	if err != nil {
 		return
 	}
-	pods, err := w.lab.API.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	at := time.Now()
+	pods, err := w.lab.API.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.judge.cluster(sight{time.Now(), nodes.Items, pods.Items}, halts)
-}
-
-// A sight is one look at the Nodes, and at the pods of the default namespace.
-type sight struct {
-	at    time.Time
-	nodes []corev1.Node
-	pods  []corev1.Pod
-}
-
-// undrained says why a host must not go down, or nothing if it may.
-func (s sight) undrained(host string) string {
-	i := slices.IndexFunc(s.nodes, func(node corev1.Node) bool { return node.Name == host })
-	if i < 0 {
-		return ""
-	}
-	if !s.nodes[i].Spec.Unschedulable {
-		return "it was not cordoned"
-	}
-	for _, pod := range s.pods {
-		owner := metav1.GetControllerOf(&pod)
-		done := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if pod.Spec.NodeName == host && !done && (owner == nil || owner.Kind != "DaemonSet") {
-			return fmt.Sprintf("it ran pod %s", pod.Name)
-		}
-	}
-	return ""
+	w.judge.cluster(sight{at, nodes.Items, pods.Items}, halts)
 }
