@@ -71,7 +71,8 @@ call_faults() {
 	done
 }
 
-all_calls_answered() { [ -z "$(call_faults)" ]; }
+# The calls cost next to nothing to look at, and are the last thing to work.
+no_cluster_faults() { [ -z "$(call_faults)" ] && [ -z "$(cluster_faults)" ]; }
 
 show_status() {
 	local name state faults healthy=true

@@ -124,8 +124,5 @@ kubelets_reported_since() {
 }
 
 await_cluster() {
-	await 240 on_admin kubectl wait --for condition=Ready nodes --all --timeout 5s
-	await 240 on_admin kubectl wait --for condition=Ready pods --all -A --timeout 5s
-	await 240 on_admin kubectl wait --for jsonpath='{.status.disruptionsAllowed}'=1 pdb/web --timeout 5s
-	await 240 all_calls_answered
+	await 240 no_cluster_faults || die "the cluster did not come up: $(cluster_faults)"
 }

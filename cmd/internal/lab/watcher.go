@@ -4,6 +4,7 @@ package lab
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,6 +64,21 @@ func (w *Watcher) ExpectRollback(hosts ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.judge.rolledBack = append(w.judge.rolledBack, hosts...)
+}
+
+// Cordoned returns the nodes that were in service at the first look, and out of it at a later one.
+func (w *Watcher) Cordoned() (nodes []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.judge.rosters) == 0 {
+		return nil
+	}
+	for _, node := range w.judge.rosters[0].nodes {
+		if slices.ContainsFunc(w.judge.rosters, func(r roster) bool { return !slices.Contains(r.nodes, node) }) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
 }
 
 // Reboots returns the hosts that have rebooted since the watch began, in order.
