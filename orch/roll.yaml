@@ -9,6 +9,7 @@ params:
   max_down: {type: string, default: 10%, description: "How many nodes may be down and left out, as a count or a percent"}
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
   validate_timeout: {type: duration, default: 10m, description: How long a changed node may take to work again}
+  probe_pod: {type: bool, default: true, description: Prove with a pod that a changed node can run one}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
   ignore_windows: {type: bool, default: false, description: Start nodes outside the pillar's windows too}
@@ -68,6 +69,7 @@ blocks:
     - block: change
     - kube.validate:
         timeout: ${{ params.validate_timeout }}
+        probe_pod: ${{ params.probe_pod }}
     # Its own API server answers by now. The balancer must too, before the next one goes.
     - kube.healthz:
       when: "'control-plane' in host.roles"

@@ -13,6 +13,7 @@ import (
 	"orchd/states/internal/kit"
 	"orchd/states/internal/kubestate"
 	"orchd/states/internal/memberstate"
+	"orchd/states/internal/proof"
 	"orchd/states/internal/recreatestate"
 	"orchd/states/internal/upgradestate"
 	"orchd/states/site"
@@ -22,6 +23,7 @@ import (
 func Catalog(s *site.Site) *state.Catalog {
 	needs := kit.Needs{}
 	catalog := kit.Register(s, needs, kinds(s, needs), policies(s))
+	proof.Guard(s, catalog)
 	catalog.Shell = hoststate.Shell(s)
 	return catalog
 }

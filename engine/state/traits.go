@@ -60,6 +60,10 @@ const (
 	Asserts
 	// LeavesOutBlocked marks a policy that can leave out the Nodes that cannot be drained.
 	LeavesOutBlocked
+	// Validates marks a kind that compares its host with what it was before the run changed it.
+	Validates
+	// ProbesWithPod marks a kind that starts a pod on its host's Node for that.
+	ProbesWithPod
 )
 
 // Has reports whether t includes trait, or any of several.

@@ -20,6 +20,8 @@ rules:
   # surge=true also needs get, list and patch on deployments, and list on horizontalpodautoscalers.
   # Whether a rebooted node works again.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+  # Why a pod does not. A run goes on without.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   - {nonResourceURLs: [/healthz, /readyz], verbs: [get]}
   # A gate of the kind `available` also needs `get` on the workloads that it names.
   # Surging also needs `get`, `list` and `patch` on deployments, and `list` on horizontalpodautoscalers.
@@ -47,6 +49,16 @@ metadata: {name: orchd, namespace: default}
 rules:
   # The lines in `kubectl describe node`. A run goes on without them.
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  # The probe pod. A run goes on without, and warns. Whoever may create a pod here can use this namespace's
+  # service accounts and Secrets; the probe pod passes the restricted Pod Security level, so you can enforce that.
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: orchd, namespace: kube-node-lease}
+rules:
+  # Whether a kubelet has reached the API since the change, where there is no probe pod. A run goes on without, and warns.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -63,5 +75,11 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: orchd, namespace: default}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: orchd}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: orchd, namespace: kube-node-lease}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: orchd}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]

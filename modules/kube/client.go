@@ -45,6 +45,8 @@ type Client struct {
 	evictions *semaphore.Weighted
 	// beforeReboot maps a Node's name to the Hold of RecordReboot, for Nodes that carry none.
 	beforeReboot sync.Map
+	// baselines maps a Node's name to the Baseline of this Client's run.
+	baselines sync.Map
 }
 
 var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })

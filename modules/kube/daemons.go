@@ -17,8 +17,8 @@ import (
 // daemonCacheAge is how long one list of DaemonSets serves all Nodes.
 const daemonCacheAge = 10 * time.Second
 
-// A daemonSet is a DaemonSet whose pods are critical.
 type daemonSet struct {
+	critical                            bool
 	namespace, name, selector, nodeName string
 	affinity                            nodeaffinity.RequiredNodeAffinity
 	tolerations                         []corev1.Toleration
@@ -42,6 +42,8 @@ func (d *daemonSet) wants(node Node) bool {
 	return err == nil && matches && (d.nodeName == "" || d.nodeName == node.Name)
 }
 
+func (d *daemonSet) key() string { return daemonKey(d.namespace, d.name) }
+
 func (d *daemonSet) owns(p *pod) bool {
 	return p.daemon() && p.namespace == d.namespace && p.ownerName == d.name
 }
@@ -53,7 +55,7 @@ type daemonCache struct {
 	sets atomic.Pointer[[]daemonSet]
 }
 
-func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
+func (c *Client) daemonSets(ctx context.Context) ([]daemonSet, error) {
 	cache := &c.daemons
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
@@ -63,7 +65,7 @@ func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
 	var sets []daemonSet
 	err := eachPage(ctx, c.api.AppsV1().DaemonSets(metav1.NamespaceAll).List, metav1.ListOptions{}, func(page *appsv1.DaemonSetList) {
 		for i := range page.Items {
-			if raw := &page.Items[i]; isCritical(&raw.Spec.Template.Spec) && raw.DeletionTimestamp == nil {
+			if raw := &page.Items[i]; raw.DeletionTimestamp == nil {
 				sets = append(sets, trimDaemonSet(raw))
 			}
 		}
@@ -79,7 +81,7 @@ func (c *Client) criticalDaemonSets(ctx context.Context) ([]daemonSet, error) {
 func trimDaemonSet(raw *appsv1.DaemonSet) daemonSet {
 	spec := raw.Spec.Template.Spec
 	set := daemonSet{
-		namespace: raw.Namespace, name: raw.Name, nodeName: spec.NodeName, tolerations: spec.Tolerations,
+		namespace: raw.Namespace, name: raw.Name, nodeName: spec.NodeName, tolerations: spec.Tolerations, critical: isCritical(&spec),
 		affinity: nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: spec}),
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(raw.Spec.Selector); err == nil {

@@ -3,8 +3,6 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -15,16 +13,21 @@ const fewNodes = 3
 // Health is what the API says of a Node.
 type Health struct {
 	Node Node
-	// Problem is nil if the Node is Ready, and its critical DaemonSet pods exist and are ready in this boot.
+	// Problem is nil if the Node is Ready and there are no Faults.
 	Problem error
+	// Faults has the static pods, the critical DaemonSet pods and those that were ready before, where they
+	// are missing or not ready in this boot. What the Node's Baseline excuses is left out.
+	Faults []*PodFault
+	// Working has those of them that are said to be ready, and Residents all that the Node has.
+	Working, Residents []*Resident
 }
 
-// Survey takes one look at each named Node, in a number of requests that does not grow with theirs.
+// Survey takes one look at each named Node, in a number of requests that grows only with the control planes and the changed Nodes among them.
 func (c *Client) Survey(ctx context.Context, names []string) (map[string]Health, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	sets, err := c.criticalDaemonSets(ctx)
+	sets, err := c.daemonSets(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +35,7 @@ func (c *Client) Survey(ctx context.Context, names []string) (map[string]Health,
 	if len(names) <= fewNodes {
 		views, err = c.viewEach(ctx, names)
 	} else {
-		views, err = c.viewAll(ctx, sets)
+		views, err = c.viewAll(ctx, names, sets)
 	}
 	if err != nil {
 		return nil, err
@@ -40,7 +43,7 @@ func (c *Client) Survey(ctx context.Context, names []string) (map[string]Health,
 	health := make(map[string]Health, len(names))
 	for _, name := range names {
 		if view, found := views[name]; found {
-			health[name] = Health{view.Node, c.checkNode(view, sets)}
+			health[name] = c.checkNode(view, sets)
 		} else {
 			health[name] = Health{Problem: noSuchNode(name)}
 		}
@@ -57,11 +60,11 @@ func (c *Client) PollHealth(ctx context.Context, node string, waiting func(strin
 		}
 		view := nodeView{Node: *v.nodes[node]}
 		for p := range v.pods.on(node) {
-			if p.daemon() {
+			if p.resident != nil {
 				view.pods = append(view.pods, *p)
 			}
 		}
-		return c.checkNode(view, *sets) != nil
+		return c.checkNode(view, *sets).Problem != nil
 	})
 }
 
@@ -78,14 +81,17 @@ func (c *Client) viewEach(ctx context.Context, names []string) (map[string]nodeV
 	return views, nil
 }
 
-// viewAll returns every Node, with only the pods of the given DaemonSets.
-func (c *Client) viewAll(ctx context.Context, sets []daemonSet) (map[string]nodeView, error) {
+// viewAll returns every Node. A worker that orchd has not touched comes with only its critical DaemonSet pods.
+func (c *Client) viewAll(ctx context.Context, names []string, sets []daemonSet) (map[string]nodeView, error) {
 	nodes, err := c.listNodes(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	podsOn := map[string][]pod{}
 	for _, set := range sets {
+		if !set.critical {
+			continue
+		}
 		pods, err := c.listPods(ctx, set.namespace, metav1.ListOptions{LabelSelector: set.selector})
 		if err != nil {
 			return nil, err
@@ -98,57 +104,13 @@ func (c *Client) viewAll(ctx context.Context, sets []daemonSet) (map[string]node
 	for _, node := range nodes {
 		views[node.Name] = nodeView{node, podsOn[node.Name]}
 	}
-	return views, nil
-}
-
-func (c *Client) checkNode(view nodeView, sets []daemonSet) error {
-	if err := view.checkReady(); err != nil {
-		return err
-	}
-	for i := range sets {
-		if err := c.checkDaemon(view, &sets[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkDaemon wants one working pod; while a DaemonSet rolls, a Node may have two.
-func (c *Client) checkDaemon(view nodeView, set *daemonSet) error {
-	var problem error
-	for i := range view.pods {
-		if p := &view.pods[i]; set.owns(p) {
-			if problem = c.checkPod(view.Node, p); problem == nil {
-				return nil
+	for _, name := range names {
+		if view := views[name]; view.ControlPlane || view.Hold != nil || c.Baseline(view.Node, "") != nil {
+			if view.pods, err = c.podsOn(ctx, name); err != nil {
+				return nil, err
 			}
+			views[name] = view
 		}
 	}
-	if problem == nil && set.wants(view.Node) {
-		return fmt.Errorf("the critical DaemonSet %s/%s has no pod on %s", set.namespace, set.name, view.Name)
-	}
-	return problem
-}
-
-func (c *Client) checkPod(node Node, p *pod) error {
-	if !p.ready || p.terminating {
-		return fmt.Errorf("the critical pod %s on %s is not ready", p, node.Name)
-	}
-	before := node.Hold
-	if remembered, found := c.beforeReboot.Load(node.Name); found && before == nil {
-		before, _ = remembered.(*Hold)
-	}
-	if before != nil && before.BootID != node.BootID && slices.Contains(before.Containers, p.containers) {
-		return fmt.Errorf("the critical pod %s on %s has not started since the reboot", p, node.Name)
-	}
-	return nil
-}
-
-func criticalContainers(pods []pod) []string {
-	var containers []string
-	for i := range pods {
-		if p := &pods[i]; p.containers != "" && (p.mirror || p.daemon() && p.critical) {
-			containers = append(containers, p.containers)
-		}
-	}
-	return containers
+	return views, nil
 }

@@ -25,7 +25,7 @@ type Hold struct {
 	// RebootedAt is when it was ordered, by the admin node's clock, and Served the operator's request that stood then.
 	RebootedAt time.Time `json:"rebooted_at,omitzero"`
 	Served     *string   `json:"served,omitempty"`
-	// Containers identifies the critical pods' containers before that reboot. A pod that still
+	// Containers identifies the static and DaemonSet pods' containers before that reboot. A pod that still
 	// shows them afterwards has a stale status.
 	Containers []string `json:"containers,omitempty"`
 	// Drained says that the Node's last drain has finished, after which its kubelet may have stopped.
@@ -130,7 +130,7 @@ func (c *Client) RecordReboot(ctx context.Context, node, run, bootID string) err
 		}
 		// A Node that reports another boot is past this reboot, and so may its pods be.
 		if hold.BootID = bootID; current.BootID == bootID {
-			hold.Containers = criticalContainers(pods)
+			hold.Containers = residentContainers(pods)
 			c.beforeReboot.Store(node, &hold)
 		}
 		if current.Hold == nil {

@@ -21,6 +21,10 @@ type Node struct {
 	Ready, ControlPlane, Cordoned, Quarantined  bool
 	// Hold is nil unless orchd is, or was, working on the Node.
 	Hold *Hold
+	// Complaint is why the kubelet itself says that the Node is not Ready.
+	Complaint string
+	// PauseImage is the sandbox image, if that is among the few images that the Node lists.
+	PauseImage string
 
 	uid      types.UID
 	version  string
@@ -37,6 +41,7 @@ func trimNode(raw *corev1.Node) Node {
 		uid: raw.UID, version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
 	}
 	_, node.ControlPlane = raw.Labels[layout.ControlPlaneLabel]
+	node.PauseImage = pauseImage(raw)
 	node.Quarantined = node.quarantineCounts()
 	if node.recordoned() {
 		node.Hold.Cordoned = false
@@ -44,6 +49,9 @@ func trimNode(raw *corev1.Node) Node {
 	for _, condition := range raw.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Ready = condition.Status == corev1.ConditionTrue
+			if condition.Status == corev1.ConditionFalse {
+				node.Complaint = condition.Message
+			}
 		}
 	}
 	return node
@@ -115,6 +123,9 @@ func (n Node) CheckBoot(bootID string) error {
 }
 
 func (n Node) checkReady() error {
+	if n.Complaint != "" {
+		return fmt.Errorf("the Node %s is not Ready: %s", n.Name, n.Complaint)
+	}
 	if !n.Ready {
 		return fmt.Errorf("the Node %s is not Ready", n.Name)
 	}

@@ -30,6 +30,8 @@ type pod struct {
 	containers string
 	// probeHost is the address at which the kubelet probes it, where the pod names one.
 	probeHost string
+	// resident is nil unless it is a static pod or a DaemonSet's.
+	resident *Resident
 
 	mirror, terminating, ready, critical, consents, toleratesCordon bool
 }
@@ -67,6 +69,7 @@ func trimPod(raw *corev1.Pod) pod {
 		}
 	}
 	p.noteVolumes(raw.Spec.Volumes)
+	p.resident = p.asResident(raw)
 	return p
 }
 

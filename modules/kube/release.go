@@ -12,6 +12,7 @@ import (
 func (p *nodePatch) undo(node Node) {
 	hold := node.Hold
 	p.dropWaitingTaint(node)
+	p.settleBaseline(node)
 	p.Metadata.Annotations[holdAnnotation] = nil
 	if hold.Cordoned {
 		p.Spec.Unschedulable = new(false)

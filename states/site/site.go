@@ -41,6 +41,9 @@ type Site struct {
 	cluster    *etcd.Cluster
 	turn       chan struct{} // full while a member is being halted or removed
 	resolved   sync.Map      // name to []string
+
+	// Shared holds what several families of kinds remember together, each thing under a key type of its own.
+	Shared sync.Map
 }
 
 // New returns a Site. It does no I/O.

@@ -73,6 +73,10 @@ func (h *host) forward(offer ssh.NewChannel) {
 		_ = offer.Reject(ssh.Prohibited, "open failed")
 		return
 	}
+	if cluster := h.sandbox.kube; cluster != nil && cluster.PodAnswers(request.Address) {
+		_ = offer.Reject(ssh.ConnectionFailed, "Connection refused") // No pod listens.
+		return
+	}
 	endpoint, ok := h.forwardTarget(request.Address, int(request.Port))
 	if !ok {
 		_ = offer.Reject(ssh.ConnectionFailed, "No route to host: a sandbox host reaches only the sandbox")

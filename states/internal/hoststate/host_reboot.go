@@ -10,6 +10,7 @@ import (
 	"orchd/modules/host"
 	"orchd/modules/kube"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/proof"
 	"orchd/states/site"
 )
 
@@ -93,11 +94,14 @@ func (r *hostReboot) awaitReturn(ctx context.Context, call *state.Call, conn con
 		call.Warn("%s came back on kernel %s although %s is installed; look at its boot loader", call.Host.Name, running, newer)
 	}
 	if nodes := r.cluster.nodes(); isNode && nodes != nil {
-		if err := nodes.AwaitBoot(ctx, call.Host.Name, bootID, kit.Waiting(call)); err != nil {
+		awaitNode := func(ctx context.Context) error {
+			return nodes.AwaitBoot(ctx, call.Host.Name, bootID, kit.Waiting(call))
+		}
+		if err := proof.Watch(ctx, awaitNode); err != nil {
 			return outcome, fmt.Errorf("the host is back, but its Node is not: %w", err)
 		}
 	}
-	if err := r.cluster.AwaitMember(ctx, call, call.Host); err != nil {
+	if err := proof.Watch(ctx, func(ctx context.Context) error { return r.cluster.AwaitMember(ctx, call, call.Host) }); err != nil {
 		return outcome, fmt.Errorf("the host is back, but its etcd member is not: %w", err)
 	}
 	return outcome, nil

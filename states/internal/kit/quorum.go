@@ -8,6 +8,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/states/internal/proof"
 	"orchd/states/site"
 )
 
@@ -54,7 +55,7 @@ func guard(ctx context.Context, c cluster, traits state.Traits, step state.State
 		return outcome, err
 	}
 	for _, look := range due {
-		if err := Await(ctx, call, returnTimeout, look); err != nil {
+		if err := proof.Watch(ctx, func(ctx context.Context) error { return Await(ctx, call, returnTimeout, look) }); err != nil {
 			return outcome, fmt.Errorf("the change is made, but %s has not recovered from it: %w", h.Name, err)
 		}
 	}

@@ -11,11 +11,13 @@ import (
 	"testing"
 
 	"orchd/engine/state"
+	"orchd/modules/host"
 	"orchd/modules/kube"
 	"orchd/modules/kube/kubetest"
 	"orchd/modules/ssh"
 	"orchd/states/internal/hoststate"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/proof"
 )
 
 // A fixture is a world with the Nodes w1 and w2, and the dedicated etcd host etcd1.
@@ -77,6 +79,15 @@ func (f *fixture) tunnel(*state.Host) kube.Dialer {
 		return new(net.Dialer).DialContext(ctx, "tcp", f.routes[address])
 	}
 }
+
+func (f *fixture) prover() *proof.Prover { return proof.New(f) }
+
+func (f *fixture) Tunnel(h *state.Host) kube.Dialer { return f.tunnel(h) }
+
+// Runner leads to a host that tells nothing of itself.
+func (f *fixture) Runner(*state.Host) host.Runner { return f }
+
+func (f *fixture) Run(context.Context, ssh.Command) (ssh.Result, error) { return ssh.Result{}, nil }
 
 func (f *fixture) Waiting(string, ...any) { f.giveUp() }
 

@@ -13,8 +13,9 @@ import (
 
 func kubeNoneStrandedKind(w world) kit.Kind {
 	return kit.Kind{
-		Name:   "kube.none_stranded",
-		Doc:    "Refuses while a Node that an earlier run left cordoned is down or fails validation.",
+		Name: "kube.none_stranded",
+		Doc: "Refuses while a Node that an earlier run left cordoned is down or fails validation. " +
+			"Warns of what is already broken on the others.",
 		Traits: state.Looks,
 		Needs:  toValidate,
 		New:    func() state.State { return &noneStranded{world: w, Timeout: 15 * time.Second} },
@@ -39,7 +40,7 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	check := &validation{world: n.world, client: client}
+	var left []*state.Host
 	var down []error
 	for _, h := range call.Run.Hosts {
 		switch run, held := leftBy[h.Name]; {
@@ -51,22 +52,51 @@ func (n *noneStranded) Check(ctx context.Context, call *state.Call) (state.Verdi
 		case held && h.Down != "":
 			down = append(down, fmt.Errorf("%s is down: %s", h.Name, h.Down), stranded(h, run))
 		case held:
-			check.pending = append(check.pending, h)
+			left = append(left, h)
 		}
 	}
 	if len(down) > 0 {
 		return state.Verdict{}, state.Permanent(errors.Join(down...))
 	}
-	if err := kit.AwaitAPI(ctx, call, n.Timeout, check.look); err != nil {
-		for _, h := range check.pending {
+	if broken, err := proveLeft(ctx, n.world, client, call, left, n.Timeout); err != nil {
+		for _, h := range broken {
 			err = errors.Join(err, stranded(h, leftBy[h.Name]))
 		}
 		return state.Verdict{}, state.Permanent(err)
 	}
+	n.world.prover().NameBroken(ctx, call, client)
 	if len(leftBy) > 0 {
 		return kit.Satisfied(count(len(leftBy), "Node") + " left unfinished, but working")
 	}
 	return kit.Satisfied("no earlier run left a Node unfinished")
+}
+
+// probeTimeout is how long the probe pod of a Node that was left cordoned may take.
+const probeTimeout = 30 * time.Second
+
+// proveLeft validates Nodes that a run left cordoned, and then gives a probe pod to those for which that run wanted one.
+func proveLeft(
+	ctx context.Context, w world, client *kube.Client, call *state.Call, hosts []*state.Host, timeout time.Duration,
+) (broken []*state.Host, err error) {
+	await := func(hosts []*state.Host, probePod bool, timeout time.Duration) ([]*state.Host, error) {
+		check := newValidation(w, client, call, hosts, func(*state.Host) bool { return probePod })
+		err := check.end(ctx, kit.AwaitAPI(ctx, call, timeout, check.look))
+		return check.pending, err
+	}
+	if broken, err = await(hosts, false, timeout); err != nil || call.Run.ID == "" {
+		return broken, err
+	}
+	var probed []*state.Host
+	for _, h := range hosts {
+		node, err := client.Node(ctx, h.Name)
+		if err != nil {
+			return nil, err
+		}
+		if before := client.Baseline(node, call.Run.ID); before != nil && before.Probe {
+			probed = append(probed, h)
+		}
+	}
+	return await(probed, true, probeTimeout)
 }
 
 // earlierHolds maps each Node that another run holds to that run.

@@ -1,6 +1,7 @@
 package kubestate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 func kubeReadyKind(w world) kit.Kind {
 	return kit.Kind{
 		Name:   "kube.ready",
-		Doc:    "Waits until the Node is Ready and reports the host's present boot ID.",
+		Doc:    "Waits until the kubelet and the runtime run, and the Node is Ready and reports the host's present boot ID.",
 		Scope:  state.Targeted,
 		Traits: state.Looks | state.Login,
 		Needs:  kube.ToRead,
@@ -33,7 +34,7 @@ func (r *ready) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	note := "Ready"
+	note, exam := "Ready", r.world.prover().Examine(call, call.Host, false)
 	err = kit.AwaitAPI(ctx, call, r.Timeout, func(ctx context.Context) error {
 		node, err := client.Node(ctx, call.Host.Name)
 		if noNode(call.Host, err) {
@@ -43,9 +44,9 @@ func (r *ready) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		if err != nil {
 			return err
 		}
-		return checkBoot(ctx, r.world, call.Host, node)
+		return cmp.Or(exam.LookAtHost(ctx), checkBoot(ctx, r.world, call.Host, node))
 	})
-	if err != nil {
+	if err := exam.Explain(ctx, err); err != nil {
 		return state.Verdict{}, err
 	}
 	return kit.Satisfied(note)

@@ -11,6 +11,7 @@ import (
 	"orchd/modules/kube"
 	"orchd/modules/ssh"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/proof"
 	"orchd/states/site"
 )
 
@@ -20,6 +21,7 @@ type world interface {
 	CheckMember(ctx context.Context, h *state.Host) error
 	bootID(ctx context.Context, h *state.Host) (string, error)
 	tunnel(h *state.Host) kube.Dialer
+	prover() *proof.Prover
 }
 
 type liveSite struct{ *site.Site }
@@ -41,6 +43,8 @@ func (s liveSite) bootID(ctx context.Context, h *state.Host) (string, error) {
 func (s liveSite) tunnel(h *state.Host) kube.Dialer {
 	return func(ctx context.Context, address string) (net.Conn, error) { return s.SSH(h).Dial(ctx, address) }
 }
+
+func (s liveSite) prover() *proof.Prover { return proof.For(s.Site) }
 
 // checkNode runs check on the call's Node. It is satisfied if the host is no Node, or the run has deleted that.
 func checkNode(

@@ -50,13 +50,14 @@ type Cluster struct {
 	mu     sync.Mutex
 	closed bool
 	*store
-	work      workQueues
-	machines  map[string]*machine
-	scheduler scheduler
-	tallies   map[string]tally
-	pages     pages
-	forbidden []permission
-	record    record
+	work        workQueues
+	machines    map[string]*machine
+	scheduler   scheduler
+	tallies     map[string]tally
+	pages       pages
+	forbidden   []permission
+	podNetworks podNetworks
+	record      record
 	// planting is set while the cluster is being furnished, when pods are ready at once.
 	planting bool
 	// notices are calls to make once the lock is released.

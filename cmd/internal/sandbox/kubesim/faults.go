@@ -31,6 +31,11 @@ var nodeFaults = []struct {
 	{"pod-lands-after-drain", "a pod lands on the node once it has been seen drained", (*Cluster).podLandsAfterDrain},
 	{"not-ready", "the kubelet has long been silent, and its pods are stuck Terminating", (*Cluster).notReady},
 	{"daemonset-broken-after-reboot", "the node's critical DaemonSet pod is never ready after a boot", (*Cluster).breakDaemonsAtBoot},
+	{"daemonset-broken", "the node's critical DaemonSet pod has never been ready", (*Cluster).breakDaemons},
+	{"static-pod-broken-after-reboot", "an extra static pod is never ready after a boot", (*Cluster).breakStaticPodAtBoot},
+	{"cni-broken-after-reboot", "no new pod starts on the node after a boot", afterBoot(noNetworkPlugin)},
+	{"pods-unreachable-after-reboot", "other nodes cannot reach the node's pods after a boot", afterBoot(noForwarding)},
+	{"pods-unreachable", "other nodes have never reached the node's pods", (*Cluster).isolatePods},
 }
 
 // FaultHelp lists the faults that Inject knows.

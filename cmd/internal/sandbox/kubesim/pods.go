@@ -94,10 +94,10 @@ func (c *Cluster) startPod(pod *corev1.Pod) {
 		age, delay = delay, 0
 	}
 	c.kubelet(pod, delay, func(m *machine, pod *corev1.Pod) {
-		if terminating(pod) || finished(pod) {
+		if terminating(pod) || finished(pod) || m.has(noNetworkPlugin) && !boundToNode(pod) {
 			return
 		}
-		broken := metav1.HasAnnotation(pod.ObjectMeta, neverReady) ||
+		broken := metav1.HasAnnotation(pod.ObjectMeta, neverReady) || m.has(staticPodCrashes) && pod.Labels["component"] == extraStaticPod ||
 			m.daemonsBroken && ownerKind(pod) == "DaemonSet" && pod.Spec.PriorityClassName == nodeCritical
 		// A planted pod is ready at once, but shows the time that it would have taken.
 		started := *pod
@@ -121,7 +121,7 @@ func (c *Cluster) setRunning(pod *corev1.Pod, isReady bool) {
 		condition.Status, condition.Reason = corev1.ConditionFalse, "ContainersNotReady"
 	}
 	next := *pod
-	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{condition}}
+	next.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{condition}, PodIP: c.podAddress(pod)}
 	c.pods.put(&next)
 }
 

@@ -32,6 +32,7 @@ type machine struct {
 	// The rest is set by faults.
 	operatorCordon                   bool
 	bootBreaksDaemons, daemonsBroken bool
+	atBoot, defects                  []defect
 	afterDrain                       []func()
 }
 
@@ -61,7 +62,7 @@ func (c *Cluster) NodeUp(name, bootID string) {
 			return
 		}
 		c.silence(m)
-		m.daemonsBroken = m.bootBreaksDaemons
+		m.daemonsBroken, m.defects = m.bootBreaksDaemons, m.atBoot
 		c.unlessPowerChanges(m, c.opts.PodStart, func() { c.startKubelet(m, bootID) })
 	})
 }

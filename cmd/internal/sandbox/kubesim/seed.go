@@ -120,6 +120,7 @@ func newNode(spec NodeSpec, maxPods int) *corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{Name: spec.Name, Labels: labels},
 		Status: corev1.NodeStatus{
 			Capacity: room, Allocatable: room, Conditions: kubeletReady(),
+			Images:    []corev1.ContainerImage{{Names: []string{"registry.k8s.io/pause:3.10"}}},
 			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: spec.Address}, {Type: corev1.NodeHostName, Address: spec.Name}},
 			NodeInfo: corev1.NodeSystemInfo{
 				BootID: spec.BootID, KubeletVersion: Version,

@@ -1,0 +1,156 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/states/site"
+)
+
+// baselineTimeout keeps a cluster that does not answer from holding up the step that would mend it.
+const baselineTimeout = 20 * time.Second
+
+// A change is what this process has done to a host.
+type change struct {
+	mu sync.Mutex
+	// kept says that the Node's Baseline is stored and not settled, or that there can be none.
+	kept bool
+	// began and ended are those of the last step.
+	began, ended time.Time
+}
+
+func (p *Prover) changeOf(h *state.Host) *change {
+	c, _ := p.changes.LoadOrStore(h.Name, &change{})
+	return c.(*change)
+}
+
+// Guard makes every kind that changes a host first note what works there, so that no file needs a step for that.
+func Guard(s *site.Site, catalog *state.Catalog) {
+	for i, kind := range catalog.Kinds {
+		if kind.Traits.Has(state.Looks) || !kind.Traits.Has(state.Login|state.Disrupts|state.Cordons) {
+			continue
+		}
+		catalog.Kinds[i].Guard = func(ctx context.Context, step state.State, call *state.Call) (state.Outcome, error) {
+			if s == nil || call.Host == nil || !call.Host.Node {
+				return kind.Apply(ctx, step, call)
+			}
+			p := For(s)
+			defer p.Changing(ctx, call)()
+			return kind.Apply(context.WithValue(ctx, watchKey{}, p.Examine(call, call.Host, false)), step, call)
+		}
+	}
+}
+
+// Changing is called before a step changes its host, and what it returns afterwards.
+func (p *Prover) Changing(ctx context.Context, call *state.Call) (done func()) {
+	run, h, c := call.Run, call.Host, p.changeOf(call.Host)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	leaves := run.Does(state.RemovesNode, h) && !run.Does(state.Joins, h)
+	if !c.kept && !leaves && h.Down == "" && (run.Does(state.Validates, h) || run.Does(state.Validates, nil)) {
+		if err := p.keepBaseline(ctx, call); err != nil && !errors.Is(err, kube.ErrNotFound) && ctx.Err() == nil {
+			call.Warn("what works on %s before the change could not be noted on its Node: %v", h.Name, err)
+		}
+		c.kept = ctx.Err() == nil
+	}
+	c.began = time.Now()
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.ended = time.Now()
+	}
+}
+
+func (p *Prover) keepBaseline(ctx context.Context, call *state.Call) error {
+	client, err := p.world.Kube()
+	if err != nil {
+		return err
+	}
+	exam := p.Examine(call, call.Host, call.Run.Does(state.ProbesWithPod, call.Host))
+	looking, cancel := context.WithTimeout(ctx, baselineTimeout)
+	defer cancel()
+	var health kube.Health
+	err = kube.Poll(looking, func(string) {}, func(ctx context.Context) (err error) {
+		health, err = exam.survey(ctx, client)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	node := health.Node
+	baseline := client.Baseline(node, call.Run.ID)
+	switch {
+	case baseline != nil:
+	case call.Repeat || node.Hold != nil && !node.HoldLifted():
+		return nil // What is broken now may be orchd's doing, so nothing is excused.
+	default:
+		if baseline, err = exam.takeBaseline(ctx, client, health); err != nil {
+			return err
+		}
+	}
+	kept := *baseline
+	kept.Run, kept.Probe = call.Run.ID, exam.probe != nil
+	storing, cancel := context.WithTimeout(ctx, baselineTimeout)
+	defer cancel()
+	return client.KeepBaseline(storing, node.Name, kept)
+}
+
+func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kube.Health) (*kube.Baseline, error) {
+	e.node = health.Node
+	v, b := &vitals{}, &kube.Baseline{Pods: map[string]string{}, Broken: health.Node.Pressures()}
+	if e.host.LoginError == "" {
+		var err error
+		if v, err = e.prover.vitals(ctx, e.host); err != nil {
+			return nil, err
+		}
+		ailments, err := e.prover.ailments(ctx, e.host, v.settings, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range ailments {
+			b.Broken = append(b.Broken, a.key)
+		}
+	}
+	b.Disks, b.Manifests = v.disks, slices.Sorted(maps.Keys(v.manifests))
+	for _, name := range v.failed {
+		b.Broken = append(b.Broken, unitKey(name))
+		e.prover.nameBroken(e.call, e.host.Name, "the unit "+name)
+	}
+	for _, pod := range health.Residents {
+		if pod.Ready && !v.crashLooping(pod) {
+			b.Pods[pod.Key] = pod.Revision
+		}
+	}
+	broken := func(key, name string) {
+		if _, ready := b.Pods[key]; !ready && !b.Excuses(key) {
+			b.Broken = append(b.Broken, key)
+			e.prover.nameBroken(e.call, e.host.Name, name)
+		}
+	}
+	for _, pod := range health.Residents {
+		broken(pod.Key, podName(pod))
+	}
+	for _, fault := range health.Faults {
+		broken(fault.Key, "the "+fault.Key)
+	}
+	if e.probe != nil {
+		b.Paths = e.probeBefore(ctx, client, v)
+	}
+	return b, ctx.Err()
+}
+
+func unitKey(name string) string { return "unit " + name }
+
+// crashLooping finds the pod that is only ready between two crashes.
+func (v *vitals) crashLooping(pod *kube.Resident) bool {
+	const lately, often = 10 * time.Minute, 2
+	return slices.ContainsFunc(pod.Running, func(c kube.Container) bool {
+		return v.dead(c.ID) || pod.Restarts >= often && c.Crashed && c.LastLife < lately && v.younger(c.Started, min(lately, 2*c.LastLife+settleAfterCrash))
+	})
+}
