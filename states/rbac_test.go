@@ -82,6 +82,7 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	toPostEvents := []kube.Permission{{Verb: "create", Resource: "events", Namespace: "default"}}
 	needs := map[string][]kube.Permission{updateRoles: slices.Concat(kube.ToLock, kube.ToWatch, kube.ToRevise, kube.ToKeepLedger, toPostEvents,
 		kube.ToRunProbe, kube.ToGatherEvidence)}
+	needs[membershipRoles] = kube.ToReadProxyAccess
 	membership := slices.Concat(memberstate.Kinds(nil), recreatestate.Kinds(nil))
 	for _, kind := range kinds(nil, nil) {
 		file := updateRoles

@@ -13,6 +13,13 @@ rules:
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-info], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: orchd-membership, namespace: kube-system}
+rules:
+  # Whether kube-proxy reaches the API through the control plane that is to go. A removal goes on without.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kube-proxy], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: orchd-membership}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: orchd-membership}
@@ -21,5 +28,11 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: orchd-membership, namespace: kube-public}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: orchd-membership}
+subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: orchd-membership, namespace: kube-system}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: orchd-membership}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: orchd}]

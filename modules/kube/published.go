@@ -35,6 +35,18 @@ func (c *Client) PublishedAccess(ctx context.Context) (server string, ca []byte,
 	return "", nil, errors.New("ConfigMap kube-public/cluster-info names no cluster")
 }
 
+// ToReadProxyAccess covers ProxyKubeconfig. A run goes on without.
+var ToReadProxyAccess = []Permission{{Verb: "get", Resource: "configmaps", Namespace: metav1.NamespaceSystem, Name: "kube-proxy"}}
+
+// ProxyKubeconfig returns the one that kubeadm gives to kube-proxy.
+func (c *Client) ProxyKubeconfig(ctx context.Context) (string, error) {
+	found, err := c.api.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	return found.Data["kubeconfig.conf"], nil
+}
+
 // PublishedConfiguration returns kubeadm's ClusterConfiguration.
 func (c *Client) PublishedConfiguration(ctx context.Context) (string, error) {
 	return c.published(ctx, metav1.NamespaceSystem, layout.KubeadmConfigMap, "ClusterConfiguration")

@@ -14,7 +14,7 @@ import (
 func kubeRemovableKind(s *site.Site) kit.Kind {
 	return kit.Kind{
 		Name:   "kube.removable",
-		Doc:    "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, or is the cluster's endpoint.",
+		Doc:    "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, or is where the cluster or any kubelet reaches the API.",
 		Scope:  state.Targeted,
 		Traits: state.Looks,
 		Needs:  slices.Concat(kube.ToFindLocalData, kube.ToReadPublished),
@@ -44,6 +44,11 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	}
 	if server, _, err := client.PublishedAccess(ctx); err == nil {
 		if err := r.site.Endpoint(ctx, call, server, nodes).CheckOutlives(call.Host); err != nil {
+			return state.Verdict{}, err
+		}
+	}
+	if node.ControlPlane {
+		if err := checkNoneDepends(ctx, r.site, call, client, nodes); err != nil {
 			return state.Verdict{}, err
 		}
 	}

@@ -118,6 +118,9 @@ func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kub
 		}
 	}
 	b.Disks, b.Manifests = v.disks, slices.Sorted(maps.Keys(v.manifests))
+	if v.noForwarding {
+		b.Broken = append(b.Broken, forwarding)
+	}
 	for _, name := range v.failed {
 		b.Broken = append(b.Broken, unitKey(name))
 		e.prover.nameBroken(e.call, e.host.Name, "the unit "+name)

@@ -90,7 +90,7 @@ func (e *Exam) checkAll(ctx context.Context, health kube.Health, also func(conte
 	if err := cmp.Or(e.checkDisks(), e.checkNode(health)); err != nil {
 		return err
 	}
-	return cmp.Or(also(ctx), e.checkPods(health), e.checkUnits())
+	return cmp.Or(also(ctx), e.checkPods(health), e.checkUnits(), e.checkForwarding())
 }
 
 // LookAtHost is the part of a Look that needs no API. It returns nil unless it finds the host at fault.

@@ -71,6 +71,7 @@ func (s *settings) setFlag(flag, value string) {
 const (
 	kubeletHealthz = "kubelet-healthz"
 	runtimeAnswers = "runtime"
+	forwarding     = "forwarding"
 	clusterDNS     = "cluster-dns"
 )
 

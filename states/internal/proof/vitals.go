@@ -20,6 +20,8 @@ type vitals struct {
 	// now is by the host's clock.
 	now     time.Time
 	booting bool
+	// noForwarding says that net.ipv4.ip_forward is 0.
+	noForwarding bool
 	// kubelet is nil where systemd does not run it.
 	kubelet  *unit
 	runtimes []*unit
@@ -59,6 +61,7 @@ func (p *Prover) vitals(ctx context.Context, h *state.Host) (*vitals, error) {
 		bootID: found.one("boot_id"), failed: found["failed"], booting: slices.Contains([]string{"initializing", "starting"}, found.one("system")),
 		disks: map[string]int{}, alive: map[string]bool{}, manifests: map[string]time.Time{}, settings: readSettings(found),
 	}
+	v.noForwarding = found.one("forwarding") == "0"
 	if now := seconds(found.one("now")); now > 0 {
 		v.now = time.Unix(0, 0).Add(now)
 	}

@@ -44,7 +44,7 @@ func (p *Prover) kubeletOn(ctx context.Context, h *state.Host, pattern string) s
 }
 
 func (p *Prover) networkWords(ctx context.Context, h *state.Host) string {
-	return p.words(ctx, h, "what may be the cause on "+h.Name, nil, "network")
+	return p.words(ctx, h, "what holds packets back on "+h.Name, nil, "network")
 }
 
 func (p *Prover) words(ctx context.Context, h *state.Host, heading string, env map[string]string, script string) string {

@@ -31,6 +31,13 @@ if [ -n "$ORCHD_RUNTIME" ] && ! reply=$(runtime_health 2>&1); then
 	ail runtime "the container runtime does not answer at $ORCHD_RUNTIME: $(echo "$reply" | tail -n 1)"
 fi
 
+# A network plugin may turn forwarding on by itself, but only until the files are next applied.
+setting=$(/lib/systemd/systemd-sysctl --cat-config 2>/dev/null | awk '
+	/^# \// { file = $2 }
+	/^[ \t]*-?net[.\/]ipv4[.\/](ip_forward|conf[.\/]all[.\/]forwarding)[ \t]*=/ { off = /=[ \t]*0/ ? file : "" }
+	END { print off }')
+[ -z "$setting" ] || ail forwarding-setting "$setting sets net.ipv4.ip_forward to 0, which cuts pods off whenever it is applied"
+
 # check_resolver KEY FILE WHAT
 check_resolver() {
 	servers=$(name_servers "$2")

@@ -29,6 +29,8 @@ echo "uptime=$uptime"
 echo "now=$(date +%s.%N)"
 echo "system=$(systemctl is-system-running)"
 
+echo "forwarding=$(cat /proc/sys/net/ipv4/ip_forward)"
+
 # Sessions, one-off commands and what a timer or a socket starts fail for reasons of their own.
 systemctl list-units --state=failed,auto-restart --plain --no-legend --no-pager | while read -r unit rest; do
 	case $unit in *.scope | user@* | *-wait-online.service) continue ;; esac

@@ -2,11 +2,9 @@ package proof
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"orchd/modules/kube"
 	"orchd/modules/kubeadm/layout"
@@ -81,75 +79,9 @@ func (e *Exam) checkComponents() error {
 	return nil
 }
 
-func (e *Exam) checkNode(health kube.Health) error {
-	if _, ofPod := errors.AsType[*kube.PodFault](health.Problem); health.Problem == nil || ofPod {
-		return nil
-	}
-	f := e.unitFault("kubelet", health.Problem)
-	f.key, f.patience = "node", 0
-	if e.node.Complaint == "" || e.node.BootID != e.vitals.bootID {
-		return f
-	}
-	// A pod that is still starting may be the one that mends it. If it crashes, it is the cause.
-	if err := e.checkPods(health); err != nil {
-		return fmt.Errorf("%s; %w", health.Problem.Error(), err)
-	}
-	f.patience = networkPatience
-	return f
-}
-
-func (e *Exam) checkPods(health kube.Health) error {
-	var first error
-	for _, problem := range health.Faults {
-		if e.Excused != nil && e.Excused(problem) {
-			continue
-		}
-		var err error = problem
-		if pod := problem.Pod; pod != nil {
-			if _, seen := e.restarts[pod.Name]; !seen {
-				e.restarts[pod.Name] = pod.Restarts
-			}
-			if err = e.podFault(pod.Namespace, pod.Name, problem); pod.Restarts-e.restarts[pod.Name] >= crashLoop {
-				return kube.Hopeless(err)
-			}
-		}
-		if first == nil {
-			first = err
-		}
-	}
-	if first != nil {
-		return first
-	}
-	for _, pod := range health.Working {
-		if slices.ContainsFunc(pod.Running, func(c kube.Container) bool { return e.vitals.dead(c.ID) }) {
-			return e.podFault(pod.Namespace, pod.Name, fmt.Errorf("%s on %s is said to be ready, but its container has ended", podName(pod), e.host.Name))
-		}
-	}
-	return e.checkStaticPodsRemain(health)
-}
-
-// checkStaticPodsRemain finds the manifest that the kubelet can no longer read. One that was removed was meant to go.
-func (e *Exam) checkStaticPodsRemain(health kube.Health) error {
-	if e.before == nil {
-		return nil
-	}
-	var missing []string
-	for _, key := range slices.Sorted(maps.Keys(e.before.Pods)) {
-		if strings.HasPrefix(key, kube.StaticPodKey) && !slices.ContainsFunc(health.Residents, func(r *kube.Resident) bool { return r.Key == key }) {
-			missing = append(missing, key)
-		}
-	}
-	removed := slices.DeleteFunc(slices.Clone(e.before.Manifests), func(name string) bool { return !e.vitals.manifests[name].IsZero() })
-	if len(missing) <= len(removed) {
-		return nil
-	}
-	return &fault{fmt.Errorf("the %s has gone from %s", strings.Join(missing, " and the "), e.host.Name), "static pods", 2 * networkPatience,
-		func(ctx context.Context) string { return e.prover.kubeletOn(ctx, e.host, "manifest|mirror pod") }}
-}
-
 // checkUnits can blame the change only where it knows what had failed before.
 func (e *Exam) checkUnits() error {
-	if e.before == nil || e.before.Disks == nil {
+	if !e.knowsHost() {
 		return nil
 	}
 	for _, name := range e.vitals.failed {
@@ -160,6 +92,17 @@ func (e *Exam) checkUnits() error {
 	return nil
 }
 
+// checkForwarding must come before the probe pod, for whose sake some network plugins turn it on again.
+func (e *Exam) checkForwarding() error {
+	if !e.vitals.noForwarding || !e.knowsHost() || e.before.Excuses(forwarding) {
+		return nil
+	}
+	return &fault{fmt.Errorf("%s forwards no packets to its pods: net.ipv4.ip_forward is 0", e.host.Name), forwarding, plainPatience, nil}
+}
+
+// knowsHost reports whether the Baseline has more than what the API says.
+func (e *Exam) knowsHost() bool { return e.before != nil && e.before.Disks != nil }
+
 func (e *Exam) checkDisks() error {
 	const nearlyFull, full, leap = 95, 100, 5
 	if e.before == nil {
@@ -167,7 +110,7 @@ func (e *Exam) checkDisks() error {
 	}
 	for _, mount := range slices.Sorted(maps.Keys(e.vitals.disks)) {
 		now, before := e.vitals.disks[mount], e.before.Disks[mount]
-		if e.before.Disks != nil && (now >= nearlyFull && now >= before+leap || now >= full && before < full-1) {
+		if e.knowsHost() && (now >= nearlyFull && now >= before+leap || now >= full && before < full-1) {
 			return &fault{fmt.Errorf("the disk at %s on %s is %d%% full, and was %d%% before", mount, e.host.Name, now, before), "disk", plainPatience, nil}
 		}
 	}
@@ -181,8 +124,7 @@ func (e *Exam) checkDisks() error {
 
 func (e *Exam) checkAilments(ctx context.Context, client *kube.Client) error {
 	skip := []string{clusterDNS, "host-dns-answers", "pod-dns-answers"}
-	known := e.before != nil && e.before.Disks != nil
-	if known {
+	if e.knowsHost() {
 		skip = e.before.Broken
 	}
 	ailments, err := e.prover.ailments(ctx, e.host, e.vitals.settings, skip)
@@ -194,7 +136,7 @@ func (e *Exam) checkAilments(ctx context.Context, client *kube.Client) error {
 			return e.unitFault("kubelet", problem)
 		case a.key == runtimeAnswers && len(e.vitals.runtimes) > 0:
 			return e.unitFault(e.vitals.runtimes[0].name, problem)
-		case !known || a.key == clusterDNS && e.dnsDown(ctx, client):
+		case !e.knowsHost() || a.key == clusterDNS && e.dnsDown(ctx, client):
 		case a.key == clusterDNS:
 			return &fault{problem, a.key, networkPatience, nil}
 		default:
