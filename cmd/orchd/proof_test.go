@@ -82,16 +82,16 @@ func TestAKilledRunsProbePodGoesAndItsBaselineStays(t *testing.T) {
 }
 
 func TestAFileWithoutACordonStopsAtTheFirstDeadKubelet(t *testing.T) {
-	a := newCluster(t, workersOnly)
+	a := newCluster(t)
 	file := a.write("kubelet.yaml", `states:
   change:
-    target: G@roles:worker
+    target: G@roles:control-plane
     batch: 1
     steps:
       - cmd.run: logger changed; systemctl stop kubelet
       - kube.validate: {timeout: 2s}
 `)
-	a.orchd(1, "run", file).says("kubelet on worker1 is not running")
+	a.orchd(1, "run", file).says("kubelet on cp1 is not running")
 	if story := a.story(sandbox.EventLog); len(story) != 1 {
 		t.Errorf("changed: %q", story)
 	}
