@@ -78,6 +78,14 @@ func (d *Driver) Resume(ctx context.Context, choice Choice) (journal.Result, err
 	return d.drive(ctx, func(l *loop) error { return l.machine.Resume(choice, d.Timeouts...) })
 }
 
+// Stop ends a suspended run as interrupted. Only its last states run, so it needs no lock.
+func (d *Driver) Stop(ctx context.Context) (journal.Result, error) {
+	return d.drive(ctx, func(l *loop) error {
+		l.machine.Handle(sched.Interrupt{})
+		return nil
+	})
+}
+
 // Abort ends the run in the journal: hosts that were in flight are released and cleaned up.
 // Their scripts should have ended first; see Lingering.
 func (d *Driver) Abort(ctx context.Context) (journal.Result, error) {

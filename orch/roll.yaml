@@ -24,6 +24,10 @@ params:
 
 max_down: ${{ params.max_down }}
 
+final:
+  let: [group_batch, goes_last, core_down, windows, gates, migrate_last]
+  blocks: [node, in-window, owed-in-window, gates-open, budgets-allow]
+
 let:
   due: true # whether the host is rolled
   leave_out: "" # a reason to pass the host by, which the run then names

@@ -84,6 +84,13 @@ func TestRecreatedControlPlaneSurvivesAKillInEveryStep(t *testing.T) {
 	a.wantStale("")
 }
 
+func TestRecreateOfOneOfTwoControlPlanesMayRestartItsKubelet(t *testing.T) {
+	hooks := strings.Replace(rebuilding, "hooks:\n", "hooks:\n  post-join: [service.restarted: kubelet]\n", 1)
+	a := newCluster(t, size(2, 1), upToDate("cp1", "worker1"), withConfig(hooks))
+	a.orchd(0, "run", "recreate")
+	a.wantMembers("cp1", "cp2")
+}
+
 func TestRecreateStopsAtAMachineThatItCannotTrust(t *testing.T) {
 	a := newCluster(t, workersOnly, faults("new-host-key=worker1"), withConfig(rebuilding))
 	a.write("keys", "the console was empty\n")

@@ -41,6 +41,26 @@ blocks:
 	}
 }
 
+func TestARollNeedsTheClusterLock(t *testing.T) {
+	a := newAdmin(t)
+	a.orchd(2, "validate", a.write("local.yaml", "{extends: roll, lock: local}")).says("kube.cordon needs the cluster's lock")
+	a.orchd(2, "validate", a.write("none.yaml", "{extends: roll, lock: none}")).says("kube.drain may disrupt a node")
+}
+
+func TestAFileCannotLoseASafeguardUnawares(t *testing.T) {
+	a := newAdmin(t)
+	for text, complaint := range map[string]string{
+		"let: {windows: []}":                                          `"windows" is final`,
+		"blocks: {node: [cmd.run: uptime]}":                           `"node" is final`,
+		"steps: [cmd.run: uptime]":                                    "no state would run these steps",
+		"let: {due: host.name == 'worker1'}":                          "must be true or false",
+		"states: {warm: {cmd.local: date}, workers: {require: warm}}": `"workers" would no longer wait for "post-start-services"`,
+	} {
+		a.orchd(2, "validate", a.write("mine.yaml", "extends: roll\n"+text)).says(complaint)
+	}
+	a.orchd(0, "validate", a.write("mine.yaml", "extends: roll\nstates: {warm: {require: post-start-services, cmd.local: date}, workers: {require: warm}}"))
+}
+
 func TestRunHooks(t *testing.T) {
 	a := newCluster(t, workersOnly, withConfig(`
 hooks:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -12,7 +13,8 @@ const gap = 20 * time.Second
 
 // waitInMidRoll returns an update that has finished one worker and waits for its window.
 func waitInMidRoll(t *testing.T, closedFor time.Duration, more ...string) (a *admin, run *process, done string) {
-	a = newCluster(t, size(1, 4), upToDate("cp1", "worker3", "worker4"), withTiming(gatedPreReboot))
+	a = newCluster(t, size(1, 4), upToDate("cp1", "worker3", "worker4"), withTiming(gatedPreReboot+
+		"  update-pre-orchestration: [cmd.run: uptime || true]\n  post-run: [cmd.local: echo $ORCHD_RESULT >>ended]\n"))
 	run = a.startBeforeAGap(closedFor, append([]string{"run", "update", "wait=true"}, more...)...)
 	for _, host := range []string{"worker1", "worker2", "worker3", "worker4"} {
 		a.open(host)
@@ -33,6 +35,9 @@ func TestARollThatWaitsForItsWindowHoldsNothing(t *testing.T) {
 	a.orchd(0, "run", own)
 	run.signal(os.Interrupt).exits(130)
 	a.orchd(0, "runs").says("interrupted")
+	if ended, err := os.ReadFile(a.dir + "/ended"); !strings.HasSuffix(string(ended), "interrupted\n") {
+		t.Errorf("post-run said %q, %v", ended, err)
+	}
 }
 
 func TestARollGoesOnWhenItsWindowOpensAgain(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"orchd/engine/diag"
 	"orchd/engine/document"
 )
 
@@ -13,14 +12,6 @@ const (
 	// maxExtendsDepth bounds a chain of files that extend each other.
 	maxExtendsDepth = 16
 )
-
-// An addition is a parameter or variable that a file has and its base lacks. It may be a typo.
-type addition struct {
-	// root is how expressions reach it, and noun what people call it.
-	root, noun string
-	entry      document.Entry
-	inherited  []string
-}
 
 // extended returns the file laid over the one that it extends, or nil after a fault.
 // Every node keeps its position, so a later fault points into the file that holds it.
@@ -47,6 +38,7 @@ func (p *parser) extended(name string, root *document.Node) *document.Node {
 	if base == nil {
 		return nil
 	}
+	p.checkOverlay(base, root)
 	return p.overlay(base, root)
 }
 
@@ -59,10 +51,8 @@ func (p *parser) overlay(base, over *document.Node) *document.Node {
 		case keyExtends:
 			continue
 		case "params":
-			p.noteAdditions("params", "parameter", inherited, entry.Value)
 			entry.Value = p.byName(inherited, entry, replace)
 		case "let":
-			p.noteAdditions("vars", "variable", inherited, entry.Value)
 			entry.Value = p.inOrderOfUse(p.byName(inherited, entry, replace))
 		case keyBlocks:
 			entry.Value = p.byName(inherited, entry, overlayBlock)
@@ -173,24 +163,4 @@ func bypassDropped(states, inherited *document.Node) *document.Node {
 		}
 	}
 	return states
-}
-
-func (p *parser) noteAdditions(root, noun string, base, over *document.Node) {
-	for _, entry := range over.Entries {
-		if base.Get(entry.Key) == nil && !entry.Value.IsNull() {
-			p.additions = append(p.additions, addition{root, noun, entry, base.Keys()})
-		}
-	}
-}
-
-// checkAdditions finds the typo that would leave an inherited value in force, as `deu` for `due` would roll every node.
-func (p *parser) checkAdditions() {
-	for _, added := range p.additions {
-		// A parameter may be meant for a hook that is not configured here, and a base's variable for a file that extends it.
-		suspect := diag.Suggest(added.entry.Key, added.inherited) != "" || added.root == "vars" && added.entry.Pos.File == p.main
-		if suspect && !p.expressions.Names(added.root, added.entry.Key) {
-			hint := suggestOrList(added.entry.Key, added.inherited, "inherited ones")
-			p.faults.AddHint(added.entry.Pos, hint, "nothing uses the %s %q", added.noun, added.entry.Key)
-		}
-	}
 }

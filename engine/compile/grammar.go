@@ -25,26 +25,27 @@ func Keys() Grammar {
 
 // plainKeys gives the types of the keys that the parser reads one by one.
 type plainKeys struct {
-	Description string    `yaml:"description"`
-	Discover    discovery `yaml:"discover"`
-	Emergency   bool      `yaml:"emergency"`
-	MaxDown     downLimit `yaml:"max_down"`
-	Confirm     string    `yaml:"confirm"`
-	Target      []string  `yaml:"target"`
-	Precheck    bool      `yaml:"precheck"`
-	When        string    `yaml:"when"`
-	Partition   string    `yaml:"partition"`
-	LeaveOut    string    `yaml:"leave_out"`
-	Require     []string  `yaml:"require"`
-	OnChanges   []string  `yaml:"onchanges"`
-	OnFail      []string  `yaml:"onfail"`
-	After       []string  `yaml:"after"`
-	Include     string    `yaml:"include"`
-	Hook        string    `yaml:"hook"`
-	Required    bool      `yaml:"required"`
-	Extends     string    `yaml:"extends"`
-	Block       string    `yaml:"block"`
-	ID          string    `yaml:"id"`
+	Description string     `yaml:"description"`
+	Discover    discovery  `yaml:"discover"`
+	Emergency   bool       `yaml:"emergency"`
+	MaxDown     downLimit  `yaml:"max_down"`
+	Confirm     string     `yaml:"confirm"`
+	Target      []string   `yaml:"target"`
+	Precheck    bool       `yaml:"precheck"`
+	When        string     `yaml:"when"`
+	Partition   string     `yaml:"partition"`
+	LeaveOut    string     `yaml:"leave_out"`
+	Require     []string   `yaml:"require"`
+	OnChanges   []string   `yaml:"onchanges"`
+	OnFail      []string   `yaml:"onfail"`
+	After       []string   `yaml:"after"`
+	Include     string     `yaml:"include"`
+	Hook        string     `yaml:"hook"`
+	Required    bool       `yaml:"required"`
+	Final       finalNames `yaml:"final"`
+	Extends     string     `yaml:"extends"`
+	Block       string     `yaml:"block"`
+	ID          string     `yaml:"id"`
 }
 
 func fieldsOf(keys []string) (fields []document.Field) {
@@ -85,6 +86,7 @@ var stepMeanings = map[string]string{
 
 var meanings = map[string]string{
 	"extends":     "A built-in, or a file, whose parameters, variables, blocks and states this one inherits. Here ~ drops one.",
+	"final":       "The variables and blocks that a file which extends this one may not replace.",
 	"blocks":      "Named lists of steps or of policies, which `block: NAME` splices in.",
 	"description": "One line for people.",
 	"params":      "The parameters, which are given as name=value.",

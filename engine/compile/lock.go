@@ -34,10 +34,13 @@ func (p *parser) lockOf(root *document.Node) Lock {
 	return Lock(setting.Lock)
 }
 
-// checkUnlocked refuses a kind that disrupts a node in a run that keeps no other run out.
-// What a script does is for its author to know.
-func (p *parser) checkUnlocked(kind *state.Kind, pos diag.Pos) {
-	if p.lock != LockNone || !kind.Traits.Has(state.Prepares|state.Restores|state.Disrupts|state.Halts) {
+// checkLock refuses a kind that needs more of a lock than the file takes. What a script does is for its author to know.
+func (p *parser) checkLock(kind *state.Kind, pos diag.Pos) {
+	// A local run finds its hosts without the API, so it knows of no quarantine and no earlier cordon.
+	if p.lock == LockLocal && kind.Traits.Has(state.Cordons|state.Drains) {
+		p.faults.AddHint(pos, "leave out lock: local", "%s needs the cluster's lock", kind.Name)
+	}
+	if p.lock != LockNone || !kind.Traits.Has(state.Prepares|state.Restores|state.Disrupts|state.Halts|state.Updates|state.TracksMigrations) {
 		return
 	}
 	if !slices.ContainsFunc(document.Fields(kind.New()), func(f document.Field) bool { return f.Script }) {

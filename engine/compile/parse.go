@@ -18,9 +18,10 @@ type parser struct {
 	documents map[string]*document.Node
 	faults    diag.List
 	// extending holds the files that lead to the one being read.
-	extending  []string
-	additions  []addition
-	blocksUsed map[*document.Node]bool
+	extending   []string
+	additions   []addition
+	reorderings []reordering
+	blocksUsed  map[*document.Node]bool
 	// expanding holds the includes, hooks and blocks that lead to the step being parsed.
 	expanding []expansion
 	stepCount int

@@ -9,7 +9,7 @@ import (
 )
 
 var fileKeys = []string{
-	"description", keyExtends, "params", "let", "discover", "emergency", "lock", "max_down", "confirm", keyBlocks, "states", keySteps,
+	"description", keyExtends, keyFinal, "params", "let", "discover", "emergency", "lock", "max_down", "confirm", keyBlocks, "states", keySteps,
 }
 
 // A header is what a file declares for its expressions.
@@ -73,6 +73,7 @@ func (p *parser) mainFile() {
 	// What a fault has cut short may have been the one use.
 	if len(p.faults) == 0 {
 		p.checkAdditions()
+		p.checkReorderings()
 		p.checkBlocksUsed()
 	}
 }

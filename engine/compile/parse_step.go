@@ -114,7 +114,7 @@ func (p *parser) step(node *document.Node, at site, ofState bool) *stepSpec {
 	default:
 		s.kind = p.kind(body.Key)
 		s.args = p.arguments(body, at.names, s.kind.New())
-		p.checkUnlocked(s.kind, body.Pos)
+		p.checkLock(s.kind, body.Pos)
 		if s.kind.Scope == state.Targeted && !at.names.Host {
 			p.faults.AddHint(body.Pos, hintTarget, "%s needs a target", body.Key)
 		}

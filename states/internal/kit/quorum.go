@@ -35,7 +35,8 @@ func guard(ctx context.Context, c cluster, traits state.Traits, step state.State
 	if !traits.Has(state.RestartsControlPlane|state.StopsControlPlane) || h == nil || !isCore(h) && (h.Node || !run.Does(state.Joins, h)) {
 		return step.Apply(ctx, call)
 	}
-	done, err := c.ClearToHalt(ctx, call, run.Does(state.AcceptsDowntime, h) || run.Does(state.AcceptsDowntime, nil))
+	// Joining a second member pauses etcd anyway, and a refusal after that would strand the host.
+	done, err := c.ClearToHalt(ctx, call, run.Does(state.AcceptsDowntime|state.Joins, h) || run.Does(state.AcceptsDowntime, nil))
 	if errors.Is(err, etcd.ErrWouldLoseQuorum) && errors.Is(err, state.ErrPermanent) {
 		err = fmt.Errorf("%w; a file of your own says that with a pre-check `etcd.redundant: {allow_downtime: true}`", err)
 	}

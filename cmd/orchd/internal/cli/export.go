@@ -86,10 +86,13 @@ var (
 	namesBuiltin = regexp.MustCompile(`\b(include|extends): +([\w/-]+)(\.yaml)?`)
 )
 
-const rollExtension = `
+// Only roll itself offers this: in the others it would replace their own test of who is due.
+const dueExtension = `
 # let:
 #   due: ${{ host.group == 'workers' }} # which nodes are rolled
+`
 
+const rollExtension = `
 blocks:
   prepare: # while the node is in service
     - block: prepare # the inherited steps; put yours before or after
@@ -110,6 +113,9 @@ const statesExtension = `
 // extension returns a file that does what the built-in does, and shows where to add to it.
 func extension(base *compile.Orchestration) []byte {
 	text := fmt.Sprintf("description: Our own %s\nextends: %[1]s\n", base.Name())
+	if due := base.Flat().Get("let").Get("due"); due != nil && due.Text == "true" {
+		text += dueExtension
+	}
 	if base.Flat().Get("blocks").Get("change") != nil {
 		return []byte(text + rollExtension)
 	}

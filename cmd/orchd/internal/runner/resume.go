@@ -74,7 +74,7 @@ func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
 		return d.Resume(ctx, choice)
 	})
 	if err == nil && e.overtakenBy != "" {
-		return withKind(Refused, fmt.Errorf("%w; start a new run", overtakenError{e.stored, e.overtakenBy}))
+		return withKind(Refused, fmt.Errorf("%w; start a new run", overtakenError{e.stored, e.plan, e.overtakenBy}))
 	}
 	return err
 }

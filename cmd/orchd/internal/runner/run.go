@@ -20,7 +20,7 @@ import (
 // for an answer or a window. A run that was recorded to its end is no error, whatever its result.
 func (r *Runner) Run(ctx context.Context, request Request, front Frontend) (Outcome, error) {
 	return r.work(ctx, front, func(w *workspace) error {
-		var overtaken []storedRun
+		var overtaken []overtakenError
 		asked := request
 		for {
 			err := w.attempt(ctx, asked, overtaken)
@@ -38,7 +38,7 @@ func (r *Runner) Run(ctx context.Context, request Request, front Frontend) (Outc
 			} else if closed, ok := errors.AsType[overtakenError](err); ok {
 				w.inform(closed.Error() + "; planning afresh")
 				w.closeNotifiers(nil)
-				overtaken, w.outcome = append(overtaken, closed.run), Outcome{}
+				overtaken, w.outcome = append(overtaken, closed), Outcome{}
 			} else {
 				return err
 			}
@@ -53,7 +53,7 @@ func (r *Runner) Run(ctx context.Context, request Request, front Frontend) (Outc
 
 // attempt goes one way: lock, discover, compile, and then the pre-checks and the work.
 // overtaken holds the runs that this call has begun and had to close.
-func (w *workspace) attempt(ctx context.Context, request Request, overtaken []storedRun) error {
+func (w *workspace) attempt(ctx context.Context, request Request, overtaken []overtakenError) error {
 	j, err := w.connectAndLoad(ctx, request)
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []st
 	}
 	err = e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) { return d.Start(ctx, j.Args) })
 	if err == nil && e.overtakenBy != "" {
-		return overtakenError{e.stored, e.overtakenBy}
+		return overtakenError{e.stored, e.plan, e.overtakenBy}
 	}
 	return err
 }
@@ -134,8 +134,9 @@ func (w *workspace) lockAndFindHosts(ctx context.Context, j *job, held *locks, r
 
 // An overtakenError says that a run was closed, because another started while it waited for its window.
 type overtakenError struct {
-	run storedRun
-	by  string
+	run  storedRun
+	plan *plan.Plan
+	by   string
 }
 
 func (e overtakenError) Error() string {
@@ -143,15 +144,25 @@ func (e overtakenError) Error() string {
 }
 
 // checkNothingRepeated keeps a fresh plan from disrupting a host twice, as it would with force=true.
-func checkNothingRepeated(p *plan.Plan, overtaken []storedRun) error {
-	for _, run := range overtaken {
-		for s, task := range p.Tasks {
-			if task.Host == nil || !taskHas(task, state.Prepares|state.Disrupts) {
-				continue
+func checkNothingRepeated(p *plan.Plan, overtaken []overtakenError) error {
+	takesOut := func(task *plan.Task) bool { return task.Host != nil && taskHas(task, state.Prepares|state.Halts) }
+	for _, closed := range overtaken {
+		// In a plan that takes no host out of service, the work is whatever disrupts one.
+		isWork := takesOut
+		if !planHas(closed.plan, state.Prepares|state.Halts) {
+			isWork = func(task *plan.Task) bool { return task.Host != nil && taskHas(task, state.Disrupts) }
+		}
+		through := map[string]bool{}
+		for s, task := range closed.plan.Tasks {
+			if isWork(task) {
+				past := closed.run.history.Task(s.Name, task.Host.Name)
+				through[task.Host.Name] = through[task.Host.Name] || past != nil && past.Result == journal.Changed
 			}
-			if past := run.history.Task(s.Name, task.Host.Name); past != nil && past.Result == journal.Changed {
+		}
+		for s, task := range p.Tasks {
+			if isWork(task) && through[task.Host.Name] {
 				return withKind(Refused, fmt.Errorf("a fresh plan would repeat state %s on %s, which run %s has finished; "+
-					"`orchd show %[3]s` names the hosts that are through, and --limit selects the others", s.Name, task.Host.Name, run.ID))
+					"`orchd show %[3]s` names the hosts that are through, and --limit selects the others", s.Name, task.Host.Name, closed.run.ID))
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,8 +57,7 @@ func (e *execution) driveAcrossWindows(ctx context.Context, how driverCall, driv
 		}
 		e.heldBack, driver.Warnings = false, nil
 		if err := e.waitUnlocked(ctx, postponed); ctx.Err() != nil {
-			e.cordoned = e.heldNodes(context.WithoutCancel(ctx))
-			return journal.Interrupted, recordInterrupt(driver)
+			return driver.Stop(context.WithoutCancel(ctx))
 		} else if err != nil {
 			return "", err
 		}
@@ -102,23 +100,6 @@ func (e *execution) waitUnlocked(ctx context.Context, postponed postponement) er
 			return ctx.Err()
 		}
 	}
-}
-
-// recordInterrupt ends a run whose driver is suspended. It needs no lock, since no host is in flight.
-func recordInterrupt(driver *engine.Driver) error {
-	writer, _, err := journal.Open(driver.Journal)
-	if err != nil {
-		return err
-	}
-	defer writer.Close()
-	records := []journal.Record{{Event: journal.RunInterrupting}, {Event: journal.RunFinished, Result: journal.Interrupted}}
-	if err := cmp.Or(writer.Append(time.Now(), records), writer.Sync()); err != nil {
-		return err
-	}
-	for _, record := range records {
-		driver.Observe(record)
-	}
-	return nil
 }
 
 // postponedUntil returns the time before which no state that is under way can start a host, or else the zero time.
