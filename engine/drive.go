@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -131,7 +132,9 @@ func NewRun(id string, started time.Time, hosts []*state.Host, p *plan.Plan) *st
 	run.Steps = func(host *state.Host) (states []state.State) {
 		for _, task := range tasks[host] {
 			for step := range task.KindSteps {
-				states = append(states, step.State)
+				if !slices.Contains(task.Recover, step) {
+					states = append(states, step.State)
+				}
 			}
 		}
 		return states

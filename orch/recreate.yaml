@@ -53,6 +53,8 @@ blocks:
         timeout: ${{ params.join_timeout }}
     - include: apply-spec # and again, since kubeadm may have written over some
     - hook: post-join
+  recovery: # a rebuilt machine has nothing to go back to, and this says so
+    - {block: undo-possible, when: params.on_failure == 'rollback'}
   record:
     - include: record-update
 

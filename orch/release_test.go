@@ -132,13 +132,19 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		return map[string][]string{"error": nil}
 	}
 	lines := map[string][]string{"plan": {fmt.Sprint(p.LeftOut, p.Refusals, p.Confirm)}}
+	const notRepeated = "rolled-back" // a pre-check that the release lacks
 	for _, s := range p.States {
+		if s.Name == notRepeated {
+			continue
+		}
 		add := func(values ...any) { lines[s.Name] = append(lines[s.Name], fmt.Sprintln(values...)) }
 		add(s.Precheck, s.Optional, s.Targeted, s.MaxFailures, s.Interval, s.Undetermined)
 		for _, requisites := range [][]int{s.Require, s.OnChanges, s.OnFail, s.After} {
 			var names []string
 			for _, i := range requisites {
-				names = append(names, p.States[i].Name)
+				if p.States[i].Name != notRepeated {
+					names = append(names, p.States[i].Name)
+				}
 			}
 			add(slices.Sorted(slices.Values(names)))
 		}

@@ -21,6 +21,8 @@ params:
   blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
   surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
   taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
+  on_failure: {type: string, enum: [stop, rollback], default: stop, description: "With rollback, a node that fails gets its old files and packages back, and returns to service"}
+  retry_rolled_back: {type: bool, default: false, description: Try a change again although it was rolled back}
 
 max_down: ${{ params.max_down }}
 
@@ -34,6 +36,10 @@ let:
   own_host_last: true # whether the node that orchd runs on waits until all others are through
   migrate_after: [] # the control planes whose roll is followed by the post-start-services hook
   absent: [] # hosts that an earlier run took apart, so that no check asks that they work
+  undo_overwrite: [] # files and packages that a rollback puts back although they have changed since
+  undo_leave: [] # those that it leaves as they are
+  undo_reboot_timeout: 20m
+  undo_broken: true # whether the host that is rolled back may be past draining
 
   all_targets: G@roles:control-plane or G@roles:etcd or G@roles:worker
   core_targets: G@roles:control-plane or G@roles:etcd # the hosts that the cluster cannot do without
@@ -81,6 +87,43 @@ blocks:
     - kube.uncordon:
     - hook: post-uncordon
 
+  recovery:
+    - {block: mend, when: params.on_failure == 'rollback'}
+
+  # These take back the run in host.changed_by, or else this one.
+  undo-possible:
+    - undo.possible: &choices {overwrite: "${{ vars.undo_overwrite }}", leave: "${{ vars.undo_leave }}"}
+  drain-broken:
+    - kube.drain_broken:
+        timeout: ${{ params.drain_timeout }}
+        delete_emptydir: ${{ params.delete_emptydir }}
+        delete_unmanaged: ${{ params.delete_unmanaged }}
+        surge: ${{ params.surge }}
+  undo:
+    - undo.restore: *choices
+    - {undo.reboot_due: , id: reboot-due}
+    - {block: drain-broken, onchanges: [reboot-due], when: vars.undo_broken} # its kubelet may work again
+    - {hook: pre-reboot, onchanges: [reboot-due]}
+    - host.reboot:
+        timeout: ${{ vars.undo_reboot_timeout }}
+        allow_downtime: ${{ params.allow_downtime }}
+        undrained: ${{ vars.undo_broken }}
+      onchanges: [reboot-due]
+    - {hook: post-reboot, onchanges: [reboot-due]}
+  # What `node` is for a node that works, this is for one that is broken.
+  mend:
+    - block: undo-possible
+    - kube.cordon:
+    - block: drain-broken
+    - block: undo
+    - kube.validate:
+        timeout: ${{ params.validate_timeout }}
+    - kube.healthz:
+      when: "'control-plane' in host.roles"
+    - undo.record:
+    - kube.uncordon:
+    - hook: post-uncordon
+
   in-window:
     - windows.open: {windows: "${{ vars.windows }}", wait: "${{ params.wait }}"}
   # Migrations finish the roll of the control planes, however late. Only those that an earlier run owes need a window.
@@ -98,6 +141,7 @@ x-roll: &roll
   leave_out: ${{ vars.leave_out }}
   interval: ${{ params.interval }}
   steps: [block: node]
+  recover: [block: recovery]
   cleanup: [hook: cleanup]
 
 x-by-group: &by-group
@@ -153,6 +197,11 @@ states:
   earlier-runs:
     precheck: true
     kube.none_stranded:
+
+  rolled-back:
+    precheck: true
+    when: "!params.retry_rolled_back"
+    undo.not_repeated:
 
   drains:
     precheck: true

@@ -15,6 +15,7 @@ let:
     ${{ vars.due || host.update_unknown == '' ? ''
         : 'cannot tell whether it needs an update (force=true updates it anyway): ' + host.update_unknown }}
   migrate_after: ${{ hosts.filter(h, 'control-plane' in h.roles && (params.force || h.needs_update)).map(h, h.name) }}
+  undo_reboot_timeout: ${{ params.reboot_timeout }}
 
 blocks:
   change:

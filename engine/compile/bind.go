@@ -17,6 +17,8 @@ type Params map[string]string
 type Needs struct {
 	// Packages asks discovery for each host's pending packages.
 	Packages bool
+	// Rollback, unless it is nil, asks which hosts hold the changes of that run. Empty means the last to change any.
+	Rollback *string
 	// PillarOptional says that a missing pillar does not hold the run up.
 	PillarOptional bool
 	// Takeover says that an unfinished run that is no longer live does not hold it up either.
@@ -25,7 +27,8 @@ type Needs struct {
 }
 
 type discovery struct {
-	Packages bool `yaml:"packages"`
+	Packages bool    `yaml:"packages"`
+	Rollback *string `yaml:"rollback"`
 }
 
 // Bind checks arguments of the form name=value. Only whether a host exists is left to Compile.
@@ -69,7 +72,7 @@ func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
 	var wanted discovery
 	node, faults := o.discover.Node(paramScope(values))
 	faults.Append(document.Decode(node, &wanted))
-	return Needs{Packages: wanted.Packages, PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock}, faults
+	return Needs{Packages: wanted.Packages, Rollback: wanted.Rollback, PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock}, faults
 }
 
 func paramScope(values expr.Record) *expr.Scope {

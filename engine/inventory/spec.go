@@ -58,17 +58,37 @@ func SpecDigests(spec *document.Node) map[string]string {
 	return digests
 }
 
+const absentKey = "absent"
+
+// IsAbsent reports whether a spec's entry for a package or a file says that it must not be there.
+func IsAbsent(entry *document.Node) (absent bool) {
+	_ = document.Decode(entry.Get(absentKey), &absent) // the kind that applies the entry reports its faults
+	return absent
+}
+
+// PackageVersion returns the version in a spec's entry for a package, which is empty for any.
+func PackageVersion(entry *document.Node) string {
+	if version := entry.Get("version"); version != nil {
+		return version.Text
+	}
+	return entry.Text
+}
+
 // normalized spells alike the packages, or files, that mean the same.
 func normalized(part document.Entry) *document.Node {
 	entries := slices.Clone(part.Value.Entries)
 	for i, entry := range entries {
+		if IsAbsent(entry.Value) {
+			entries[i].Value = &document.Node{Type: document.Map, Entries: []document.Entry{{Key: absentKey, Value: document.Text("true")}}}
+			continue
+		}
 		if part.Key == SpecPackages {
-			entries[i].Value = document.Text(entry.Value.Text) // no version is the empty one
+			entries[i].Value = document.Text(PackageVersion(entry.Value)) // no version is the empty one
 			continue
 		}
 		file := &document.Node{Type: document.Map}
 		for _, field := range entry.Value.Entries {
-			if field.Value.IsNull() {
+			if field.Value.IsNull() || field.Key == absentKey {
 				continue
 			}
 			if field.Key == "mode" {

@@ -74,3 +74,13 @@ func TestALongListHasOneDigest(t *testing.T) {
 		t.Error(digests)
 	}
 }
+
+func TestAbsenceHasItsOwnDigest(t *testing.T) {
+	digest := func(entry string) string {
+		spec, _ := document.Parse("spec", []byte("packages: {jq: "+entry+"}"))
+		return SpecDigests(spec)["packages jq"]
+	}
+	if digest(`{absent: true}`) == digest(`""`) || digest(`{absent: false}`) != digest(`""`) || digest(`{version: "1"}`) != digest(`"1"`) {
+		t.Error("absent: true must change the digest, and other spellings must not")
+	}
+}

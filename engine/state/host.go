@@ -60,6 +60,10 @@ type Host struct {
 	Recreating bool `json:"recreating,omitempty"`
 	// MigrationDue says that an earlier run updated the Node and never ran its migrations.
 	MigrationDue bool `json:"migration_due,omitempty"`
+	// RolledBack is the last run that was rolled back on the host.
+	RolledBack string `json:"rolled_back,omitempty"`
+	// ChangedBy is the run that a rollback takes back, if the host still holds some of its changes. Other runs leave it empty.
+	ChangedBy string `json:"changed_by,omitempty"`
 
 	NeedsUpdate bool     `json:"needs_update,omitempty"`
 	Reasons     []string `json:"reasons,omitempty"`

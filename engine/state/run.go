@@ -15,7 +15,7 @@ type Run struct {
 	// Uses lists, for each kind and policy in the plan, the hosts that it will run on.
 	// A kind that only runs without a target has an empty list.
 	Uses map[string][]*Host
-	// Steps returns the steps that the plan has for a host, in order, pre-checks aside.
+	// Steps returns the steps that the plan has for a host, in order, pre-checks and its recovery aside.
 	// With it a pre-check can foresee what later steps will meet.
 	Steps func(host *Host) []State
 	// Restored names the hosts that the run had put back in service before it was resumed.

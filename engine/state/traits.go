@@ -64,6 +64,12 @@ const (
 	Validates
 	// ProbesWithPod marks a kind that starts a pod on its host's Node for that.
 	ProbesWithPod
+	// RunsScripts marks a kind that runs the user's own commands.
+	RunsScripts
+	// ChangesPackages marks a kind that runs the scripts of packages.
+	ChangesPackages
+	// Erases marks a kind that removes more than is kept for a rollback.
+	Erases
 )
 
 // Has reports whether t includes trait, or any of several.

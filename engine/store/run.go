@@ -44,6 +44,8 @@ type Inputs struct {
 	// After is the last run, from any machine, that had changed the cluster when this one began.
 	// Under a local lock it may be several, with spaces between.
 	After string `json:"after,omitempty"`
+	// TakesBack is the run that this one rolls back.
+	TakesBack string `json:"takes_back,omitempty"`
 	// PlanHash is that of the plan, which compiling the inputs again must yield.
 	PlanHash string `json:"plan_hash"`
 	Cluster  `json:"cluster"`
@@ -109,6 +111,7 @@ type Header struct {
 	Limit     string       `json:"limit"`
 	Emergency bool         `json:"emergency"`
 	Lock      compile.Lock `json:"lock"`
+	TakesBack string       `json:"takes_back"`
 	Cluster   `json:"cluster"`
 }
 

@@ -30,6 +30,8 @@ type Record struct {
 	// Requested says that an operator asks for an update, and Request is what they wrote.
 	Requested bool
 	Request   string
+	// RolledBack is the last run that was rolled back on the host.
+	RolledBack string
 }
 
 // Record reads the Node's annotations. One that is damaged counts as absent.
@@ -46,6 +48,7 @@ func parseRecord(annotations map[string]string) Record {
 	var record Record
 	_ = json.Unmarshal([]byte(annotations[partsAnnotation]), &record.Revision)
 	record.Revision.ID = annotations[revisionAnnotation]
+	record.RolledBack = annotations[RolledBackAnnotation]
 	_, record.Dirty = annotations[dirtyAnnotation]
 	record.Updated, _ = time.Parse(time.RFC3339, annotations[updatedAnnotation])
 	if request, found := annotations[RequestAnnotation]; found && !strings.EqualFold(request, "false") {
@@ -87,6 +90,10 @@ func (c *Client) RecordOnNode(ctx context.Context, name string, change RecordCha
 
 // RecordInLedger changes the record of a host that is no Node.
 func (c *Client) RecordInLedger(ctx context.Context, host string, change RecordChange) error {
+	return c.editLedgerRecord(ctx, host, func(map[string]string) RecordChange { return change })
+}
+
+func (c *Client) editLedgerRecord(ctx context.Context, host string, edit RecordEdit) error {
 	ledger, err := persist(ctx, c.timing.outage, func() (Ledger, error) { return c.Ledger(ctx) })
 	if err != nil {
 		return err
@@ -95,7 +102,7 @@ func (c *Client) RecordInLedger(ctx context.Context, host string, change RecordC
 	if ledger.read(key, &annotations) != nil || annotations == nil {
 		annotations = map[string]string{} // a damaged entry is replaced
 	}
-	for name, value := range change {
+	for name, value := range edit(annotations) {
 		if delete(annotations, name); value != nil {
 			annotations[name] = *value
 		}

@@ -15,7 +15,7 @@ func cmdLocalKind(m machines) kit.Kind {
 	return kit.Kind{
 		Name:   "cmd.local",
 		Doc:    "Runs a command on the admin node, with ORCHD_RUN, ORCHD_HOST, ORCHD_ADDRESS and ORCHD_HOST_KEY_FILE set.",
-		Traits: state.Disrupts,
+		Traits: state.Disrupts | state.RunsScripts,
 		New:    func() state.State { return &cmdLocal{machines: m} },
 	}
 }

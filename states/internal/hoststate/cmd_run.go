@@ -14,7 +14,7 @@ func cmdRunKind(m machines) kit.Kind {
 		Name:   "cmd.run",
 		Doc:    "Runs a command on the host, where it outlives the connection.",
 		Scope:  state.Targeted,
-		Traits: state.Login | state.Disrupts | state.LeavesReceipts,
+		Traits: state.Login | state.Disrupts | state.LeavesReceipts | state.RunsScripts,
 		New:    func() state.State { return &cmdRun{machines: m} },
 	}
 }

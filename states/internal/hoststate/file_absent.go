@@ -55,13 +55,14 @@ func (f *fileAbsent) Check(ctx context.Context, call *state.Call) (state.Verdict
 }
 
 func (f *fileAbsent) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	if err := host.Remove(ctx, f.machines.connect(call.Host), f.Path, f.Recursive); err != nil {
+	if err := host.Remove(ctx, keeper(call).Removal(f.machines.connect(call.Host)), f.Path, f.Recursive); err != nil {
 		return state.Outcome{}, err
 	}
 	return state.Outcome{Changed: true, Note: "removed " + f.Path}, nil
 }
 
 func (f *fileAbsent) StepTraits() state.Traits {
-	return kit.TraitIf(layout.Overlaps(f.Path, layout.ManifestDir), state.StopsControlPlane|state.ChangesStaticPods) |
+	return kit.TraitIf(f.Recursive, state.Erases) |
+		kit.TraitIf(layout.Overlaps(f.Path, layout.ManifestDir), state.StopsControlPlane|state.ChangesStaticPods) |
 		kit.TraitIf(layout.Overlaps(f.Path, layout.PKIDir) || layout.Overlaps(f.Path, layout.EtcdDataDir), state.StopsControlPlane)
 }

@@ -82,7 +82,7 @@ func (f *fileManaged) Check(ctx context.Context, call *state.Call) (state.Verdic
 }
 
 func (f *fileManaged) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	if err := f.file().Write(ctx, f.machines.connect(call.Host)); err != nil {
+	if err := f.file().Write(ctx, keeper(call).File(f.machines.connect(call.Host))); err != nil {
 		return state.Outcome{}, err
 	}
 	return state.Outcome{Changed: true, Note: "wrote " + f.Path}, nil

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"orchd/engine/state"
-	"orchd/modules/abridge"
 	"orchd/states/internal/kit"
 )
 
@@ -24,7 +23,7 @@ func filesManagedKind(m machines) kit.Kind {
 }
 
 type filesManaged struct {
-	Files map[string]managedEntry `yaml:"files" arg:"required" doc:"For each absolute path its content, mode and owner, as for file.managed."`
+	Files map[string]managedEntry `yaml:"files" arg:"required" doc:"For each absolute path its content, mode and owner, as for file.managed, or absent: true to remove it."`
 
 	machines machines
 }
@@ -33,21 +32,36 @@ type managedEntry struct {
 	Content *string      `yaml:"content"`
 	Mode    *fs.FileMode `yaml:"mode"`
 	Owner   string       `yaml:"owner"`
+	// Absent wins over the others, since a group's entry is merged with the pillar's.
+	Absent bool `yaml:"absent"`
 }
 
-func (f *filesManaged) each() []*fileManaged {
-	var all []*fileManaged
+// A fileStep is a file.managed or a file.absent.
+type fileStep interface {
+	state.State
+	state.Validator
+	state.Declarer
+	state.FileChanger
+	changer
+}
+
+func (f *filesManaged) each(yield func(path string, file fileStep) bool) {
 	for _, path := range slices.Sorted(maps.Keys(f.Files)) {
 		entry := f.Files[path]
-		all = append(all, &fileManaged{Path: path, Content: entry.Content, Mode: entry.Mode, Owner: entry.Owner})
+		var file fileStep = &fileManaged{Path: path, Content: entry.Content, Mode: entry.Mode, Owner: entry.Owner, machines: f.machines}
+		if entry.Absent {
+			file = &fileAbsent{Path: path, machines: f.machines}
+		}
+		if !yield(path, file) {
+			return
+		}
 	}
-	return all
 }
 
 func (f *filesManaged) Validate() error {
-	for _, file := range f.each() {
-		if file.Content == nil {
-			return fmt.Errorf(`%s has no content; content: "" makes an empty file`, file.Path)
+	for path, file := range f.each {
+		if entry := f.Files[path]; entry.Content == nil && !entry.Absent {
+			return fmt.Errorf(`%s has no content; content: "" makes an empty file`, path)
 		}
 		if err := file.Validate(); err != nil {
 			return err
@@ -57,38 +71,48 @@ func (f *filesManaged) Validate() error {
 }
 
 func (f *filesManaged) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	due, paths := state.Memo{}, []string{}
-	for _, file := range f.each() {
-		differences, err := file.file().Differences(ctx, f.machines.connect(call.Host))
+	due := state.Memo{}
+	for path, file := range f.each {
+		verdict, err := file.Check(ctx, call)
 		if err != nil {
 			return state.Verdict{}, err
 		}
-		if len(differences) > 0 {
-			due[file.Path], paths = "due", append(paths, file.Path)
+		if !verdict.Satisfied {
+			due[path] = "due"
 		}
 	}
 	if len(due) == 0 {
 		return kit.Satisfied("the files are up to date")
 	}
-	return state.Verdict{Note: "would write " + abridge.Join(paths, ", "), Memo: due}, nil
+	return state.Verdict{Note: f.describe(due, "would write", "would remove"), Memo: due}, nil
 }
 
 func (f *filesManaged) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	var written []string
-	for _, file := range f.each() {
-		if call.Memo[file.Path] == "" {
+	for path, file := range f.each {
+		if call.Memo[path] == "" {
 			continue
 		}
-		if err := file.file().Write(ctx, f.machines.connect(call.Host)); err != nil {
+		if _, err := file.Apply(ctx, call); err != nil {
 			return state.Outcome{}, err
 		}
-		written = append(written, file.Path)
 	}
-	return state.Outcome{Changed: true, Note: "wrote " + abridge.Join(written, ", ")}, nil
+	return state.Outcome{Changed: true, Note: f.describe(call.Memo, "wrote", "removed")}, nil
+}
+
+func (f *filesManaged) describe(due state.Memo, write, remove string) string {
+	var written, removed []string
+	for _, path := range slices.Sorted(maps.Keys(due)) {
+		if f.Files[path].Absent {
+			removed = append(removed, path)
+		} else {
+			written = append(written, path)
+		}
+	}
+	return clauses(clause(write, written), clause(remove, removed))
 }
 
 func (f *filesManaged) StepTraits() (traits state.Traits) {
-	for _, file := range f.each() {
+	for _, file := range f.each {
 		traits |= file.StepTraits()
 	}
 	return traits

@@ -31,6 +31,11 @@ func Kinds(s *site.Site) []kit.Kind {
 		sshReadyKind(m),
 		hostRebootKind(m, c),
 		hostPoweroffKind(m, c),
+		undoPossibleKind(s),
+		undoRestoreKind(s),
+		undoRebootDueKind(s),
+		undoRecordKind(s),
+		undoNotRepeatedKind(s),
 	}
 }
 

@@ -29,9 +29,9 @@ func TestBadArguments(t *testing.T) {
 		"USER":               &fileManaged{Path: "/a", Content: new(""), Owner: "-R"},
 		"value missing":      &fileAbsent{Path: "/var/lib/"},
 		"top-level":          &fileAbsent{Path: "/etc", Recursive: true},
-		"Kubernetes upgrade": &pkgInstalled{Versions: map[string]string{"kubelet": "1.34"}},
+		"Kubernetes upgrade": &pkgInstalled{Versions: map[string]wantedVersion{"kubelet": {Version: "1.34"}}},
 		"package name":       &pkgInstalled{Names: []string{"kubelet-"}},
-		"exact":              &pkgInstalled{Versions: map[string]string{"a": "1.*"}},
+		"exact":              &pkgInstalled{Versions: map[string]wantedVersion{"a": {Version: "1.*"}}},
 		"except":             &pkgUpgraded{Except: []string{"a b"}},
 		"systemd unit":       &serviceStopped{Service: Service{Name: "*"}},
 		"http://HOST":        &httpWait{URL: "localhost:80", Status: 200},
@@ -126,7 +126,7 @@ func TestPackages(t *testing.T) {
 	f.Fake("apt-get", `case $* in
 		*" -s "*upgrade) [ -e upgraded ] || echo Inst vim ;; *upgrade) touch upgraded ;;
 		*" -s "*) ;; *"install chrony=4.3-2") echo installed chrony 4.3-2 >>status ;; esac`)
-	f.converge(&pkgInstalled{Names: []string{"vim"}, Versions: map[string]string{"chrony": "4.3-2"}, machines: f})
+	f.converge(&pkgInstalled{Names: []string{"vim"}, Versions: map[string]wantedVersion{"chrony": {Version: "4.3-2"}}, machines: f})
 	f.converge(&pkgUpgraded{machines: f})
 	_, err := f.apply(&pkgInstalled{Names: []string{"virtual"}, machines: f})
 	wantError(t, err, "virtual is not installed")

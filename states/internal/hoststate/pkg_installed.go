@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
@@ -18,17 +19,22 @@ func pkgInstalledKind(m machines) kit.Kind {
 		Name:          "pkg.installed",
 		Doc:           "Installs packages with apt, dnf or zypper.",
 		Scope:         state.Targeted,
-		Traits:        state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts,
+		Traits:        state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts | state.ChangesPackages,
 		SpecArguments: map[string]string{"packages": "versions"},
 		New:           func() state.State { return &pkgInstalled{machines: m} },
 	}
 }
 
 type pkgInstalled struct {
-	Names    []string          `yaml:"names" arg:"short" doc:"Packages that must be installed, at any version."`
-	Versions map[string]string `yaml:"versions" doc:"Packages that must be installed, each at its version, be it older. apt needs the whole version, as in 4.3-2; an empty one means any."`
+	Names    []string                 `yaml:"names" arg:"short" doc:"Packages that must be installed, at any version."`
+	Versions map[string]wantedVersion `yaml:"versions" doc:"Packages that must be installed, each at its version, be it older. apt needs the whole version, as in 4.3-2; an empty one means any. {absent: true} in its place removes the package, unless another needs it."`
 
 	machines machines
+}
+
+type wantedVersion struct {
+	Version string `yaml:"version" arg:"short"`
+	Absent  bool   `yaml:"absent"`
 }
 
 // packages lists each package once; a version wins over a bare name.
@@ -37,7 +43,11 @@ func (p *pkgInstalled) packages() []host.Package {
 	slices.Sort(names)
 	var packages []host.Package
 	for _, name := range slices.Compact(names) {
-		packages = append(packages, host.Package{Name: name, Version: p.Versions[name]})
+		pkg := host.Package{Name: name}
+		if wanted := p.Versions[name]; !wanted.Absent {
+			pkg.Version = wanted.Version
+		}
+		packages = append(packages, pkg)
 	}
 	return packages
 }
@@ -57,46 +67,92 @@ func (p *pkgInstalled) Validate() error {
 	return nil
 }
 
+// differences returns the packages to install, and the names of those to remove.
+func (p *pkgInstalled) differences(ctx context.Context, call *state.Call) (missing []host.Package, unwanted []string, err error) {
+	all := p.packages()
+	lacking, err := host.Missing(ctx, p.machines.connect(call.Host), all)
+	for _, pkg := range all {
+		switch absent, lacks := p.Versions[pkg.Name].Absent, slices.Contains(lacking, pkg); {
+		case absent && !lacks:
+			unwanted = append(unwanted, pkg.Name)
+		case !absent && lacks:
+			missing = append(missing, pkg)
+		}
+	}
+	return missing, unwanted, err
+}
+
 func (p *pkgInstalled) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	if len(p.packages()) == 0 {
 		return kit.Satisfied("no packages are listed")
 	}
-	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
+	missing, unwanted, err := p.differences(ctx, call)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if len(missing) == 0 {
+	if len(missing)+len(unwanted) == 0 {
 		return kit.Satisfied("already installed")
 	}
-	verdict, err := dueOnce(ctx, p.machines, call, "would install "+abridge.Join(missing, ", "))
+	verdict, err := dueOnce(ctx, p.machines, call, clauses(clause("would install", missing), clause("would remove", unwanted)))
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	for _, pkg := range missing {
 		verdict.Memo[memoMissing+pkg.Name] = "true"
 	}
+	if len(unwanted) > 0 {
+		verdict.Memo[memoUnwanted] = strings.Join(unwanted, " ")
+	}
 	return verdict, nil
 }
 
-// memoMissing begins the memo's key for each package that Check missed. Naming any other to the manager would upgrade it.
-const memoMissing = "missing:"
+const (
+	// memoMissing begins the memo's key for each package that Check missed. Naming any other to the manager would upgrade it.
+	memoMissing  = "missing:"
+	memoUnwanted = "unwanted"
+)
 
-func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
+func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (outcome state.Outcome, err error) {
 	wanted := slices.DeleteFunc(p.packages(), func(pkg host.Package) bool { return call.Memo[memoMissing+pkg.Name] == "" })
-	output, err := host.Install(ctx, repeatable{p.machines, call}, wanted)
-	outcome := state.Outcome{Output: output}
-	if err != nil {
+	unwanted := strings.Fields(call.Memo[memoUnwanted])
+	// Installing comes first, so that a package can take over from one that others need.
+	if outcome.Output, err = p.install(ctx, call, wanted); err != nil {
 		return outcome, fmt.Errorf("install %s: %w", abridge.Join(wanted, ", "), err)
 	}
-	outcome.Changed = true
-	missing, err := host.Missing(ctx, p.machines.connect(call.Host), p.packages())
-	if err != nil {
-		return outcome, err
+	output, err := p.remove(ctx, call, unwanted)
+	if outcome.Output += output; err != nil {
+		return outcome, fmt.Errorf("remove %s: %w", abridge.Join(unwanted, ", "), err)
 	}
-	if len(missing) > 0 {
+	outcome.Changed = true
+	switch missing, left, err := p.differences(ctx, call); {
+	case err != nil:
+		return outcome, err
+	case len(missing) > 0:
 		return outcome, fmt.Errorf("the package manager succeeded, but %s is not installed; "+
 			"is it held, or only a name that another package provides?", abridge.Join(missing, ", "))
+	case len(left) > 0:
+		return outcome, fmt.Errorf("%s is still installed; does another package of the list need it?", abridge.Join(left, ", "))
 	}
-	outcome.Note = "installed " + abridge.Join(wanted, ", ")
+	outcome.Note = clauses(clause("installed", wanted), clause("removed", unwanted))
 	return outcome, nil
+}
+
+func (p *pkgInstalled) install(ctx context.Context, call *state.Call, packages []host.Package) (string, error) {
+	if len(packages) == 0 {
+		return "", nil
+	}
+	var names []string
+	for _, pkg := range packages {
+		names = append(names, pkg.Name)
+	}
+	return host.Install(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "install", names...), packages)
+}
+
+func (p *pkgInstalled) remove(ctx context.Context, call *state.Call, names []string) (string, error) {
+	if len(names) == 0 {
+		return "", nil
+	}
+	second := *call
+	second.Key += "-remove" // a receipt of its own
+	return host.Uninstall(ctx, keeper(call).Packages(repeatable{p.machines, &second}, second.Key, "remove", names...), names)
 }

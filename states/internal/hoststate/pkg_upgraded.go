@@ -15,7 +15,7 @@ func pkgUpgradedKind(m machines) kit.Kind {
 		Name:   "pkg.upgraded",
 		Doc:    "Upgrades every package but the held ones, kubelet, kubeadm and kubectl.",
 		Scope:  state.Targeted,
-		Traits: state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts,
+		Traits: state.Login | state.Disrupts | state.RestartsControlPlane | state.LeavesReceipts | state.ChangesPackages,
 		New:    func() state.State { return &pkgUpgraded{machines: m} },
 	}
 }
@@ -48,7 +48,7 @@ func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdic
 
 func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	// Check has just refreshed the index, unless this is a later attempt.
-	output, err := host.Upgrade(ctx, repeatable{p.machines, call}, p.Except, call.Repeat)
+	output, err := host.Upgrade(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "upgrade"), p.Except, call.Repeat)
 	if err != nil {
 		return state.Outcome{Output: output}, fmt.Errorf("upgrade the packages: %w", err)
 	}

@@ -33,7 +33,7 @@ func (s *serviceRestarted) Check(ctx context.Context, call *state.Call) (state.V
 }
 
 func (s *serviceRestarted) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	output, err := host.ChangeUnit(ctx, repeatable{s.machines, call}, s.Name, "restart")
+	output, err := host.ChangeUnit(ctx, keeper(call).Unit(repeatable{s.machines, call}), s.Name, "restart")
 	if err != nil {
 		return state.Outcome{Output: output}, err
 	}

@@ -40,5 +40,5 @@ func (s *serviceRunning) Check(ctx context.Context, call *state.Call) (state.Ver
 }
 
 func (s *serviceRunning) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	return s.change(ctx, s.machines.connect(call.Host), call.Memo)
+	return s.change(ctx, keeper(call).Unit(s.machines.connect(call.Host)), call.Memo)
 }

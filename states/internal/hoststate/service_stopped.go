@@ -45,7 +45,7 @@ func (s *serviceStopped) Check(ctx context.Context, call *state.Call) (state.Ver
 }
 
 func (s *serviceStopped) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	return s.change(ctx, s.machines.connect(call.Host), call.Memo)
+	return s.change(ctx, keeper(call).Unit(s.machines.connect(call.Host)), call.Memo)
 }
 
 func (s *serviceStopped) StepTraits() state.Traits {

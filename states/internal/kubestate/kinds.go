@@ -14,6 +14,7 @@ func kinds(w world, needs kit.Needs) []kit.Kind {
 	return []kit.Kind{
 		kubeCordonKind(w),
 		kubeDrainKind(w),
+		kubeDrainBrokenKind(w),
 		kubeDrainableKind(w),
 		kubeUncordonKind(w),
 		kubeReadyKind(w),

@@ -48,7 +48,7 @@ func (r *recordDirty) Check(ctx context.Context, call *state.Call) (state.Verdic
 func (r *recordDirty) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	client, err := r.world.Kube()
 	if err == nil {
-		err = writeRecord(ctx, client, call.Host, kube.Dirtied())
+		err = writeRecord(ctx, client, call, kube.Dirtied())
 	}
 	return state.Outcome{Changed: err == nil, Note: "its spec is changing"}, err
 }

@@ -53,7 +53,7 @@ func (r *recordUpdate) Apply(ctx context.Context, call *state.Call) (state.Outco
 		revision = key.Revision(r.Digests)
 		note = "recorded revision " + revision.ID
 	}
-	err = writeRecord(ctx, client, call.Host, kube.Updated(revision, at))
+	err = writeRecord(ctx, client, call, kube.Updated(revision, at))
 	return state.Outcome{Changed: err == nil, Note: note}, err
 }
 
@@ -69,11 +69,8 @@ func readRecord(ctx context.Context, client *kube.Client, h *state.Host) (kube.R
 	return record, nil
 }
 
-func writeRecord(ctx context.Context, client *kube.Client, h *state.Host, change kube.RecordChange) error {
-	if err := client.RecordOnNode(ctx, h.Name, change); !noNode(h, err) {
-		return err
-	}
-	return client.RecordInLedger(ctx, h.Name, change)
+func writeRecord(ctx context.Context, client *kube.Client, call *state.Call, change kube.RecordChange) error {
+	return client.EditRecord(ctx, call.Host.Name, call.Host.Node, change.KeptFor(call.Run.ID))
 }
 
 // updateNeeds asks for the Secret only where there is a spec.

@@ -14,7 +14,7 @@ import (
 const (
 	kernelPackage = "linux-image-amd64"
 	aptFailure    = 100
-	aptOptions    = "y|yes|assume-yes q|quiet s|simulate|dry-run o= with-new-pkgs allow-downgrades no-install-recommends"
+	aptOptions    = "y|yes|assume-yes q|quiet s|simulate|dry-run o= with-new-pkgs allow-downgrades no-install-recommends print-uris"
 )
 
 // A debPackage is known to apt. It is not installed if that version is empty.
@@ -43,6 +43,9 @@ func (h *Host) aptGet(p *shell.Process, args []string) error {
 	flags, operands, err := shell.Parse(args, aptOptions)
 	if err != nil || len(operands) == 0 {
 		return errors.Join(err, errors.New("usage: apt-get VERB [PACKAGE...]"))
+	}
+	if operands[0] == "download" {
+		return h.aptDownload(p, operands[1:], flags.Has("print-uris"))
 	}
 	return h.locked(p, func(out *strings.Builder) error {
 		if !flags.Has("s") {
@@ -121,7 +124,7 @@ func (h *Host) planChanges(verb string, requests, pinnedOut []string) (changes [
 
 // planRequest takes NAME or NAME=VERSION. Every version of a known package exists.
 func (h *Host) planRequest(request string, install bool, pinnedOut []string) (change, error) {
-	name, version, _ := strings.Cut(request, "=")
+	name, version, _ := strings.Cut(h.unpacked(request), "=")
 	known, ok := h.packages[name]
 	if slices.Contains(pinnedOut, name) {
 		known.candidate = known.installed

@@ -36,7 +36,7 @@ func (h *Host) dpkgQuery(p *shell.Process, args []string) error {
 	return h.eachPackage(p, names, func(out *strings.Builder, name string, known debPackage) {
 		status := choose(known.installed == "", "not-installed", "installed")
 		out.WriteString(strings.NewReplacer(
-			`\n`, "\n", `\t`, "\t", "${Package}", name, "${Version}", known.installed, "${db:Status-Status}", status,
+			`\n`, "\n", `\t`, "\t", "${Package}", name, "${binary:Package}", name, "${Version}", known.installed, "${db:Status-Status}", status,
 			"${Status}", choose(known.held, "hold", "install")+" ok "+status,
 		).Replace(cmp.Or(flags["f"], `${Package}\t${Version}\n`)))
 	})

@@ -59,7 +59,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(), a.removeCommand(), a.planCommand(), a.validateCommand(),
 		a.statusCommand(), a.adoptCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.quarantineCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.rollbackCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pillarCommand(),
 		a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),
 	)

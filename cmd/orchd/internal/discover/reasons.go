@@ -27,6 +27,7 @@ func (f *finding) noteReasons() {
 	}
 	f.host.Rebooted = f.rebooted()
 	if f.history != nil {
+		f.host.RolledBack = f.history.RolledBack
 		_, f.host.RolloutDue = f.goal.rolloutsAt(f.now)
 	}
 }

@@ -32,7 +32,7 @@ func specChanged(f *finding) (reason, unknown string) {
 	return strings.TrimSuffix("spec changed: "+changedParts(h.Revision.Parts, h.wanted.Parts), ": "), ""
 }
 
-// changedParts names the keys that differ, as in "kernel, packages (chrony, jq removed)".
+// changedParts names the keys that differ, as in "kernel, packages (chrony, jq no longer managed)".
 func changedParts(old, now map[string]string) string {
 	all := map[string]string{}
 	maps.Copy(all, old)
@@ -47,7 +47,7 @@ func changedParts(old, now map[string]string) string {
 			keys = append(keys, part)
 		case !itemized(old, key) || !itemized(now, key):
 		case now[part] == "":
-			details[key] = append(details[key], entry+" removed")
+			details[key] = append(details[key], entry+" no longer managed")
 		default:
 			details[key] = append(details[key], entry)
 		}
@@ -56,7 +56,7 @@ func changedParts(old, now map[string]string) string {
 		if len(details[key]) > 0 {
 			keys[i] += " (" + abridge.Join(details[key], ", ") + ")"
 		} else if now[key] == "" {
-			keys[i] += " removed"
+			keys[i] += " no longer managed"
 		}
 	}
 	return strings.Join(keys, ", ")

@@ -94,7 +94,7 @@ func TestWhatCannotBeComparedIsUnknown(t *testing.T) {
 func TestChangedPartsAreNamed(t *testing.T) {
 	old := workersGoal(t, "spec: {packages: {a: 1, b: 1, c: 1}, files: {/a b: {content: x}}, gone: 1, same: 1}").Digests
 	now := workersGoal(t, "spec: {packages: {a: 2, c: 1, d: 1}, files: {/a b: {content: y}}, a key: 1, same: 1}").Digests
-	if got, want := changedParts(old, now), "a key, files (/a b), gone removed, packages (a, b removed, d)"; got != want {
+	if got, want := changedParts(old, now), "a key, files (/a b), gone no longer managed, packages (a, b no longer managed, d)"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got := changedParts(map[string]string{"packages": "of many"}, map[string]string{"packages": "1", "packages a": "1"}); got != "packages" {

@@ -20,7 +20,7 @@ type Wanted map[string]Goal
 type Goal struct {
 	// Digests is empty where there is no spec.
 	Digests map[string]string
-	// pins are the packages that the spec gives a version.
+	// pins are the packages that the spec gives a version, or removes.
 	pins []string
 	// rollouts holds the cluster's rollout_after and the group's, in order of time.
 	rollouts []time.Time
@@ -94,7 +94,9 @@ func prefixed(key string, faults diag.List) diag.List {
 
 func pins(spec *document.Node) []string {
 	packages := spec.Get(inventory.SpecPackages)
-	return slices.DeleteFunc(packages.Keys(), func(name string) bool { return packages.Get(name).Text == "" })
+	return slices.DeleteFunc(packages.Keys(), func(name string) bool {
+		return inventory.PackageVersion(packages.Get(name)) == "" && !inventory.IsAbsent(packages.Get(name))
+	})
 }
 
 // commonPins returns the pins that every group has.

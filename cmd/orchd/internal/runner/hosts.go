@@ -61,6 +61,11 @@ func (w *workspace) discover(ctx context.Context, j *job) ([]*state.Host, error)
 	}
 	w.Log.Debug().Int("hosts", len(hosts)).Msg("discovered")
 	j.whereabouts = w.whereabouts(ctx)
+	if j.needs.Rollback != nil {
+		if j.takesBack, err = w.findChanges(ctx, *j.needs.Rollback, hosts); err != nil {
+			return nil, err
+		}
+	}
 	if w.kube != nil {
 		if err := w.store.RememberHosts(w.cluster.ID, hosts, time.Now()); err != nil {
 			w.warn(fmt.Sprintf("the hosts were not remembered for when the API is down: %v", err))

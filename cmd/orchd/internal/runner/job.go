@@ -26,6 +26,8 @@ type job struct {
 	groups        []inventory.Group
 	wanted        discover.Wanted
 	whereabouts   func(host string) string
+	// takesBack is the run that a rollback is about, once the hosts are known.
+	takesBack string
 }
 
 // connectAndLoad reports a bad file before a bad kubeconfig, since the first needs no cluster to mend.

@@ -28,7 +28,9 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Proposal, error) {
 			return nil, withKind(Failed, err)
 		}
 		driver.Plan = engine.WithoutSkipped(ctx, p, driver.Run)
-		outline := view.NewOutline(driver.Plan, driver.Preview(ctx), w.masker.Mask)
+		outlooks := driver.Preview(ctx)
+		outline := view.NewOutline(driver.Plan, outlooks, w.masker.Mask)
+		w.addFileDiffs(ctx, outline, driver.Plan, driver.Run, outlooks)
 		w.addConditions(ctx, outline, p)
 		addPrechecks(outline, checks)
 		w.foresee(ctx, outline, driver.Plan, driver.Run)

@@ -76,6 +76,11 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 	if err != nil {
 		return err
 	}
+	if j.takesBack != "" {
+		if err := w.checkNotBlocked(j); err != nil {
+			return err
+		}
+	}
 	p, err := j.compile(hosts, false)
 	if err != nil {
 		return err
@@ -92,6 +97,7 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 	inputs := &store.Inputs{
 		Started: started, Sources: j.orchestration.Sources(), Args: j.Args, Hosts: hosts, Groups: j.Groups, Limit: j.Limit,
 		Emergency: j.needs.Takeover, Lock: j.needs.Lock, After: held.lastChange(), PlanHash: p.Hash, Cluster: w.cluster,
+		TakesBack: j.takesBack,
 	}
 	run, err := w.store.Create(id, inputs, j.pillar)
 	if err != nil {
@@ -109,7 +115,7 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 }
 
 func (w *workspace) checkNotBlocked(j *job) error {
-	if j.needs.Takeover || j.needs.Lock == compile.LockNone {
+	if j.needs.Takeover || j.needs.Lock == compile.LockNone || w.mayTakeBackUnfinished(j) {
 		return nil
 	}
 	return w.checkNoUnfinishedRun()

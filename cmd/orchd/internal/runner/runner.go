@@ -110,6 +110,7 @@ func (r *Runner) work(ctx context.Context, front Frontend, do func(*workspace) e
 		w.front, w.notifiers = front, &notifiers{}
 		err := do(w)
 		w.closeNotifiers(w.publicError(ctx, err))
+		w.closeTakenBack(ctx)
 		return w.outcome, err
 	})
 }

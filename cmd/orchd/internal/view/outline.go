@@ -21,8 +21,14 @@ type Outline struct {
 	Standings []state.Standing `json:"standings,omitempty"`
 	// Duration is nil where too few of the steps have been timed before.
 	Duration *OutlineDuration `json:"expected_duration,omitempty"`
+	// Files is how files would change, where the steps were checked.
+	Files []OutlineFile `json:"files,omitempty"`
+	// Lasting is what of the plan no rollback could take back.
+	Lasting []string `json:"cannot_be_undone,omitempty"`
 	// Refusals is why a run would stop with exit 3.
 	Refusals []string `json:"refusals"`
+
+	fileIndex map[[4]string]int
 }
 
 // An OutlineState is one state of an Outline.
@@ -72,7 +78,7 @@ type OutlineStep struct {
 // NewOutline outlines a plan. outlooks is nil where the steps were not checked.
 func NewOutline(p *plan.Plan, outlooks map[*plan.Task][]engine.Outlook, mask func(string) string) *Outline {
 	outline := &Outline{
-		Name: p.Name, Description: mask(p.Description),
+		Name: p.Name, Description: mask(p.Description), Lasting: lasting(p),
 		LeftOut: []state.Exclusion{}, Warnings: []string{}, Refusals: []string{},
 	}
 	for _, exclusion := range p.LeftOut {

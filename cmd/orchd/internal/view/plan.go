@@ -19,7 +19,11 @@ func WritePlan(w io.Writer, o *Outline) {
 			writeState(w, s)
 		}
 	}
+	writeFiles(w, o.Files)
 	fmt.Fprintln(w)
+	if len(o.Lasting) > 0 {
+		fmt.Fprintf(w, "Cannot be undone by a rollback: %s.\n", strings.Join(o.Lasting, "; "))
+	}
 	for _, exclusion := range o.LeftOut {
 		// A host that is the cause of a refusal is not passed by.
 		if !strings.Contains(strings.Join(o.Refusals, "\n"), " "+exclusion.Host+": ") {

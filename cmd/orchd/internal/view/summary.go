@@ -48,6 +48,7 @@ func WriteSummary(w io.Writer, style Style, e Ending) {
 		text.WriteString("\n")
 	}
 	e.writeVerdict(&text, style)
+	e.writeRolledBack(&text, style)
 	if len(e.Cordoned) > 0 {
 		fmt.Fprintf(&text, "%s: %s\n", style.paint(yellow, "Still cordoned by this run"), some(e.Cordoned))
 		fmt.Fprintf(&text, "  %s\n", e.whatCordonsMean())
@@ -226,7 +227,7 @@ func (e Ending) next() []nextCommand {
 	look := nextCommand{"To see the whole output", "orchd show " + e.Run + e.Flags}
 	switch {
 	case e.History.Result == journal.Interrupted, e.History.Result == journal.Paused:
-		return []nextCommand{giveUp, {"To continue", resume}}
+		return slices.Concat(e.wayBack(), []nextCommand{giveUp, {"To continue", resume}})
 	case e.History.Result == journal.Refused && e.Again != "":
 		return []nextCommand{{"To try again, once the cause is mended", e.Again}}
 	case e.History.Result != journal.Failed:
@@ -237,7 +238,7 @@ func (e Ending) next() []nextCommand {
 			{"Look at the host. To take the step as done", resume + " --skip"}, {"To run it again", resume + " --retry"},
 		}
 	}
-	return slices.Concat([]nextCommand{look, giveUp}, e.withoutBrokenNode(), []nextCommand{{"To continue, once the cause is mended", resume}})
+	return slices.Concat([]nextCommand{look, giveUp}, e.wayBack(), e.withoutBrokenNode(), []nextCommand{{"To continue, once the cause is mended", resume}})
 }
 
 // withoutBrokenNode gives the ways on for the first Node that failed and stays out of service.
