@@ -16,7 +16,7 @@ func kubeValidateKind(w world) kit.Kind {
 		Doc: "Waits until all works on the Node that did before the run changed it: the kubelet, the runtime, static and DaemonSet pods, " +
 			"units, disks, DNS, a probe pod, its control plane and its etcd member. " +
 			"Without a target it checks every host that was not down.",
-		Traits: state.Looks | state.Login | state.Validates,
+		Traits: state.Looks | state.Login,
 		Needs:  toValidate,
 		New:    func() state.State { return &validate{world: w, Timeout: 5 * time.Minute, ProbePod: true} },
 	}
@@ -32,7 +32,9 @@ type validate struct {
 
 func (v *validate) Validate() error { return kit.Positive("timeout", v.Timeout) }
 
-func (v *validate) StepTraits() state.Traits { return kit.TraitIf(v.ProbePod, state.ProbesWithPod) }
+func (v *validate) StepTraits() state.Traits {
+	return state.Validates | kit.TraitIf(v.ProbePod, state.ProbesWithPod)
+}
 
 func (v *validate) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	hosts, note := []*state.Host{call.Host}, "working"

@@ -41,19 +41,33 @@ func Guard(s *site.Site, catalog *state.Catalog) {
 				return kind.Apply(ctx, step, call)
 			}
 			p := For(s)
-			defer p.Changing(ctx, call)()
+			defer p.changing(ctx, call, validatedAfter(call, step))()
 			return kind.Apply(context.WithValue(ctx, watchKey{}, p.Examine(call, call.Host, false)), step, call)
 		}
 	}
 }
 
-// Changing is called before a step changes its host, and what it returns afterwards.
-func (p *Prover) Changing(ctx context.Context, call *state.Call) (done func()) {
+// validatedAfter reports whether a validation follows the step, and so will settle a Baseline.
+func validatedAfter(call *state.Call, step state.State) bool {
+	run := call.Run
+	if everywhere := run.Does(state.Validates, nil); everywhere || run.Steps == nil {
+		return everywhere
+	}
+	steps := run.Steps(call.Host)
+	i := slices.Index(steps, step)
+	return i >= 0 && slices.ContainsFunc(steps[i:], func(later state.State) bool {
+		declarer, ok := later.(state.Declarer)
+		return ok && declarer.StepTraits().Has(state.Validates)
+	})
+}
+
+// changing is called before a step changes its host, and what it returns afterwards.
+func (p *Prover) changing(ctx context.Context, call *state.Call, validated bool) (done func()) {
 	run, h, c := call.Run, call.Host, p.changeOf(call.Host)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	leaves := run.Does(state.RemovesNode, h) && !run.Does(state.Joins, h)
-	if !c.kept && !leaves && h.Down == "" && (run.Does(state.Validates, h) || run.Does(state.Validates, nil)) {
+	if !c.kept && !leaves && h.Down == "" && validated {
 		if err := p.keepBaseline(ctx, call); err != nil && !errors.Is(err, kube.ErrNotFound) && ctx.Err() == nil {
 			call.Warn("what works on %s before the change could not be noted on its Node: %v", h.Name, err)
 		}
@@ -86,6 +100,9 @@ func (p *Prover) keepBaseline(ctx context.Context, call *state.Call) error {
 	node := health.Node
 	baseline := client.Baseline(node, call.Run.ID)
 	switch {
+	case baseline != nil && baseline.Run != call.Run.ID && node.Hold == nil:
+		call.Warn("%s must work as it did before run %s, which changed it and never validated it; to accept it as it is: kubectl annotate node %[1]s %[3]s-",
+			node.Name, baseline.Run, kube.BaselineAnnotation)
 	case baseline != nil:
 	case call.Repeat || node.Hold != nil && !node.HoldLifted():
 		return nil // What is broken now may be orchd's doing, so nothing is excused.

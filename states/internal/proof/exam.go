@@ -124,6 +124,10 @@ func (e *Exam) survey(ctx context.Context, client *kube.Client) (kube.Health, er
 	if errors.Is(health.Problem, kube.ErrNotFound) {
 		err = health.Problem
 	}
+	// Only by the run's ID does a resumed run find the Baseline of a Node that it has put back. Survey then goes by it too.
+	if err == nil && client.Baseline(health.Node, "") == nil && client.Baseline(health.Node, e.call.Run.ID) != nil {
+		return e.survey(ctx, client)
+	}
 	return health, err
 }
 

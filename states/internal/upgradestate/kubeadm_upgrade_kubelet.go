@@ -11,6 +11,7 @@ import (
 	"orchd/modules/kubeadm/upgrade"
 	"orchd/modules/ssh"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/proof"
 	"orchd/states/site"
 )
 
@@ -71,7 +72,10 @@ func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 			return outcome, err
 		}
 		outcome.Changed, outcome.Note = true, "restarted the kubelet at "+k.target().String()
-		if err := site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) }); err != nil {
+		awaitNode := func(ctx context.Context) error {
+			return site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) })
+		}
+		if err := proof.Watch(ctx, awaitNode); err != nil {
 			return outcome, err
 		}
 		// A kubelet of a new minor version replaces the static pods some seconds after it reports Ready.

@@ -39,7 +39,7 @@ systemctl list-units --state=failed,auto-restart --plain --no-legend --no-pager 
 	echo "failed=$unit"
 done
 
-for folder in / /var/log /var/lib/kubelet /var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/etcd; do
+for folder in / /run /tmp /var /var/log /var/lib/kubelet /var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/etcd; do
 	[ -d $folder ] || continue
 	for flags in -P -Pi; do
 		df $flags $folder 2>/dev/null | sed -n '2s/.* \([0-9]*\)% /disk=\1 /p'
