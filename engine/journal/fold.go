@@ -94,13 +94,14 @@ func (t *TaskHistory) step(r Record) *StepHistory {
 }
 
 func (h *History) state(r Record) *StateHistory {
-	for _, s := range h.States {
-		if s.Name == r.State {
-			return s
-		}
+	if s := h.states[r.State]; s != nil {
+		return s
+	}
+	if h.states == nil {
+		h.states = map[string]*StateHistory{}
 	}
 	s := &StateHistory{Name: r.State}
-	h.States = append(h.States, s)
+	h.states[r.State], h.States = s, append(h.States, s)
 	return s
 }
 

@@ -25,7 +25,8 @@ type History struct {
 	LeftOut  []state.Exclusion `json:"left_out,omitempty"`
 	Warnings []Notice          `json:"warnings,omitempty"`
 
-	tasks map[[2]string]*TaskHistory
+	states map[string]*StateHistory
+	tasks  map[[2]string]*TaskHistory
 }
 
 // A Span is when something ran and how it ended. Result is empty while it has not.

@@ -9,6 +9,9 @@ import (
 // apply is the only place where state that must survive a crash changes.
 func (m *Machine) apply(r journal.Record) {
 	s := m.byName[r.State]
+	if s != nil && r.Result == journal.Failed {
+		m.noteTrouble(s)
+	}
 	switch r.Event {
 	case journal.RunResumed:
 		m.reopen()

@@ -19,6 +19,8 @@ type Machine struct {
 	states []*stateRun
 	byName map[string]*stateRun
 	first  []*stateRun
+	// troubled holds the states in which anything has ever failed, so that nobody need search all for a failure.
+	troubled []*stateRun
 
 	// partial says that some host was left out, by a policy or by the plan.
 	partial bool
@@ -44,6 +46,7 @@ func New(p *plan.Plan) *Machine {
 	m := &Machine{plan: p, byName: map[string]*stateRun{}}
 	for i, s := range p.States {
 		run := newStateRun(i, s)
+		run.followsHandler = m.anyOf(s.Require, func(r *stateRun) bool { return r.followsHandler || len(r.OnFail)+len(r.After) > 0 })
 		m.states = append(m.states, run)
 		m.byName[s.Name] = run
 		if s.First {
@@ -151,12 +154,18 @@ func (m *Machine) Restored() map[string]bool {
 
 // failing reports whether a state has failed for good, though its hosts may still be in flight.
 func (m *Machine) failing() bool {
-	for _, s := range m.states {
+	for _, s := range m.troubled {
 		if !s.Optional && (s.result == journal.Failed || s.result == "" && s.pastFailureLimit()) {
 			return true
 		}
 	}
 	return false
+}
+
+func (m *Machine) noteTrouble(s *stateRun) {
+	if !s.Optional && !s.troubled {
+		s.troubled, m.troubled = true, append(m.troubled, s)
+	}
 }
 
 func (m *Machine) interrupt() {
@@ -178,7 +187,9 @@ func (m *Machine) settle() {
 	for {
 		before := len(m.out.Records)
 		for _, s := range m.states {
-			m.advanceState(s)
+			if !s.onlyAwaitsAnswers() {
+				m.advanceState(s)
+			}
 		}
 		if len(m.out.Records) == before {
 			return

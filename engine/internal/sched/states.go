@@ -25,9 +25,12 @@ type stateRun struct {
 	// handler says that the state exists to follow a failure that has happened, and so runs
 	// even while the run is stopping.
 	handler bool
+	// followsHandler says that the state requires one that may become a handler.
+	followsHandler bool
 	// catchingUp says that the state is finishing the hosts that were in flight when the run was resumed.
 	catchingUp bool
 
+	troubled bool
 	inFlight []*task
 	failures int
 	// recovering counts the hosts in flight that have failed, and are being put right.
@@ -61,6 +64,14 @@ func newStateRun(index int, s *plan.State) *stateRun {
 		run.partitions = append(run.partitions, partition)
 	}
 	return run
+}
+
+// onlyAwaitsAnswers reports whether nothing that other states do can move s on. With thousands of states most are so.
+func (s *stateRun) onlyAwaitsAnswers() bool {
+	if s.Precheck || len(s.OnFail)+len(s.After) > 0 || s.followsHandler || len(s.tasks) != 1 {
+		return false
+	}
+	return s.result != "" || len(s.inFlight) == 1
 }
 
 func (m *Machine) advanceState(s *stateRun) {

@@ -95,6 +95,7 @@ func (m *Machine) ruled(s *stateRun, e Ruled) {
 	}
 	if e.Err != nil {
 		s.admission.err = e.Err
+		m.noteTrouble(s)
 		return
 	}
 	before := len(p.waiting)
