@@ -29,6 +29,13 @@ type world struct {
 	boundary int
 	crashes  []crash
 
+	site *site
+	// generation is that of this process's lock, and changes counts what it has set out to change.
+	generation, changes int
+	freeze              freeze
+	// refusals holds the answers to the changes that did not take place.
+	refusals []Event
+
 	cordoned map[TaskID]bool
 	// reported says that the last word on a task was that it is held.
 	reported map[TaskID]bool
@@ -64,7 +71,7 @@ var errCrash = errors.New("crash")
 
 func newWorld(p *plan.Plan, seed uint64) *world {
 	return &world{
-		plan: p, rand: rand.New(rand.NewPCG(seed, 1)), faultOdds: 6,
+		plan: p, rand: rand.New(rand.NewPCG(seed, 1)), faultOdds: 6, site: newSite(allSafeguards),
 		cordoned: map[TaskID]bool{}, reported: map[TaskID]bool{}, out: map[TaskID]bool{}, rebooted: map[TaskID]bool{},
 	}
 }
@@ -104,6 +111,7 @@ func (w *world) session() (journal.Result, error) {
 	if w.machine, err = Restore(w.plan, records); err != nil {
 		violate("%v", err)
 	}
+	w.generation = w.site.lock()
 	w.watched = min(w.watched, len(records))
 	w.watchRecords(records[w.watched:])
 	if len(records) == 0 {
@@ -117,6 +125,13 @@ func (w *world) session() (journal.Result, error) {
 		}
 		if result := w.machine.Result(); result != "" {
 			return result, w.writer.Sync()
+		}
+		if refusals := w.refusals; len(refusals) > 0 {
+			w.refusals = nil
+			for _, refusal := range refusals {
+				w.machine.Handle(refusal)
+			}
+			continue
 		}
 		if len(w.pending) == 0 {
 			violate("the run does not end: nothing is under way")
@@ -149,7 +164,9 @@ func (w *world) flush() error {
 		if w.crashed() {
 			return errCrash
 		}
-		w.launch(effect)
+		if w.launch(effect); w.site.stop && len(w.refusals) > 0 {
+			return errOvertaken
+		}
 	}
 	return nil
 }
@@ -172,6 +189,10 @@ func (w *world) launch(effect Effect) {
 		w.checkRequisites(e.Work)
 	case Apply:
 		w.checkIntent(e.Work, journal.StepApplying)
+		if !w.permitted(e.Work, "apply") {
+			w.refusals = append(w.refusals, Applied{ID: e.ID, Err: errRefused})
+			return
+		}
 		w.checkBatch(e.Work)
 		if e.Step.Name == "reboot" {
 			w.checkReboot(e)
@@ -179,6 +200,10 @@ func (w *world) launch(effect Effect) {
 		w.cordoned[e.ID] = e.Step.Name == "cordon" || w.cordoned[e.ID] && e.Step.Name != "uncordon"
 	case Release:
 		w.checkIntent(e.Work, journal.StepReleasing)
+		if !w.permitted(e.Work, "release") {
+			w.refusals = append(w.refusals, Released{ID: e.ID, Err: errRefused})
+			return
+		}
 		w.cordoned[e.ID] = false
 	}
 	w.pending = append(w.pending, effect)
