@@ -37,6 +37,9 @@ type Driver struct {
 	Observe func(journal.Record)
 	// Fence is asked before each disruptive change, and returns nil only if the run still has the cluster to itself.
 	Fence func(context.Context, state.Reporter) error
+	// Overtaken, unless it is nil, ends once another run has the lock. The run then fails at once with its cause:
+	// the work under way is cancelled, and nothing is released, cleaned up or finished.
+	Overtaken context.Context
 	// Idle is called once policies have held all hosts back for ten minutes, with no work under way.
 	Idle func(context.Context, state.Reporter)
 	// Suspend is asked whenever no work is under way. Its error ends the call, and leaves the run to Resume or Abort.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -61,7 +62,12 @@ func (l *loop) run(ctx context.Context) (journal.Result, error) {
 		l.notes = append(l.notes, journal.Record{Event: journal.Warning, Note: warning})
 	}
 	interrupt := l.Interrupt
+	overtaken := cmp.Or(l.Overtaken, context.Background())
+	defer context.AfterFunc(overtaken, cancel)()
 	for {
+		if overtaken.Err() != nil {
+			return l.giveWay()
+		}
 		if err := l.flush(ctx); err != nil {
 			l.awaitWork()
 			return "", fmt.Errorf("no new work was started, because the journal cannot be written: %w", err)
@@ -78,6 +84,7 @@ func (l *loop) run(ctx context.Context) (journal.Result, error) {
 			}
 		}
 		select {
+		case <-overtaken.Done():
 		case <-interrupt:
 			interrupt = nil
 			l.machine.Handle(sched.Interrupt{})
@@ -177,6 +184,9 @@ func (l *loop) finish(ctx context.Context, result journal.Result) (journal.Resul
 				records = append(records, r)
 			}
 		}))
+	}
+	if l.Overtaken != nil && l.Overtaken.Err() != nil {
+		return l.giveWay()
 	}
 	records = append(records, journal.Record{Event: journal.RunFinished, Result: result, Error: l.refusal})
 	if err := l.write(records, true); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -36,11 +37,15 @@ type Client struct {
 	servers *failover
 	api     kubernetes.Interface
 	// leases has no rate limit, so that busy drains cannot starve the lock.
-	leases  coordinationclient.LeaseInterface
-	timing  timing
-	daemons daemonCache
-	marks   marks
-	cache   cache
+	leases coordinationclient.LeaseInterface
+	// lock is nil except between FenceWrites and Release.
+	lock *atomic.Pointer[Lease]
+	// ledgerWrites spares writers the conflicts with each other.
+	ledgerWrites sync.Mutex
+	timing       timing
+	daemons      daemonCache
+	marks        marks
+	cache        cache
 	// evictions holds a place for each one that is under way.
 	evictions *semaphore.Weighted
 	// beforeReboot maps a Node's name to the Hold of RecordReboot, for Nodes that carry none.
@@ -95,7 +100,8 @@ func newClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	bounded := newLimitedTransport(authenticated)
+	lock := new(atomic.Pointer[Lease])
+	bounded := newLimitedTransport(fencedTransport{authenticated, lock})
 	api, err := kubernetes.NewForConfigAndClient(config, &http.Client{Transport: bounded, Timeout: requestTimeout})
 	if err != nil {
 		return nil, err
@@ -108,7 +114,7 @@ func newClient(config *rest.Config) (*Client, error) {
 	}
 	leases := coordination.Leases(leaseNamespace)
 	return &Client{
-		config: config, servers: servers, api: api, leases: leases, timing: defaultTiming, evictions: semaphore.NewWeighted(parallelEvictions),
+		config: config, servers: servers, api: api, leases: leases, lock: lock, timing: defaultTiming, evictions: semaphore.NewWeighted(parallelEvictions),
 	}, nil
 }
 

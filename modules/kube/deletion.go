@@ -86,8 +86,16 @@ func (c *Client) AwaitDetached(ctx context.Context, name string, waiting func(st
 
 // DeleteNode deletes that very Node, and waits until it has gone, or ctx ends.
 func (c *Client) DeleteNode(ctx context.Context, node Node, waiting func(string)) error {
-	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.uid}}
-	if err := c.deleteOnce(ctx, c.api.CoreV1().Nodes().Delete, node.Name, options); err != nil {
+	// It names the version that it read, so that Lease.AnnounceToCluster voids it.
+	_, err := persist(ctx, c.timing.outage, func() (Node, error) {
+		current, err := c.getNode(ctx, node.Name)
+		if err != nil || current.uid != node.uid {
+			return current, err
+		}
+		unchanged := &metav1.Preconditions{UID: &node.uid, ResourceVersion: &current.version}
+		return current, c.api.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: unchanged})
+	})
+	if err != nil && !errors.Is(err, ErrNotFound) && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("deleting Node %s: %w", node.Name, err)
 	}
 	return Poll(ctx, waiting, func(ctx context.Context) error {

@@ -1,12 +1,16 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +29,15 @@ type Lease struct {
 	token   string
 	stop    context.CancelFunc
 	stopped chan struct{}
+
+	generation atomic.Int64
+	announced  atomic.Bool
+	// lost ends, with the cause, once the lock is known to be another's.
+	lost context.Context
+	lose context.CancelCauseFunc
+	// verifying guards verified, which is when the last look that found the lock held was sent.
+	verifying *semaphore.Weighted
+	verified  time.Time
 
 	// marking guards lastChange.
 	marking    sync.Mutex
@@ -45,11 +58,10 @@ func (l *Lease) Confirm(ctx context.Context, waiting func(string)) error {
 		l.mu.Lock()
 		renewed, failure, changed := l.renewed, l.failure, l.changed
 		l.mu.Unlock()
-		if errors.Is(failure, ErrLockLost) {
+		if failure = cmp.Or(context.Cause(l.lost), failure); errors.Is(failure, ErrLockLost) {
 			return failure
 		}
-		// The monotonic clock stands still while a laptop sleeps, so the wall clock is asked too.
-		if max(time.Since(renewed), time.Since(renewed.Round(0))) < l.client.timing.trust {
+		if l.trusts(renewed) {
 			return nil
 		}
 		doubt := "the cluster lock is not confirmed"
@@ -63,6 +75,12 @@ func (l *Lease) Confirm(ctx context.Context, waiting func(string)) error {
 			return fmt.Errorf("%s: %w", doubt, ctx.Err())
 		}
 	}
+}
+
+// trusts reports whether no rival can have taken a lock that was held at that time.
+func (l *Lease) trusts(then time.Time) bool {
+	// The monotonic clock stands still while a laptop sleeps, so the wall clock is asked too.
+	return max(time.Since(then), time.Since(then.Round(0))) < l.client.timing.trust
 }
 
 // LastChange names the last run, from any machine, that began to change the cluster.
@@ -92,10 +110,15 @@ func (l *Lease) MarkChange(ctx context.Context) error {
 func (l *Lease) Release(ctx context.Context) error {
 	l.stop()
 	<-l.stopped
+	if l.lost.Err() == nil { // else the Client's writes stay refused
+		l.client.lock.CompareAndSwap(l, nil)
+	}
 	l.record(time.Time{}, ErrLockLost)
 	_, err := persist(ctx, l.client.timing.blip, func() (time.Time, error) {
 		return l.update(ctx, func(lease *coordinationv1.Lease) {
-			lease.Annotations = map[string]string{lastChangeAnnotation: lease.Annotations[lastChangeAnnotation]}
+			for _, name := range []string{runAnnotation, orchestrationAnnotation, machineAnnotation, tokenAnnotation} {
+				delete(lease.Annotations, name)
+			}
 			lease.Spec = coordinationv1.LeaseSpec{}
 		})
 	})
@@ -135,17 +158,47 @@ func (l *Lease) record(sent time.Time, err error) {
 func (l *Lease) update(ctx context.Context, edit func(*coordinationv1.Lease)) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
-	current, err := l.client.leases.Get(ctx, leaseName, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err), err == nil && holderOf(current).Identity == "":
-		return time.Time{}, Hopeless(fmt.Errorf("%w: someone has cleared the Lease %s/%s", ErrLockLost, leaseNamespace, leaseName))
-	case err != nil:
+	current, err := l.read(ctx)
+	if err != nil {
 		return time.Time{}, err
-	case current.Annotations[tokenAnnotation] != l.token:
-		return time.Time{}, fmt.Errorf("%w: %w", ErrLockLost, l.client.heldError(current))
 	}
+	current.Annotations[announcedAnnotation] = strconv.FormatBool(l.announced.Load())
 	edit(current)
 	sent := time.Now()
 	_, err = l.client.leases.Update(ctx, current, metav1.UpdateOptions{})
 	return sent, err
+}
+
+// read returns the Lease if it is still ours. A lock that was once lost stays so, even if a restore of etcd brings it back.
+func (l *Lease) read(ctx context.Context) (*coordinationv1.Lease, error) {
+	if err := context.Cause(l.lost); err != nil {
+		return nil, err
+	}
+	current, err := l.client.leases.Get(ctx, leaseName, metav1.GetOptions{})
+	switch {
+	case err != nil && !apierrors.IsNotFound(err):
+		return nil, err
+	case err == nil && holderOf(current).Identity != "" && current.Annotations[tokenAnnotation] == l.token:
+		return current, nil
+	case err == nil && holderOf(current).Identity != "":
+		err = takenError{l.client.heldError(current), holderOf(current)}
+	case err == nil && generationOf(current) > l.generation.Load():
+		err = errors.New("another run has taken the lock, and has since ended")
+	default:
+		err = fmt.Errorf("someone has cleared the Lease %s/%s", leaseNamespace, leaseName)
+	}
+	l.lose(Hopeless(fmt.Errorf("%w: %w", ErrLockLost, err)))
+	return nil, context.Cause(l.lost)
+}
+
+// A takenError is a HeldError as the holder that was overtaken should read it.
+type takenError struct {
+	held error
+	by   Holder
+}
+
+func (e takenError) Unwrap() error { return e.held }
+
+func (e takenError) Error() string {
+	return fmt.Sprintf("run %s (%s) on %s has taken the lock", e.by.Run, e.by.Orchestration, e.by.Machine)
 }

@@ -74,24 +74,52 @@ func (c *Client) writeLedger(ctx context.Context, key string, value any) error {
 		}
 		text = new(string(encoded))
 	}
-	patch, err := json.Marshal(map[string]map[string]*string{"data": {key: text}})
-	if err != nil {
-		return err
-	}
-	configMaps := c.api.CoreV1().ConfigMaps(ledgerNamespace)
-	_, err = persist(ctx, c.timing.outage, func() (*corev1.ConfigMap, error) {
-		patched, err := configMaps.Patch(ctx, ledgerName, types.MergePatchType, patch, metav1.PatchOptions{})
-		switch {
-		case !apierrors.IsNotFound(err):
-			return patched, err
-		case text == nil:
-			return nil, nil
+	return c.editLedger(ctx, ledgerPatch{Data: map[string]*string{key: text}}, func() error {
+		if text == nil {
+			return nil
 		}
 		first := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: ledgerName}, Data: map[string]string{key: *text}}
-		return configMaps.Create(ctx, first, metav1.CreateOptions{}) // a conflict leads back to the patch
+		_, err := c.api.CoreV1().ConfigMaps(ledgerNamespace).Create(ctx, first, metav1.CreateOptions{})
+		return err // a conflict leads back to the patch
+	})
+}
+
+// A ledgerPatch is a JSON merge patch. A nil entry or annotation is removed.
+type ledgerPatch struct {
+	Metadata struct {
+		ResourceVersion string             `json:"resourceVersion,omitempty"`
+		Annotations     map[string]*string `json:"annotations,omitempty"`
+	} `json:"metadata"`
+	Data map[string]*string `json:"data,omitempty"`
+}
+
+// editLedger applies the patch, or calls missing. It names the version that it read, so that Lease.AnnounceToCluster voids it.
+func (c *Client) editLedger(ctx context.Context, patch ledgerPatch, missing func() error) error {
+	configMaps := c.api.CoreV1().ConfigMaps(ledgerNamespace)
+	_, err := persist(ctx, c.timing.outage, func() (*corev1.ConfigMap, error) {
+		c.ledgerWrites.Lock()
+		defer c.ledgerWrites.Unlock()
+		current, err := configMaps.Get(ctx, ledgerName, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil, missing()
+		}
+		if err != nil {
+			return nil, err
+		}
+		patch.Metadata.ResourceVersion = current.ResourceVersion
+		body, _ := json.Marshal(patch) // strings always encode
+		return configMaps.Patch(ctx, ledgerName, types.MergePatchType, body, metav1.PatchOptions{})
 	})
 	if err != nil {
 		return fmt.Errorf("writing ConfigMap %s/%s: %w", ledgerNamespace, ledgerName, err)
 	}
 	return nil
+}
+
+func (c *Client) annotateLedger(ctx context.Context, name string, value *string) error {
+	var patch ledgerPatch
+	patch.Metadata.Annotations = map[string]*string{name: value}
+	body, _ := json.Marshal(patch) // strings always encode
+	_, err := c.api.CoreV1().ConfigMaps(ledgerNamespace).Patch(ctx, ledgerName, types.MergePatchType, body, metav1.PatchOptions{})
+	return err
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strconv"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +25,10 @@ const (
 	lastChangeAnnotation = "orchd.io/last-change"
 	// tokenAnnotation tells apart the processes that share an Identity.
 	tokenAnnotation = "orchd.io/token" //nolint:gosec // a name, not a credential
+	// generationAnnotation outlasts the lock too, and so does announcedAnnotation, which says that
+	// no earlier holder can still act: each has ended, or the hosts and Nodes know of a later one.
+	generationAnnotation = "orchd.io/generation"
+	announcedAnnotation  = "orchd.io/announced"
 )
 
 // A Holder is who holds the cluster lock. Identity stands for the state folder, whose file lock
@@ -46,6 +52,8 @@ func (e *HeldError) Error() string {
 // *HeldError. A holder with the same Identity takes over at once.
 func (c *Client) Lock(ctx context.Context, holder Holder) (*Lease, error) {
 	lease := &Lease{client: c, run: holder.Run, token: rand.Text(), changed: make(chan struct{}), stopped: make(chan struct{})}
+	lease.lost, lease.lose = context.WithCancelCause(context.WithoutCancel(ctx))
+	lease.verifying = semaphore.NewWeighted(1)
 	sent, err := persist(ctx, c.timing.blip, func() (time.Time, error) { return c.acquire(ctx, holder, lease) })
 	if apierrors.IsConflict(err) { // watching used up the patience, and then a rival was quicker
 		sent, err = c.acquire(ctx, holder, lease)
@@ -68,7 +76,7 @@ func (c *Client) acquire(ctx context.Context, holder Holder, lease *Lease) (time
 	if apierrors.IsNotFound(err) {
 		fresh := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: leaseNamespace, Name: leaseName}}
 		sent := time.Now()
-		_, err = c.leases.Create(ctx, c.claim(fresh, holder, lease.token), metav1.CreateOptions{})
+		_, err = c.leases.Create(ctx, lease.claim(fresh, holder), metav1.CreateOptions{})
 		return sent, err
 	}
 	if err != nil {
@@ -81,7 +89,7 @@ func (c *Client) acquire(ctx context.Context, holder Holder, lease *Lease) (time
 	}
 	lease.lastChange = current.Annotations[lastChangeAnnotation]
 	sent := time.Now()
-	_, err = c.leases.Update(ctx, c.claim(current, holder, lease.token), metav1.UpdateOptions{})
+	_, err = c.leases.Update(ctx, lease.claim(current, holder), metav1.UpdateOptions{})
 	return sent, err
 }
 
@@ -113,12 +121,17 @@ func (c *Client) awaitLapse(ctx context.Context, seen *coordinationv1.Lease) (*c
 	return seen, nil
 }
 
-func (c *Client) claim(lease *coordinationv1.Lease, holder Holder, token string) *coordinationv1.Lease {
-	now := metav1.NewMicroTime(c.servers.now())
+func (l *Lease) claim(lease *coordinationv1.Lease, holder Holder) *coordinationv1.Lease {
+	now := metav1.NewMicroTime(l.client.servers.now())
+	// The clock carries the generation over a Lease that was deleted, restored, or held by an orchd that kept none.
+	l.generation.Store(max(generationOf(lease)+1, now.Unix()))
+	ended := lease.Annotations[tokenAnnotation] == "" || holderOf(lease).Identity == holder.Identity
+	l.announced.Store(ended && lease.Annotations[announcedAnnotation] == "true")
 	lease.Annotations = map[string]string{
 		runAnnotation: holder.Run, orchestrationAnnotation: holder.Orchestration,
-		machineAnnotation: holder.Machine, tokenAnnotation: token,
+		machineAnnotation: holder.Machine, tokenAnnotation: l.token,
 		lastChangeAnnotation: lease.Annotations[lastChangeAnnotation],
+		generationAnnotation: strconv.FormatInt(l.generation.Load(), 10), announcedAnnotation: strconv.FormatBool(l.announced.Load()),
 	}
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: &holder.Identity, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())),

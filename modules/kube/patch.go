@@ -13,7 +13,7 @@ import (
 // A nodePatch is a JSON merge patch. A nil label or annotation is removed.
 type nodePatch struct {
 	Metadata struct {
-		ResourceVersion string             `json:"resourceVersion"`
+		ResourceVersion string             `json:"resourceVersion,omitempty"`
 		Labels          map[string]*string `json:"labels,omitempty"`
 		Annotations     map[string]*string `json:"annotations,omitempty"`
 	} `json:"metadata"`

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,7 @@ type Pool struct {
 	hostKeys         hostkeys.Store
 	keyring          keyring
 	passwords        passwords
+	fence            atomic.Pointer[Fence]
 
 	// mu guards the fields below, and the bookkeeping fields of every Host and connection.
 	mu   sync.Mutex

@@ -43,6 +43,55 @@ orchd_find_dir() {
 	mkdir -p -m 700 "$orchd_dir" && [ ! -L "$orchd_dir" ] && [ -O "$orchd_dir" ] && chmod 700 "$orchd_dir"
 }
 
+# orchd_fence NONCE GENERATION TOKEN replies with the generation of a holder that has overtaken
+# this one, if the host has seen one, and then fails. Each holder leaves an empty file, so shells
+# need no lock. On a full or read-only disk it goes among the jobs, and lasts until the reboot.
+orchd_fence() {
+	orchd_nonce=$1 orchd_marks=/var/lib/orchd orchd_newest=0 orchd_marked=false orchd_older=false
+	[ "$orchd_uid" = 0 ] || orchd_marks=${HOME:-$orchd_dir}/.local/state/orchd
+	for orchd_file in "$orchd_marks"/generation.*.* "$orchd_dir"/generation.*.*; do
+		orchd_read_mark || continue
+		if [ "$orchd_mark" = "$2.$3" ]; then
+			orchd_marked=true
+		elif [ "$orchd_seen" -lt "$2" ]; then
+			orchd_older=true
+		elif [ "$orchd_seen" -gt "$orchd_newest" ]; then
+			orchd_newest=$orchd_seen
+		fi
+	done
+	if [ "$orchd_newest" != 0 ]; then
+		printf %s "$orchd_newest"
+	elif "$orchd_marked" || orchd_leave_mark "generation.$2.$3"; then
+		! "$orchd_older" || orchd_drop_marks "$2"
+	fi
+	orchd_field
+	[ "$orchd_newest" = 0 ]
+}
+
+orchd_read_mark() {
+	orchd_mark=${orchd_file##*/generation.}
+	orchd_seen=${orchd_mark%%.*}
+	case $orchd_seen in '' | *[!0-9]*) return 1 ;; esac
+}
+
+orchd_leave_mark() {
+	if { [ -d "$orchd_marks" ] || mkdir -p "$orchd_marks"; } && printf '' >"$orchd_marks/$1"; then
+		{
+			exec </dev/null >/dev/null 2>&1
+			sync "$orchd_marks"
+		} &
+	else
+		printf '' >"$orchd_dir/$1"
+	fi
+}
+
+# orchd_drop_marks GENERATION removes the marks that are older.
+orchd_drop_marks() {
+	for orchd_file in "$orchd_marks"/generation.*.* "$orchd_dir"/generation.*.*; do
+		if orchd_read_mark && [ "$orchd_seen" -lt "$1" ]; then rm -f "$orchd_file"; fi
+	done
+}
+
 # orchd_run NONCE JOB LIMIT MAY_START ENCODING SCRIPT ENCODING STDIN starts the job or waits
 # for it. It replies with the status ("lost" or "unwritable" if none) and the output.
 orchd_run() {

@@ -42,7 +42,7 @@ func (h *Host) Run(ctx context.Context, cmd Command) (Result, error) {
 	e := &execution{Command: cmd, host: h}
 	result, err := e.persist(ctx, e.try)
 	switch {
-	case err == nil || errors.Is(err, ErrReceiptLost) || e.job == "" && !e.MayHaveStarted:
+	case err == nil || errors.Is(err, ErrReceiptLost) || errors.Is(err, ErrFenced) || e.job == "" && !e.MayHaveStarted:
 		return result, err
 	case ctx.Err() != nil:
 		return e.kill(ctx)

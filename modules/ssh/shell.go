@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -46,11 +47,11 @@ type request struct {
 	fields, limit int
 }
 
-// call sends a request and returns the fields of the reply.
-func (s *shell) call(ctx context.Context, r request) ([]string, error) {
-	fields, err := interruptibly(ctx, func() ([]string, error) { return s.exchange(r) }, func([]string) {})
-	if err == nil {
-		return fields, nil
+// send sends a request, with the holder's mark if there is one, and returns the fields of the reply.
+func (s *shell) send(ctx context.Context, r request, holder *mark) ([]string, error) {
+	fields, err := interruptibly(ctx, func() ([]string, error) { return s.exchange(r, holder) }, func([]string) {})
+	if _, refused := errors.AsType[newerMark](err); refused || err == nil {
+		return fields, err
 	}
 	s.broken = true
 	if ctx.Err() != nil {
@@ -68,9 +69,12 @@ type unfitError string
 func (e unfitError) Error() string { return string(e) }
 
 // exchange lets a new shell's introduction share the round trip of its first request.
-func (s *shell) exchange(r request) ([]string, error) {
+func (s *shell) exchange(r request, holder *mark) ([]string, error) {
 	nonce := rand.Text()
 	text := statement(r.function, append([]string{nonce}, r.args...)...)
+	if holder != nil {
+		text = strings.TrimSpace(statement("orchd_fence", nonce, strconv.FormatInt(holder.generation, 10), holder.token)) + " && " + text
+	}
 	if !s.introduced {
 		hello := strings.TrimSpace(statement("orchd_hello", nonce, s.id))
 		text = remoteFunctions + hello + " && orchd_start_watch && " + text
@@ -87,6 +91,11 @@ func (s *shell) exchange(r request) ([]string, error) {
 			return nil, unfitError(hello[0])
 		}
 		s.introduced, s.bootID = true, hello[1]
+	}
+	if holder != nil {
+		if err := s.readRefusal(nonce); err != nil {
+			return nil, err
+		}
 	}
 	return s.readReply(nonce, r)
 }

@@ -32,7 +32,7 @@ func (h *Host) shell(ctx context.Context) (*shell, error) {
 	if err != nil || s.introduced {
 		return s, err
 	}
-	if _, err = s.call(ctx, request{function: ":"}); err == nil {
+	if _, err = s.send(ctx, request{function: ":"}, nil); err == nil {
 		return s, nil
 	}
 	s.release()

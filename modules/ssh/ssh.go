@@ -58,10 +58,11 @@ type Result struct {
 
 // Errors to test with errors.Is.
 var (
-	ErrUnreachable       = errors.New("unreachable")          // nothing was sent
-	ErrLogin             = errors.New("login failed")         // authentication or sudo
-	ErrHostKey           = errors.New("host key not trusted") // unknown, changed or revoked
-	ErrConnectionLost    = errors.New("connection lost")      // the script may or may not have run
-	ErrReceiptLost       = errors.New("receipt lost")         // the host rebooted, or the script was killed, before it left a status
+	ErrUnreachable       = errors.New("unreachable")             // nothing was sent
+	ErrLogin             = errors.New("login failed")            // authentication or sudo
+	ErrHostKey           = errors.New("host key not trusted")    // unknown, changed or revoked
+	ErrConnectionLost    = errors.New("connection lost")         // the script may or may not have run
+	ErrReceiptLost       = errors.New("receipt lost")            // the host rebooted, or the script was killed, before it left a status
+	ErrFenced            = errors.New("the command was not run") // the host has seen a newer holder of the lock; see Fence
 	ErrForwardingRefused = errors.New("sshd forbids forwarding")
 )

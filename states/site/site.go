@@ -36,6 +36,7 @@ type Site struct {
 	options Options
 	pool    *ssh.Pool
 	hosts   atomic.Pointer[[]*state.Host]
+	lock    atomic.Pointer[Lock]
 
 	connecting chan struct{} // a lock that can be given up on; it guards cluster
 	cluster    *etcd.Cluster

@@ -20,6 +20,8 @@ import (
 type Shell struct {
 	// Receipts is the folder that keeps the receipts.
 	Receipts string
+	// Fence, if set, is asked before each script.
+	Fence interface{ CheckNotOvertaken(context.Context) error }
 }
 
 // Run runs the script in a session of its own, and kills it with its children if ctx ends.
@@ -27,6 +29,11 @@ type Shell struct {
 func (s Shell) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return ssh.Result{}, err
+	}
+	if s.Fence != nil {
+		if err := s.Fence.CheckNotOvertaken(ctx); err != nil {
+			return ssh.Result{}, err
+		}
 	}
 	if cmd.Receipt == "" {
 		dir, err := os.MkdirTemp("", "orchd-")

@@ -75,6 +75,9 @@ func (m *memberRemoved) Apply(ctx context.Context, call *state.Call) (state.Outc
 	err = site.Poll(ctx, call, func() error {
 		cluster, err := m.site.Etcd(ctx)
 		if err == nil {
+			err = m.site.CheckNotOvertaken(ctx)
+		}
+		if err == nil {
 			err = cluster.Remove(ctx, id, func(cause error) { call.Waiting("etcd to settle: %v", cause) })
 		}
 		asked = asked || errors.Is(err, etcd.ErrUnverified)

@@ -60,5 +60,5 @@ type siteMachines struct{ site *site.Site }
 func (m siteMachines) connect(h *state.Host) connection { return m.site.SSH(h) }
 
 func (m siteMachines) admin() local.Shell {
-	return local.Shell{Receipts: m.site.ReceiptDir()}
+	return local.Shell{Receipts: m.site.ReceiptDir(), Fence: m.site}
 }

@@ -90,6 +90,9 @@ func (j *join) removeMember(ctx context.Context, call *state.Call, addresses []s
 		if err != nil {
 			return state.Permanent(err)
 		}
+		if err := j.site.CheckNotOvertaken(ctx); err != nil {
+			return err
+		}
 		return membership.Cluster.Remove(ctx, member.ID, func(cause error) { call.Waiting("etcd to settle: %v", cause) })
 	})
 }

@@ -106,6 +106,11 @@ func Offline(configured []state.Host) []*state.Host {
 	return hostsOf(findings)
 }
 
+// Listed returns the Nodes and the configured hosts, with no more than it takes to reach them.
+func Listed(configured []state.Host, nodes []kube.Node) []*state.Host {
+	return hostsOf(merge(configured, nodes))
+}
+
 // merge lays the config over the Nodes. It leaves the roles empty.
 func merge(configured []state.Host, nodes []kube.Node) []*finding {
 	byName := make(map[string]*finding, len(nodes)+len(configured))

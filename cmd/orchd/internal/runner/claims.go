@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	_ "embed" // For the shell text.
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"orchd/engine/state"
@@ -39,9 +41,14 @@ type claims struct {
 	earlier      []string
 	stopRenewing func()
 
-	// mu lets one round at a time go out, and guards lost.
-	mu   sync.Mutex
-	lost error
+	// generation begins as the time, like a Lease's. The hosts say if it must be higher.
+	generation atomic.Int64
+	token      string
+	lost       context.Context
+	lose       context.CancelCauseFunc
+
+	// mu lets one round at a time go out.
+	mu sync.Mutex
 }
 
 // A claimReply is what one control plane said.
@@ -54,7 +61,9 @@ type claimReply struct {
 // claim takes a claim on each of the hosts that answers, and renews them until release.
 // A claim of the same state folder is taken over at once, since the folder's lock shows that its process has ended.
 func (w *workspace) claim(ctx context.Context, holder kube.Holder, hosts []*state.Host) (*claims, error) {
-	c := &claims{w: w, holder: holder, hosts: hosts, stopRenewing: func() {}}
+	c := &claims{w: w, holder: holder, hosts: hosts, stopRenewing: func() {}, token: rand.Text()}
+	c.generation.Store(max(1, time.Now().Unix()))
+	c.lost, c.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	replies := c.askAll(ctx, "")
 	for i, reply := range replies {
 		if err := cmp.Or(ctx.Err(), reply.err); err != nil {
@@ -104,8 +113,8 @@ func (c *claims) confirm(ctx context.Context) error {
 func (c *claims) renew(ctx context.Context, change string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.lost != nil {
-		return c.lost
+	if err := context.Cause(c.lost); err != nil {
+		return err
 	}
 	asking, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
@@ -113,13 +122,13 @@ func (c *claims) renew(ctx context.Context, change string) error {
 	for i, reply := range c.askAll(asking, change) {
 		switch last := reply.lastChange; {
 		case kindOf(reply.err) == Busy:
-			c.lost = reply.err
+			c.lose(reply.err)
 		case last != "" && last != c.holder.Run && !slices.Contains(c.earlier, last):
-			c.lost = fmt.Errorf("run %s has worked on %s since this run claimed it", last, c.hosts[i].Name)
+			c.lose(fmt.Errorf("run %s has worked on %s since this run claimed it", last, c.hosts[i].Name))
 		}
 		failure = cmp.Or(failure, reply.err)
 	}
-	return cmp.Or(c.lost, failure, ctx.Err())
+	return cmp.Or(context.Cause(c.lost), failure, ctx.Err())
 }
 
 func (c *claims) askAll(ctx context.Context, change string) []claimReply {
@@ -147,7 +156,7 @@ func (c *claims) ask(ctx context.Context, h *state.Host, change string) claimRep
 }
 
 func (c *claims) run(ctx context.Context, h *state.Host, script, change string) (ssh.Result, error) {
-	return c.w.site.SSH(h).Run(ctx, ssh.Command{Script: script, Env: map[string]string{
+	return c.w.site.SSH(h).Run(ssh.Unfenced(ctx), ssh.Command{Script: script, Env: map[string]string{
 		"DIR": claimDir, "LIFE": strconv.Itoa(int(claimLife.Seconds())), "CHANGE": change,
 		"HOLDER": fmt.Sprintf("%.8x", sha256.Sum256([]byte(c.holder.Identity))),
 		"WHO":    fmt.Sprintf("run %s (%s) on %s", c.holder.Run, c.holder.Orchestration, c.holder.Machine),

@@ -71,6 +71,8 @@ func (w *workspace) publicError(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case w.overtaken != nil: // Whatever else went wrong follows from that.
+		err = withKind(Failed, w.explainOvertaken())
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return &Error{Kind: Interrupted, Message: "interrupted"}
 	}

@@ -15,6 +15,7 @@ import (
 	"orchd/engine/state"
 	"orchd/engine/store"
 	"orchd/modules/kube"
+	"orchd/states/site"
 )
 
 // releaseTimeout bounds giving the Lease or the claims back. What is not given back lapses by itself.
@@ -36,6 +37,11 @@ type locks struct {
 	markExtra  func()
 	// heldLease is lease, for other goroutines.
 	heldLease atomic.Pointer[kube.Lease]
+	// fence is the Lease or the claims, once each command carries their generation.
+	fence site.Lock
+	// discovers says that the caller's next act is to discover the hosts, and then to call finishAnnouncing.
+	discovers    bool
+	announcement announcement
 }
 
 // takeFolder takes the state folder, or says which run has it.
@@ -77,15 +83,21 @@ func (l *locks) takeCluster(ctx context.Context, run, orchestration string, host
 		if err := l.tryLease(ctx, holder); err != nil {
 			return err
 		}
-		l.claims, err = w.claim(ctx, holder, controlPlanes(hosts))
-		return err
+		if l.claims, err = w.claim(ctx, holder, controlPlanes(hosts)); err != nil {
+			return err
+		}
+		return l.fenceOffEarlierHolders(ctx, l.claims, hosts)
 	}
 	l.lease, err = w.kube.Lock(ctx, holder)
 	l.heldLease.Store(l.lease)
 	if held, ok := errors.AsType[*kube.HeldError](err); ok {
 		return withKind(Busy, held)
 	}
-	return withKind(Refused, err)
+	if err != nil {
+		return withKind(Refused, err)
+	}
+	l.lease.FenceWrites()
+	return l.fenceOffEarlierHolders(ctx, l.lease, hosts)
 }
 
 // tryLease keeps a run with `lock: local` and another machine's with `lock: cluster` apart, as far as the API allows.
@@ -145,6 +157,11 @@ func (l *locks) release() {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
 	l.heldLease.Store(nil)
+	if l.fence != nil {
+		if l.w.overtaken = context.Cause(l.fence.Lost()); l.w.overtaken == nil {
+			l.w.site.Fence(nil)
+		}
+	}
 	if l.claims != nil {
 		l.claims.release(ctx)
 	}

@@ -129,13 +129,19 @@ func (w *workspace) lockAndFindHosts(ctx context.Context, j *job, held *locks, r
 			return nil, err
 		}
 	}
+	held.discovers = true
 	if err := held.takeCluster(ctx, run, j.orchestration.Name(), known); err != nil {
 		return nil, w.explainOutage(j, err)
 	}
 	if w.avoidsAPI(j) {
-		return w.inspect(ctx, j, known)
+		known, err = w.inspect(ctx, j, known)
+	} else {
+		known, err = w.findHosts(ctx, j)
 	}
-	return w.findHosts(ctx, j)
+	if err == nil {
+		held.finishAnnouncing(ctx, known)
+	}
+	return known, err
 }
 
 // An overtakenError says that a run was closed, because another started while it waited for its window.

@@ -50,6 +50,9 @@ func (e *execution) driveAcrossWindows(ctx context.Context, how driverCall, driv
 		return nil
 	}
 	for {
+		if e.locks.fence != nil {
+			driver.Overtaken = e.locks.fence.Lost()
+		}
 		result, err := how(driver, context.WithoutCancel(ctx))
 		postponed, ok := errors.AsType[postponement](err)
 		if !ok {

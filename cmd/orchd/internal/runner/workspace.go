@@ -33,6 +33,9 @@ type workspace struct {
 	// masker is nil until the pillar is known.
 	masker *pillar.Masker
 
+	// overtaken is why the lock was no longer this call's when it came to give it back.
+	overtaken error
+
 	// These are only for calls that work on a run.
 	front     Frontend
 	notifiers *notifiers
