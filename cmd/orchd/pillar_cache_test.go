@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -45,4 +46,28 @@ hooks:
 			t.Errorf("the secret is in %s", path)
 		}
 	}
+}
+
+func TestAReplyThatOrchdRejectsIsNeverCached(t *testing.T) {
+	const good = `{"word": "good", "windows": [{"days": "sat", "from": "22:00", "to": "04:00", "zone": "UTC"}]}`
+	var reply atomic.Value
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, reply.Load()) }))
+	defer api.Close()
+	a := newAdmin(t)
+	config := "--config=" + a.write("orchd.yaml", "kubernetes: false\nstate_dir: state\npillar: {api: {url: "+api.URL+", required: [word]}}")
+	own := a.write("own.yaml", `states: {s: {cmd.local: {argv: [echo, "${{ pillar.word + string(size(pillar.windows)) }}"]}}}`)
+	reply.Store(good)
+	a.orchd(0, "plan", own, config)
+
+	for _, bad := range []string{
+		`{"error": "token expired"}`, `{"other": 1}`, `{"word": "bad", "spec": []}`, `{"word": "bad", "groups": 7}`, `{"word": "bad", "window": {}}`,
+		`{"word": "bad", "windows": [{"days": "caturday"}]}`, `{"word": "bad", "gates": [{"nothing": 1}]}`,
+	} {
+		reply.Store(bad)
+		a.orchd(0, "pillar", "get", config).says("cache")
+		a.orchd(0, "pillar", "get", "word", "--offline", config).says("good")
+	}
+	reply.Store(`{"word": "bad"}`)
+	a.orchd(2, "plan", own, config)
+	a.orchd(0, "pillar", "get", "word", "--offline", config).says("good")
 }

@@ -28,6 +28,8 @@ type API struct {
 	Timeout time.Duration
 	// MaxStale is the age beyond which the cache is not served. Zero means no limit.
 	MaxStale time.Duration
+	// Required holds the keys, as for Snapshot.Get, without which a reply counts as a failure.
+	Required []string
 }
 
 // name is the URL without the parts that may hold credentials.
@@ -63,7 +65,7 @@ func (a *API) endpoint() (web.Endpoint, error) {
 	username, usernameErr := readCredential("username_file", a.UsernameFile)
 	password, passwordErr := readCredential("password_file", a.PasswordFile)
 	endpoint := web.Endpoint{
-		URL: a.URL, CAFile: a.CAFile, Accept: "application/json", Timeout: cmp.Or(a.Timeout, defaultTimeout),
+		URL: a.URL, CAFile: a.CAFile, Accept: "application/json", Whole: true, Timeout: cmp.Or(a.Timeout, defaultTimeout),
 		Token: web.Secret{Text: token}, Username: username, Password: web.Secret{Text: password},
 	}
 	if a.CAFile != "" {

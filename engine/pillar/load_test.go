@@ -110,6 +110,10 @@ func TestWhateverGoesWrongTheCacheIsServed(t *testing.T) {
 	for cause, c := range map[string]fault{
 		"status 500":        {handler: reply(500, "hunter2")},
 		"status 302":        {handler: http.RedirectHandler("/login", http.StatusFound).ServeHTTP},
+		"status 202":        {handler: reply(202, `{"job": "hunter2"}`)},
+		"status 206":        {handler: reply(206, `{"version": "hunter2"}`)},
+		"an error message":  {handler: reply(200, `{"error": "hunter2 has expired"}`)},
+		`required key "id"`: {handler: reply(200, `{"version": "hunter2", "id": null}`), spoil: func(a *API, _ *httptest.Server) { a.Required = []string{"id"} }},
 		"is HTML":           {handler: reply(200, "<html>hunter2")},
 		"cut off":           {handler: reply(200, `{"a": "hunter2`)},
 		"not valid JSON":    {handler: reply(200, `hunter2`)},

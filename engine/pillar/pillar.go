@@ -24,6 +24,8 @@ type Options struct {
 	CacheDir string
 	// Offline takes the API's layer from the cache, without asking the API.
 	Offline bool
+	// CacheLater leaves a new reply out of the cache until Snapshot.Cache.
+	CacheLater bool
 }
 
 // Load merges the layers. Its error is a diag.List for bad input, or wraps ErrUnavailable or
@@ -57,6 +59,9 @@ func Load(ctx context.Context, opts Options) (*Snapshot, error) {
 	}
 	if opts.API != nil && len(s.Data.Entries) == 0 {
 		return nil, fmt.Errorf("%w: the config API %s gave an empty object, and there is no other data", ErrUnavailable, opts.API.name())
+	}
+	if !opts.CacheLater {
+		s.Cache()
 	}
 	return s, nil
 }

@@ -18,6 +18,8 @@ type Snapshot struct {
 	// Sources says where the layers came from, the weakest first.
 	Sources  []string `json:"sources,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+
+	fresh *freshReply
 }
 
 // Get returns the value at a path such as spec.packages.chrony or windows.0.days, or the whole

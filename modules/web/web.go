@@ -38,6 +38,15 @@ type Endpoint struct {
 	Accept string
 	// CA is the content of CAFile, for a caller that has read it already.
 	CA string
+	// Whole refuses the 2xx replies that do not hold all that was asked for, such as 202 and 206.
+	Whole bool
+}
+
+// A StatusError is a reply with an HTTP status that will not do.
+type StatusError int
+
+func (s StatusError) Error() string {
+	return fmt.Sprintf("HTTP status %d %s", int(s), http.StatusText(int(s)))
 }
 
 // A Secret is given as Text, or is the one line in File.
@@ -120,8 +129,9 @@ func (e Endpoint) exchange(ctx context.Context, method string, body []byte) ([]b
 		return nil, err
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("HTTP status %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	status := response.StatusCode
+	if whole := status == http.StatusOK || status == http.StatusNonAuthoritativeInfo; status/100 != 2 || e.Whole && !whole {
+		return nil, StatusError(status)
 	}
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	if len(reply) > maxReply {

@@ -80,6 +80,7 @@ type API struct {
 	TokenFile    Path          `yaml:"token_file" doc:"A file that holds a bearer token."`
 	Timeout      time.Duration `yaml:"timeout" doc:"How long the request may take; by default 5s."`
 	MaxStale     time.Duration `yaml:"max_stale" doc:"The greatest age of a cached reply; by default any."`
+	Required     []string      `yaml:"required" doc:"Keys, such as windows or spec.packages, without which a reply counts as a failure."`
 }
 
 // RebootNeeded replaces the distribution's own signal.
@@ -128,6 +129,7 @@ func (c *Config) PillarOptions() pillar.Options {
 			TokenFile:    string(api.TokenFile),
 			Timeout:      api.Timeout,
 			MaxStale:     api.MaxStale,
+			Required:     api.Required,
 		}
 	}
 	return opts

@@ -6,6 +6,8 @@ import (
 
 	"orchd/engine/diag"
 	"orchd/engine/document"
+	"orchd/engine/pillar"
+	"orchd/engine/state"
 )
 
 // admissionKeys are the keys of the pillar that hold the arguments of a policy.
@@ -20,10 +22,10 @@ var admissionKeys = []struct {
 
 // checkAdmission finds what the compiler cannot: a mistyped key, which would let hosts start at any time,
 // and the place in the pillar of a value that is no map. An orchestration that has no use for a key is not held up by it.
-func (j *job) checkAdmission() error {
+func (j *job) checkAdmission(admits func(policy string) bool) error {
 	var faults diag.List
 	for _, k := range admissionKeys {
-		if !j.orchestration.Admits(k.policy) {
+		if !admits(k.policy) {
 			continue
 		}
 		for _, entry := range j.pillar.Data.Entries {
@@ -41,4 +43,27 @@ func (j *job) checkAdmission() error {
 		}
 	}
 	return faults.Err()
+}
+
+// isFit reports whether the keys with a meaning would pass in a roll.
+func isFit(snapshot *pillar.Snapshot, catalog *state.Catalog) bool {
+	j := &job{pillar: snapshot}
+	if j.parsePillar(catalog) != nil || j.checkAdmission(func(string) bool { return true }) != nil {
+		return false
+	}
+	for _, k := range admissionKeys {
+		kind := catalog.Policies[slices.IndexFunc(catalog.Policies, func(p state.PolicyKind) bool { return p.Name == k.policy })]
+		policy := kind.New()
+		arguments := &document.Node{Type: document.Map, Entries: []document.Entry{{Key: k.key, Value: snapshot.Data.Get(k.key)}}}
+		if arguments.Get(k.key).IsNull() {
+			continue
+		}
+		if document.Decode(arguments, policy) != nil {
+			return false
+		}
+		if validator, ok := policy.(state.Validator); ok && validator.Validate() != nil {
+			return false
+		}
+	}
+	return true
 }

@@ -59,7 +59,7 @@ func (w *workspace) loadJob(ctx context.Context, request Request, offline bool) 
 	}
 
 	options := w.config.PillarOptions()
-	options.Offline = offline
+	options.Offline, options.CacheLater = offline, true // The orchestration may ask more of the pillar; see compile.
 	j.pillar, err = w.loadPillar(ctx, options)
 	if errors.Is(err, pillar.ErrUnavailable) && j.needs.PillarOptional {
 		cause := err
@@ -74,7 +74,7 @@ func (w *workspace) loadJob(ctx context.Context, request Request, offline bool) 
 	if j.needs.PillarOptional {
 		return j, j.parseGroups() // an emergency does not wait for a spec to be mended
 	}
-	return j, joinFaults(j.parsePillar(w.catalog), j.checkAdmission())
+	return j, joinFaults(j.parsePillar(w.catalog), j.checkAdmission(j.orchestration.Admits))
 }
 
 // parsePillar reads the keys of the pillar that have a meaning.
@@ -105,8 +105,12 @@ func joinFaults(errs ...error) error {
 }
 
 func (j *job) compile(hosts []*state.Host, offline bool) (*plan.Plan, error) {
-	return j.orchestration.Compile(compile.Inputs{
+	p, err := j.orchestration.Compile(compile.Inputs{
 		Params: j.params, Pillar: j.pillar.Data, Hosts: hosts, Groups: j.groups,
 		OnlyGroups: j.Groups, Limit: j.Limit, Offline: offline, Whereabouts: j.whereabouts,
 	})
+	if err == nil {
+		j.pillar.Cache()
+	}
+	return p, err
 }

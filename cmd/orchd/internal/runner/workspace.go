@@ -127,8 +127,10 @@ func (w *workspace) configuredHosts() []state.Host {
 	return hosts
 }
 
-// loadPillar merges the pillar, and from then on masks its secrets.
+// loadPillar merges the pillar, and from then on masks its secrets. It caches no reply that a roll would refuse.
 func (w *workspace) loadPillar(ctx context.Context, options pillar.Options) (*pillar.Snapshot, error) {
+	later := options.CacheLater
+	options.CacheLater = true
 	snapshot, err := pillar.Load(ctx, options)
 	if errors.Is(err, pillar.ErrUnavailable) && !errors.Is(err, pillar.ErrReplyTooLarge) {
 		return nil, withKind(Refused, err)
@@ -137,6 +139,12 @@ func (w *workspace) loadPillar(ctx context.Context, options pillar.Options) (*pi
 		return nil, err
 	}
 	w.masker = snapshot.Masker()
+	if options.API != nil && !isFit(snapshot, w.catalog) {
+		snapshot.Reject("the pillar has a fault that `orchd plan update` names")
+	}
+	if !later {
+		snapshot.Cache()
+	}
 	snapshot.Warnings = append(snapshot.Warnings, nearMisses(snapshot.Data)...)
 	return snapshot, nil
 }
