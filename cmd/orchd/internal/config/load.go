@@ -14,12 +14,19 @@ import (
 	"orchd/engine/document"
 )
 
-var searchPath = []string{"orchd.yaml", "/etc/orchd/orchd.yaml"}
+// searchPath holds the names without their extension.
+var searchPath = []string{"orchd", "/etc/orchd/orchd"}
 
 // Load reads the file that flagPath or else $ORCHD_CONFIG names, or the first one on the search
 // path. With no file at all it returns the defaults. Faults in the file come as a diag.List.
 func Load(flagPath string) (*Config, error) {
-	c := &Config{File: cmp.Or(flagPath, os.Getenv("ORCHD_CONFIG"), search())}
+	c := &Config{File: cmp.Or(flagPath, os.Getenv("ORCHD_CONFIG"))}
+	if c.File == "" {
+		var err error
+		if c.File, err = search(); err != nil {
+			return nil, err
+		}
+	}
 	if c.File != "" {
 		root, faults := document.Load(c.File)
 		if faults == nil {
@@ -41,13 +48,24 @@ func Load(flagPath string) (*Config, error) {
 }
 
 // search does not pass over a config that is there but cannot be read: the next might name another cluster.
-func search() string {
-	for _, path := range searchPath {
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return path
+func search() (string, error) {
+	for _, stem := range searchPath {
+		var found []string
+		var infos []fs.FileInfo
+		for _, path := range []string{stem + ".yaml", stem + ".yml"} {
+			if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+				info, _ := os.Stat(path) // Load says why it cannot be read
+				found, infos = append(found, path), append(infos, info)
+			}
+		}
+		switch {
+		case len(found) == 2 && infos[0] != nil && infos[1] != nil && !os.SameFile(infos[0], infos[1]):
+			return "", fmt.Errorf("both %s and %s are there; remove one, or choose with --config", found[0], found[1])
+		case len(found) > 0:
+			return found[0], nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 func defaultStateDir() (string, error) {
