@@ -18,11 +18,7 @@ import (
 	"orchd/modules/ssh"
 )
 
-const (
-	pollInterval = 50 * time.Millisecond
-	// killGrace is how long a script has to clean up between SIGTERM and SIGKILL.
-	killGrace = time.Second
-)
+const pollInterval = 50 * time.Millisecond
 
 // A receipt is the folder of one execution.
 type receipt string
@@ -75,7 +71,7 @@ func (r receipt) running() bool {
 func (r receipt) kill() {
 	// Only while the lock is held is the process ID sure to be the script's.
 	if pid, err := r.number("pid"); err == nil && pid > 1 && r.running() {
-		killGroup(pid)
+		killFamily(pid)
 	}
 }
 
@@ -93,16 +89,4 @@ func (r receipt) number(name string) (int, error) {
 		return 0, err
 	}
 	return strconv.Atoi(strings.TrimSpace(string(text)))
-}
-
-// killGroup ends a process group. An error from kill means that the group is gone.
-func killGroup(leader int) {
-	deadline := time.Now().Add(killGrace)
-	for signal := syscall.SIGTERM; syscall.Kill(-leader, signal) == nil; signal = 0 {
-		if time.Now().After(deadline) {
-			_ = syscall.Kill(-leader, syscall.SIGKILL)
-			return
-		}
-		time.Sleep(pollInterval)
-	}
 }

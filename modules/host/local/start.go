@@ -129,7 +129,7 @@ func wait(ctx context.Context, supervisor *exec.Cmd) error {
 	case <-ended:
 		return nil
 	case <-ctx.Done():
-		killGroup(supervisor.Process.Pid)
+		killFamily(supervisor.Process.Pid)
 		<-ended
 		return fmt.Errorf("the script was killed: %w", ctx.Err())
 	}
