@@ -2,8 +2,6 @@ package gatestate
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,33 +50,6 @@ func (g *alertsGate) read(ctx context.Context, _ *site.Site) (map[string]string,
 		return nil, fmt.Errorf("firing: %s", strings.Join(firing, ", "))
 	}
 	return nil, nil
-}
-
-type alert struct {
-	Labels map[string]string `json:"labels"`
-	State  string            `json:"state"`
-}
-
-func (g *alertsGate) fetch(ctx context.Context) ([]alert, error) {
-	body, err := g.Access.get(ctx, g.Access.URL.parsed.JoinPath("api/v1/alerts"))
-	if err != nil {
-		return nil, err
-	}
-	var reply struct {
-		Status string `json:"status"`
-		Data   struct {
-			Alerts []alert `json:"alerts"`
-		} `json:"data"`
-		// Warnings is how a query layer over several servers says that some did not answer.
-		Warnings []string `json:"warnings"`
-	}
-	if json.Unmarshal(body, &reply) != nil || reply.Status != "success" || reply.Data.Alerts == nil {
-		return nil, errors.New("the reply is not a list of alerts from Prometheus")
-	}
-	if len(reply.Warnings) > 0 {
-		return nil, fmt.Errorf("the list may be incomplete: %.200q", reply.Warnings[0])
-	}
-	return reply.Data.Alerts, nil
 }
 
 func (g *alertsGate) counts(labels map[string]string) bool {

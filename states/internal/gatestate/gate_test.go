@@ -26,8 +26,9 @@ func TestOnlyAWholeListOfAlertsOpensTheGate(t *testing.T) {
 		`{"status":"success","data":{"alerts":[{"state":"firing","labels":{"alertname":"A"}}]}}`:  "firing: A",
 		`{"status":"success","data":{"alerts":[]},"warnings":["one store is down"]}`:              "incomplete",
 		`{"status":"success","data":{}}`:                                                          "not a list of alerts",
-		`{"status":"error"}`:                                                                      "not a list of alerts",
-		`<html>Please log in</html>`:                                                              "not a list of alerts",
+		`{"status":"success","data":{"alerts":null}}`:                                             "open",
+		`{"status":"error"}`:         "not a list of alerts",
+		`<html>Please log in</html>`: "not a list of alerts",
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/prefix/api/v1/alerts" {
@@ -36,6 +37,34 @@ func TestOnlyAWholeListOfAlertsOpensTheGate(t *testing.T) {
 		}))
 		if got := standing(t, "{alerts: %q}", server.URL+"/prefix/"); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", reply, got, want)
+		}
+		server.Close()
+	}
+}
+
+func TestAnEmptyListOfAlertsIsCheckedAgainstTheirSeries(t *testing.T) {
+	const series = `{"status":"success","data":{"result":[{"metric":{"alertname":"A","alertstate":"firing","team":%q}}]}}`
+	for _, c := range []struct {
+		status      int
+		reply, want string
+	}{
+		{200, fmt.Sprintf(series, "ours"), "firing: A"},
+		{200, fmt.Sprintf(series, "theirs"), "open"},
+		{200, `{"status":"success","data":{"result":[]}}`, "open"},
+		{200, `{"status":"success","isPartial":true,"data":{"result":[]}}`, "incomplete"},
+		{503, "", "cannot be read"},
+		{404, "", "open"},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/api/v1/alerts" {
+				_, _ = io.WriteString(w, `{"status":"success","data":{"alerts":[]}}`)
+				return
+			}
+			w.WriteHeader(c.status)
+			_, _ = io.WriteString(w, c.reply)
+		}))
+		if got := standing(t, "{alerts: {url: %q, match: {team: ours}}}", server.URL); !strings.Contains(got, c.want) {
+			t.Errorf("%d %s: got %q, want %q", c.status, c.reply, got, c.want)
 		}
 		server.Close()
 	}
