@@ -119,7 +119,7 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 
 // NewRun returns what the steps of a plan may know about their run.
 func NewRun(id string, started time.Time, hosts []*state.Host, p *plan.Plan) *state.Run {
-	run := &state.Run{ID: id, Started: started, Hosts: hosts, Uses: map[string][]*state.Host{}}
+	run := &state.Run{ID: id, Started: started, Orchestration: p.Name, Hosts: hosts, Uses: map[string][]*state.Host{}}
 	tasks := map[*state.Host][]*plan.Task{}
 	for s, task := range p.Tasks {
 		if !s.Precheck {

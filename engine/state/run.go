@@ -10,6 +10,8 @@ type Run struct {
 	// ID is empty under `orchd plan`.
 	ID      string
 	Started time.Time
+	// Orchestration is the plan's name.
+	Orchestration string
 	// Hosts is the whole inventory as it was when the run began, whatever --limit says.
 	Hosts []*Host
 	// Uses lists, for each kind and policy in the plan, the hosts that it will run on.

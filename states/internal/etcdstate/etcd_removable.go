@@ -78,7 +78,7 @@ func checkRemoval(ctx context.Context, s *site.Site, h *state.Host) (*site.Membe
 		return nil, nil, err
 	}
 	if membership.Unconfirmed != nil {
-		return nil, nil, fmt.Errorf("%w; %s", membership.Unconfirmed, lostQuorumAdvice(snapshotsOf(s, membership.ClusterID)))
+		return nil, nil, fmt.Errorf("%w; %s", membership.Unconfirmed, lostQuorumAdvice(snapshotsOf(s, membership.ClusterID, "")))
 	}
 	member, err := membership.Of(h)
 	if errors.Is(err, etcd.ErrNotMember) {

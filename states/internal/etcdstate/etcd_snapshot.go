@@ -24,7 +24,7 @@ func etcdSnapshotKind(s *site.Site) kit.Kind {
 }
 
 type snapshot struct {
-	Keep    int           `yaml:"keep" doc:"How many of this cluster's snapshots to keep, pinned ones aside."`
+	Keep    int           `yaml:"keep" doc:"How many of this orchestration's snapshots of this cluster to keep, pinned ones aside."`
 	Pin     bool          `yaml:"pin" doc:"Never rotate this snapshot away."`
 	Timeout time.Duration `yaml:"timeout" doc:"How long the download may take."`
 
@@ -58,7 +58,7 @@ func (s *snapshot) look(ctx context.Context, call *state.Call) (snapshotStore, s
 	if err != nil {
 		return snapshotStore{}, "", err
 	}
-	snapshots := snapshotsOf(s.site, membership.ClusterID)
+	snapshots := snapshotsOf(s.site, membership.ClusterID, call.Run.Orchestration)
 	path, err := snapshots.find(call.Run.ID, s.Pin)
 	return snapshots, path, err
 }

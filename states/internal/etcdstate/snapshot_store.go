@@ -2,7 +2,9 @@ package etcdstate
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,24 +20,37 @@ const (
 	pinnedSuffix = ".pinned.db"
 )
 
-// A snapshotStore is the snapshots of one cluster, named etcd-CLUSTER-TIME-RUN.db.
-// Several clusters may share a state folder, and must not rotate each other's away.
-type snapshotStore struct{ dir, prefix string }
+// A snapshotStore is the snapshots of one cluster, named etcd-CLUSTER-TIME-RUN+KIND.db, where KIND is the orchestration.
+// Neither clusters that share a state folder nor orchestrations may rotate each other's away.
+type snapshotStore struct{ dir, prefix, kind string }
 
-func snapshotsOf(s *site.Site, cluster etcd.ID) snapshotStore {
-	return snapshotStore{snapshotDir(s), "etcd-" + cluster.String() + "-"}
+func snapshotsOf(s *site.Site, cluster etcd.ID, orchestration string) snapshotStore {
+	// The name may hold anything, and must leave room in a file's name.
+	kind := fmt.Sprintf("%.100s", strings.ReplaceAll(url.QueryEscape(strings.ReplaceAll(orchestration, " ", "_")), ".", "%2E"))
+	return snapshotStore{snapshotDir(s), "etcd-" + cluster.String() + "-", kind}
+}
+
+// origin reads the name of a snapshot, or of one that is half written. Those of earlier releases have no kind.
+func origin(path string) (run, kind string) {
+	_, rest, _ := strings.Cut(filepath.Base(path), "Z-")
+	rest, _, _ = strings.Cut(rest, ".")
+	run, kind, _ = strings.Cut(rest, "+")
+	return run, kind
 }
 
 func snapshotDir(s *site.Site) string { return filepath.Join(s.StateDir(), "snapshots") }
 
 // SnapshotOf returns the snapshot of a run, whatever its cluster, or "".
 func SnapshotOf(s *site.Site, run string) string {
-	path, _ := snapshotStore{snapshotDir(s), "etcd-"}.find(run, false) // a folder that cannot be read offers none
+	path, _ := snapshotStore{dir: snapshotDir(s), prefix: "etcd-"}.find(run, false) // a folder that cannot be read offers none
 	return path
 }
 
 func (s snapshotStore) path(taken time.Time, run string, pinned bool) string {
 	name := s.prefix + taken.UTC().Format("20060102T150405.000Z") + "-" + run
+	if s.kind != "" {
+		name += "+" + s.kind
+	}
 	if pinned {
 		return filepath.Join(s.dir, name+pinnedSuffix)
 	}
@@ -66,18 +81,20 @@ func (s snapshotStore) named(prefix string) ([]string, error) {
 func (s snapshotStore) find(run string, pinned bool) (string, error) {
 	paths, err := s.list()
 	for _, path := range paths {
-		if strings.HasSuffix(path, "Z-"+run+pinnedSuffix) || !pinned && strings.HasSuffix(path, "Z-"+run+plainSuffix) {
+		if of, _ := origin(path); of == run && (!pinned || strings.HasSuffix(path, pinnedSuffix)) {
 			return path, nil
 		}
 	}
 	return "", err
 }
 
-// rotate leaves keep snapshots beside the pinned ones, and removes what killed runs left half written.
+// rotate leaves keep snapshots of its kind beside the pinned ones, and removes what killed runs left half written.
 // fresh stays even if the clock has been set back.
 func (s snapshotStore) rotate(keep int, fresh string) error {
 	paths, listErr := s.list()
 	partial, partialErr := s.named("." + s.prefix)
+	foreign := func(path string) bool { _, kind := origin(path); return kind != s.kind }
+	paths, partial = slices.DeleteFunc(paths, foreign), slices.DeleteFunc(partial, foreign)
 	errs := []error{listErr, partialErr}
 	if !strings.HasSuffix(fresh, pinnedSuffix) {
 		keep--
