@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"maps"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ type Driver struct {
 	Journal string
 	// Warnings were raised before the run began, and belong in its record.
 	Warnings []string
+	// Updated names the hosts of which the cluster records that this run has finished them. That outweighs the journal.
+	Updated map[string]bool
 	// Interrupt is closed to stop the run at a safe point.
 	Interrupt <-chan struct{}
 	// Pause takes the reason for which no further host shall start.
@@ -109,7 +112,9 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 	if err != nil {
 		return "", fmt.Errorf("journal %s: %w", d.Journal, err)
 	}
+	machine.KnowUpdated(d.Updated)
 	d.Run.Restored = machine.Restored()
+	maps.Copy(d.Run.Restored, d.Updated)
 	l := newLoop(d, machine, writer)
 	if err := begin(l); err != nil {
 		return "", err

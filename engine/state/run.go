@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -22,6 +23,9 @@ type Run struct {
 	Steps func(host *Host) []State
 	// Restored names the hosts that the run had put back in service before it was resumed.
 	Restored map[string]bool
+	// LostReboots maps the name of a host to the boot ID that this run has ended, where only its Node
+	// remembers that. The host's first reboot takes the entry, and does not happen again.
+	LostReboots *sync.Map
 
 	planned []planned         // what Add was told, in order
 	traits  map[string]Traits // the same by the name of the host, and under "" without one

@@ -79,6 +79,7 @@ func (t *task) start() {
 
 func (t *task) finish(r journal.Record) {
 	t.phase, t.held = ended, r.Held
+	t.changed = t.changed || r.Result == journal.Changed
 	t.state.inFlight = without(t.state.inFlight, t)
 	if t.recovering {
 		t.state.recovering--

@@ -38,6 +38,9 @@ type Machine struct {
 	// thorough says that pre-checks go on after one has failed.
 	thorough bool
 
+	// updated names the hosts of which the cluster records that this run has finished them.
+	updated map[string]bool
+
 	out Output
 }
 
@@ -64,6 +67,7 @@ func (m *Machine) Start(args []string) {
 	}
 	m.emit(journal.Record{Event: journal.RunStarted, Name: m.plan.Name, Args: args, Tasks: tasks})
 	m.recordPlannedExclusions()
+	m.catchUp()
 	m.settle()
 }
 

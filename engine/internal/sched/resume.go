@@ -70,6 +70,7 @@ func (m *Machine) Resume(choice Choice, args ...string) error {
 	if !m.partial {
 		m.recordPlannedExclusions()
 	}
+	m.catchUp()
 	for _, t := range m.inFlight() {
 		m.advanceTask(t)
 	}

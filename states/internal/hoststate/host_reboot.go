@@ -34,6 +34,12 @@ type hostReboot struct {
 func (r *hostReboot) Validate() error { return validateTimeout(r.Timeout) }
 
 func (r *hostReboot) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
+	if lost := call.Run.LostReboots; lost != nil {
+		before, _ := lost.LoadAndDelete(call.Host.Name)
+		if bootID, found := before.(string); found {
+			return state.Verdict{Note: "would finish its reboot", Memo: state.Memo{memoBootID: bootID}}, nil
+		}
+	}
 	bootID, err := liveBootID(ctx, r.machines.connect(call.Host))
 	if err != nil {
 		return state.Verdict{}, finalIfUntrusted(err)
