@@ -56,6 +56,11 @@ func TestAReplyThatOrchdRejectsIsNeverCached(t *testing.T) {
 	a := newAdmin(t)
 	config := "--config=" + a.write("orchd.yaml", "kubernetes: false\nstate_dir: state\npillar: {api: {url: "+api.URL+", required: [word]}}")
 	own := a.write("own.yaml", `states: {s: {cmd.local: {argv: [echo, "${{ pillar.word + string(size(pillar.windows)) }}"]}}}`)
+	wantGoodCache := func() {
+		t.Helper()
+		reply.Store("down")
+		a.orchd(0, "pillar", "get", "word", config).says("good")
+	}
 	reply.Store(good)
 	a.orchd(0, "plan", own, config)
 
@@ -65,9 +70,9 @@ func TestAReplyThatOrchdRejectsIsNeverCached(t *testing.T) {
 	} {
 		reply.Store(bad)
 		a.orchd(0, "pillar", "get", config).says("cache")
-		a.orchd(0, "pillar", "get", "word", "--offline", config).says("good")
+		wantGoodCache()
 	}
 	reply.Store(`{"word": "bad"}`)
 	a.orchd(2, "plan", own, config)
-	a.orchd(0, "pillar", "get", "word", "--offline", config).says("good")
+	wantGoodCache()
 }

@@ -5,6 +5,7 @@ package gatestate
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,4 +80,37 @@ func TestAlertGateAgainstPrometheus(t *testing.T) {
 	if got := standing(t, "{alerts: {url: %q, match: {severity: page}}}", url); !strings.Contains(got, "cannot be read") {
 		t.Errorf("with Prometheus down: %q", got)
 	}
+}
+
+func TestAlertGateAgainstVictoriaMetrics(t *testing.T) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	free.Close()
+	server := exec.Command("victoria-metrics", "-storageDataPath="+t.TempDir(), "-loggerLevel=ERROR", fmt.Sprint("-httpListenAddr=", free.Addr()))
+	server.Stderr = t.Output()
+	if err := server.Start(); err != nil {
+		t.Skipf("%v; install Debian's victoria-metrics", err)
+	}
+	t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
+	url := fmt.Sprint("http://", free.Addr())
+	await := func(want string) {
+		for deadline := time.Now().Add(time.Minute); standing(t, "{alerts: %q}", url) != want; time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("got %q, want %q", standing(t, "{alerts: %q}", url), want)
+			}
+		}
+	}
+	await("open")
+	const series = `ALERTS{alertname="DiskFull",alertstate="firing"} 1` + "\n" + `ALERTS{alertname="NotYet",alertstate="pending"} 1`
+	reply, err := http.Post(url+"/api/v1/import/prometheus", "text/plain", strings.NewReader(series))
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply.Body.Close()
+	await("firing: DiskFull")
 }
