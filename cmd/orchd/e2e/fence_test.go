@@ -49,7 +49,7 @@ func TestAFrozenRunThatIsOvertakenDoesNotReboot(t *testing.T) {
 	before := l.On(host, "cat", bootID)
 
 	frozen := l.Start("run", write("frozen.yaml", "states: {s: {target: "+host+", steps: [{kube.cordon: {exclude_from_load_balancers: false}}, "+gate("frozen")+
-		", {host.reboot: {undrained: true}}, kube.uncordon], cleanup: [{cmd.run: touch "+marks+"/trespass}]}}"))
+		", {host.reboot: {undrained: true}}, {kube.uncordon: {}}], cleanup: [{cmd.run: touch "+marks+"/trespass}]}}"))
 	await("frozen-begun")
 	frozen.Signal(syscall.SIGSTOP)
 	l.On(host, "touch", marks+"/frozen-go")
