@@ -5,8 +5,8 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
