@@ -33,7 +33,7 @@ func (c *Client) Heartbeat(ctx context.Context, node string) (time.Time, error) 
 
 // PodWarnings returns the last few warnings among a pod's events, the oldest first.
 func (c *Client) PodWarnings(ctx context.Context, namespace, name string) ([]string, error) {
-	const most = 3
+	const most, lately = 3, 10 * time.Minute
 	selector := fields.Set{"involvedObject.kind": "Pod", "involvedObject.name": name, "type": corev1.EventTypeWarning}
 	list, err := c.api.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
 	if err != nil {
@@ -42,6 +42,9 @@ func (c *Client) PodWarnings(ctx context.Context, namespace, name string) ([]str
 	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 	var warnings []string
 	for _, event := range list.Items {
+		if c.servers.now().Sub(event.LastTimestamp.Time) > lately {
+			continue // it may be of an earlier pod of that name
+		}
 		// Of those with one reason, which differ in little but an ID, the last will do.
 		prefix := event.Reason + ": "
 		warnings = slices.DeleteFunc(warnings, func(w string) bool { return strings.HasPrefix(w, prefix) })

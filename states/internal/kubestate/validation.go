@@ -148,13 +148,13 @@ func (v *validation) checkControlPlane(ctx context.Context, h *state.Host) error
 		return err
 	}
 	if err := v.client.ProbeAPIServer(ctx, servers[h.Name], "/readyz", v.world.tunnel(h)); err != nil {
-		return fmt.Errorf("the API server on %s is not ready: %w", h.Name, err)
+		return v.exams[h.Name].Blame(layout.APIServer, fmt.Errorf("the API server on %s is not ready: %w", h.Name, err))
 	}
 	for _, component := range []struct{ name, port string }{
 		{layout.Scheduler, layout.SchedulerPort}, {layout.ControllerManager, layout.ControllerManagerPort},
 	} {
 		if err := v.checkComponent(ctx, h, component.name, component.port); err != nil {
-			return fmt.Errorf("%s on %s is not healthy: %w", component.name, h.Name, err)
+			return v.exams[h.Name].Blame(component.name, fmt.Errorf("%s on %s is not healthy: %w", component.name, h.Name, err))
 		}
 	}
 	return nil

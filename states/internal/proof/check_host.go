@@ -55,6 +55,11 @@ func (e *Exam) podFault(namespace, name string, err error) *fault {
 	return &fault{error: err, words: func(ctx context.Context) string { return e.prover.PodWords(ctx, e.host, namespace, name) }}
 }
 
+// Blame makes Explain add the last words of a control plane's component to err.
+func (e *Exam) Blame(component string, err error) error {
+	return e.podFault("kube-system", component+"-"+e.host.Name, err)
+}
+
 // checkComponents needs no API, which a control plane's kubelet cannot reach while its own API server is down.
 func (e *Exam) checkComponents() error {
 	for _, c := range e.vitals.components {
