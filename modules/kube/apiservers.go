@@ -81,16 +81,29 @@ type Dialer func(ctx context.Context, address string) (net.Conn, error)
 // Where it cannot be reached directly, it is reached through tunnel.
 func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunnel Dialer) error {
 	url := "https://" + address + path
-	who, err := c.directProber(ctx)
-	if err != nil {
-		return err
+	var refusal error
+	if !c.servers.pinned.Load() {
+		if refusal = (prober{c.servers.base, c.config}).reach(ctx, url, tunnel); !c.servers.suggestsProxy(refusal) {
+			return refusal
+		}
 	}
-	reached, direct := who.probe(ctx, url, nil)
+	anonymous, err := c.anonymousProber(ctx)
+	if err != nil {
+		return cmp.Or(refusal, err)
+	}
+	if err = anonymous.reach(ctx, url, tunnel); err == nil {
+		c.servers.pin()
+	}
+	return err
+}
+
+// reach probes directly, and else through the tunnel.
+func (p prober) reach(ctx context.Context, url string, tunnel Dialer) error {
+	reached, direct := p.probe(ctx, url, nil)
 	if reached || ctx.Err() != nil {
 		return direct
 	}
-	reached, tunnelled := who.probe(ctx, url, tunnel)
-	if reached {
+	if reached, tunnelled := p.probe(ctx, url, tunnel); reached {
 		return tunnelled
 	}
 	return direct
@@ -108,12 +121,9 @@ type prober struct {
 	config *rest.Config
 }
 
-// directProber asks anonymously where the credentials are for the kubeconfig's server alone.
+// anonymousProber is for where the credentials are for the kubeconfig's server alone.
 // If that is a proxy, the API servers' CA is another: the one that the cluster publishes.
-func (c *Client) directProber(ctx context.Context) (prober, error) {
-	if !c.servers.pinned {
-		return prober{c.servers.base, c.config}, nil
-	}
+func (c *Client) anonymousProber(ctx context.Context) (prober, error) {
 	anonymous := &rest.Config{UserAgent: c.config.UserAgent}
 	var err error
 	if anonymous.Insecure = c.config.Insecure; !anonymous.Insecure {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -34,7 +35,7 @@ type failover struct {
 	home *url.URL
 	// pinned says that only the kubeconfig's server may get the credentials: others could not be
 	// verified, or it is a proxy with credentials of its own.
-	pinned bool
+	pinned atomic.Bool
 	// clockOffset is how far the servers' clock is ahead of ours.
 	clockOffset atomic.Int64
 
@@ -64,14 +65,31 @@ func newFailover(config *rest.Config) (*failover, error) {
 	if config.Proxy != nil {
 		base.Proxy = config.Proxy
 	}
-	pinned := home.Scheme != "https" || config.Insecure || strings.Trim(home.Path, "/") != ""
-	return &failover{base: base, home: home, pinned: pinned, line: []string{home.Host}}, nil
+	base.DisableCompression = config.DisableCompression
+	f := &failover{base: base, home: home, line: []string{home.Host}}
+	f.pinned.Store(home.Scheme != "https" || config.Insecure || strings.Trim(home.Path, "/") != "")
+	return f, nil
+}
+
+// pin is for when the kubeconfig's server has turned out to be a proxy.
+func (f *failover) pin() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pinned.Store(true)
+	f.line = []string{f.home.Host}
+}
+
+// suggestsProxy reports whether an API server's error may only mean that the kubeconfig's CA, or its
+// tls-server-name, is that of a proxy.
+func (f *failover) suggestsProxy(err error) bool {
+	_, otherCA := errors.AsType[x509.UnknownAuthorityError](err)
+	return otherCA || untrusted(err) && f.base.TLSClientConfig != nil && f.base.TLSClientConfig.ServerName != ""
 }
 
 func (f *failover) add(address string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.pinned && !slices.Contains(f.line, address) {
+	if !f.pinned.Load() && !slices.Contains(f.line, address) {
 		f.line = append(f.line, address)
 	}
 }
@@ -85,7 +103,9 @@ func (f *failover) order() []string {
 func (f *failover) demote(address string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.line = append(slices.DeleteFunc(f.line, func(a string) bool { return a == address }), address)
+	if i := slices.Index(f.line, address); i >= 0 {
+		f.line = append(slices.Delete(f.line, i, i+1), address)
+	}
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -100,6 +120,9 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		f.demote(address)
+		if address != f.home.Host && f.suggestsProxy(err) {
+			err = errors.New(err.Error()) // It is no reason to stop waiting for the proxy.
+		}
 		if failures == nil {
 			failures = err
 		} else {
