@@ -154,6 +154,9 @@ func FuzzParse(f *testing.F) {
 	for _, c := range badFiles {
 		f.Add(c.text)
 	}
+	for text := range yaml12 {
+		f.Add(text)
+	}
 	f.Add(`{"<<": " a\nb", "null": "~", "": ["a \n", "${{ a", {}, []], "k": "- x"}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		n, faults := Parse("f", []byte(text))

@@ -18,15 +18,28 @@ var version12 = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML +1\.)2`)
 
 func parseYAML(name string, data []byte) (*Node, diag.List) {
 	data = version12.ReplaceAll(data, []byte("${1}1"))
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	c := converter{file: name, bangs: loneBangs(name, data), anchors: map[*yaml.Node]*tree{}}
+	for repairs := 0; ; repairs++ {
+		root, faults, stumbled := decodeYAML(name, data)
+		if stumbled.Line == 0 || repairs == maxTabRepairs {
+			return root, faults
+		}
+		if data = repairTab(data, stumbled); data == nil {
+			return root, faults
+		}
+	}
+}
+
+// decodeYAML also says where the library gave up, if it did.
+func decodeYAML(name string, data []byte) (_ *Node, _ diag.List, stumbled diag.Pos) {
+	c := converter{file: name, disguise: newDisguise(data), bangs: loneBangs(name, data), anchors: map[*yaml.Node]*tree{}}
+	decoder := yaml.NewDecoder(bytes.NewReader(c.disguise.apply(data)))
 	root := &Node{Type: Null, Pos: diag.Pos{File: name, Line: 1, Column: 1}}
 	for c.faults == nil {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return root, nil
+			return root, nil, stumbled
 		} else if err != nil {
-			return nil, syntaxFault(name, data, decoder, err)
+			return nil, syntaxFault(name, data, decoder, err), mark(name, decoder, "parser", "problem_mark")
 		}
 		switch n := c.convert(doc.Content[0], 0).node; {
 		case n.IsNull():
@@ -36,7 +49,7 @@ func parseYAML(name string, data []byte) (*Node, diag.List) {
 			c.faults.AddHint(c.pos(&doc), `remove the "---", or split the file`, "a second document starts here; a file holds only one")
 		}
 	}
-	return nil, c.faults
+	return nil, c.faults, stumbled
 }
 
 // loneBangs finds each "!" that stands by itself. Before a value, YAML takes it for an empty tag
@@ -54,6 +67,7 @@ func loneBangs(name string, data []byte) map[diag.Pos]bool {
 // A converter turns the library's nodes into ours. An alias shares the tree of its anchor.
 type converter struct {
 	file     string
+	disguise *disguise
 	bangs    map[diag.Pos]bool
 	anchors  map[*yaml.Node]*tree
 	expanded int
@@ -84,6 +98,7 @@ func (c *converter) convert(y *yaml.Node, depth int) tree {
 	if c.overrun {
 		return t
 	}
+	c.disguise.remove(y)
 	c.checkMisreading(y)
 	switch y.Kind {
 	case yaml.AliasNode:
