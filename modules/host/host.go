@@ -24,7 +24,7 @@ func (e *ExitError) Error() string {
 	if strings.TrimSpace(words) == "" {
 		words = e.Stdout
 	}
-	if words = lastLines(strings.Split(words, "\n")); words == "" {
+	if words = lastLines(strings.Split(strings.ReplaceAll(words, "\r", "\n"), "\n")); words == "" {
 		return fmt.Sprintf("exit status %d", e.Status)
 	}
 	return fmt.Sprintf("exit status %d: %s", e.Status, words)

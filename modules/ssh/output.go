@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 	"strings"
+
+	"orchd/modules/internal/tail"
 )
 
 const omission = "[... output omitted ...]\n"
@@ -30,7 +32,7 @@ func (e *execution) collect(ctx context.Context, s *shell, stdout, stderr string
 // streamEnds are the two ends of a stream's file, and of what the host has trimmed from it.
 type streamEnds struct{ head, tail, trimmedHead, trimmedTail string }
 
-// abridge keeps whole lines only, since half of a secret would escape masking.
+// abridge keeps whole lines where it can, since half of a secret would escape masking.
 func (s streamEnds) abridge(limit int) string {
 	half := max(0, limit/2-len(omission))
 	head := s.head
@@ -40,18 +42,12 @@ func (s streamEnds) abridge(limit int) string {
 	text := wholeLines(head[:min(half, len(head))]) + omission
 	// Bytes may be missing between what was trimmed and what came after.
 	if room := half - len(s.tail); room > 0 && s.trimmedTail != "" {
-		text += wholeLines(lastLines(s.trimmedTail, room))
+		text += wholeLines(tail.Of(s.trimmedTail, room))
 		if s.tail != "" {
 			text += omission
 		}
 	}
-	return text + lastLines(s.tail, half)
+	return text + tail.Of(s.tail, half)
 }
 
 func wholeLines(text string) string { return text[:strings.LastIndexByte(text, '\n')+1] }
-
-// lastLines returns at most limit bytes, without the first line, which may be the end of one.
-func lastLines(text string, limit int) string {
-	_, rest, _ := strings.Cut(text[max(0, len(text)-limit):], "\n")
-	return rest
-}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"orchd/modules/internal/tail"
 )
 
 // keep is how many bytes of a script's output are kept from its head, and again from its tail.
@@ -38,7 +40,7 @@ func readUntil(source io.Reader, mark string) string {
 	}
 }
 
-// capped keeps the first and the last lines. It never splits one, since half a secret cannot be masked.
+// capped keeps the first and the last lines. It splits only one that is too long to keep, since half a secret cannot be masked.
 type capped struct {
 	head     strings.Builder
 	tail     []string
@@ -50,6 +52,10 @@ func (c *capped) add(line string) {
 	if len(c.tail) == 0 && c.dropped == 0 && c.head.Len()+len(line) <= keep {
 		c.head.WriteString(line)
 		return
+	}
+	if len(line) > keep {
+		line = tail.Of(line, keep/2) // The other half is for the lines that follow.
+		c.dropped++
 	}
 	c.tail = append(c.tail, line)
 	c.tailSize += len(line)
