@@ -3,6 +3,7 @@ package hoststate
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -112,6 +113,28 @@ func TestGuards(t *testing.T) {
 		for path, want := range map[string]bool{f.Root: true, f.Root + "/*": false} {
 			if got, err := (shell{machines: f}).Exists(t.Context(), f.call, path); err != nil || got != want {
 				t.Errorf("%s on %v: got %v, %v", path, h, got, err)
+			}
+		}
+	}
+}
+
+func TestAScriptIsRunByTheInterpreterThatItNames(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		t.Skip("bash is not installed")
+	}
+	for script, want := range map[string]string{
+		"#!" + bash + "\n[[ $V == v* ]] && echo \"it's $(cat) $LINENO\"": "it's input 2\n",
+		"#! /usr/bin/env bash\n[[ -n $V ]] && echo yes":                  "yes\n",
+		"#!" + bash + " -e\nfalse\necho on":                              "exit status 1",
+		"#!/bin/sh -eu\nfalse\necho on":                                  "exit status 1",
+		"#!/no/such\necho on":                                            "/no/such",
+	} {
+		f, command := newFixture(t), Command{Script: script, Env: map[string]string{"V": "value"}, Stdin: "input"}
+		for _, s := range []state.State{&cmdRun{command, f}, &cmdLocal{command, f}} {
+			f.call.Key += "x"
+			if outcome, err := f.apply(s); outcome.Output != want && (err == nil || !strings.Contains(err.Error(), want)) {
+				t.Errorf("%T %q: got %+v, %v", s, script, outcome, err)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ func (s shell) Succeeds(ctx context.Context, call *state.Call, script string, en
 	if call.Host == nil {
 		env = localEnv(call, env)
 	}
-	result, err := s.runner(call).Run(ctx, ssh.Command{Script: script, Env: env})
+	result, err := s.runner(call).Run(ctx, ssh.Command{Script: interpreted(script), Env: env})
 	return err == nil && result.Status == 0, finalIfUntrusted(err)
 }
 
