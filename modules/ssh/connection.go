@@ -104,7 +104,7 @@ func (c *connection) keepAlive() {
 		}
 		if asking.CompareAndSwap(false, true) {
 			go func() {
-				_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // Any answer is heard on the wire.
+				_, _ = c.ping() // Any answer is heard on the wire.
 				asking.Store(false)
 			}()
 		}

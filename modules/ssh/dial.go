@@ -16,7 +16,9 @@ import (
 
 const (
 	defaultConnectTimeout = 5 * time.Second
-	maxJumps              = 8
+	// defaultProxyTimeout is longer, since a ProxyCommand may first log in to a cloud.
+	defaultProxyTimeout = 30 * time.Second
+	maxJumps            = 8
 	// maxRedials, with pauses that double from firstRedial, rides out a server at its MaxStartups.
 	maxRedials  = 5
 	firstRedial = 30 * time.Millisecond
@@ -37,6 +39,8 @@ type dialer struct {
 	jump *Host
 	// keyTypes, if set, are the types of host key to ask for first.
 	keyTypes []string
+	// knocked says that the dial got past the jump hosts; loginRefused, that it got as far as the login.
+	knocked, loginRefused bool
 }
 
 // dial logs in. An urgent dial does not wait for room in the pool.
@@ -44,10 +48,27 @@ func (h *Host) dial(ctx context.Context, urgent bool) (*connection, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.pool.ctx, cancel)()
+	if err := h.pace.wait(ctx); err != nil {
+		return nil, err
+	}
 	d, err := h.newDialer(ctx)
 	if err != nil {
 		return nil, err
 	}
+	c, err := d.insist(ctx, urgent)
+	switch {
+	case err == nil || !d.knocked:
+		h.pace.note(nil, unnoticed)
+	case d.loginRefused:
+		h.pace.note(err, loginRefused)
+	default:
+		h.pace.note(err, receptionOf(err))
+	}
+	return c, err
+}
+
+// insist tries again where another type of host key, or a moment's wait, may help.
+func (d *dialer) insist(ctx context.Context, urgent bool) (*connection, error) {
 	for redials := 0; ; redials++ {
 		c, err := d.try(ctx, urgent)
 		if keyErr, ok := errors.AsType[*hostkeys.Error](err); ok && keyErr.OtherTypes != nil && d.keyTypes == nil {
@@ -55,7 +76,8 @@ func (h *Host) dial(ctx context.Context, urgent bool) (*connection, error) {
 			continue
 		}
 		delay := firstRedial << redials
-		if !errors.Is(err, errDropped) || redials >= maxRedials || !pause(ctx, delay+rand.N(delay)) { //nolint:gosec // Jitter.
+		again := errors.Is(err, errDropped) && redials < maxRedials && d.knocked && !d.pace.isLimited()
+		if !again || !pause(ctx, delay+rand.N(delay)) { //nolint:gosec // Jitter.
 			return c, err
 		}
 	}
@@ -76,6 +98,9 @@ func (h *Host) newDialer(ctx context.Context) (*dialer, error) {
 		Host: h, settings: settings, jump: h.via,
 		address: net.JoinHostPort(settings.HostName, strconv.Itoa(settings.Port)),
 		timeout: cmp.Or(settings.ConnectTimeout, defaultConnectTimeout),
+	}
+	if h.via == nil && settings.ProxyCommand != "" {
+		d.timeout = cmp.Or(settings.ConnectTimeout, defaultProxyTimeout)
 	}
 	if h.via == nil {
 		for _, hop := range settings.ProxyJump {
@@ -135,6 +160,7 @@ func (d *dialer) logIn(ctx context.Context, c *connection) error {
 		return d.fail(ErrUnreachable, err)
 	}
 	defer server.release()
+	d.knocked = true
 	w, err := d.openWire(ctx, c, bastion)
 	if err != nil {
 		return err

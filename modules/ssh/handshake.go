@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +33,7 @@ var (
 
 func (d *dialer) handshake(ctx context.Context, w *wire) (*ssh.Client, error) {
 	defer context.AfterFunc(ctx, w.close)()
-	config, err := d.clientConfig()
+	config, err := d.clientConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +47,14 @@ func (d *dialer) handshake(ctx context.Context, w *wire) (*ssh.Client, error) {
 		}
 	})
 	defer greeting.Stop()
-	limit := max(d.timeout, loginTimeout)
+	limit := d.timeout + loginTimeout
 	deadline := time.AfterFunc(limit, giveUp)
 	defer deadline.Stop()
 	keys := &identities{dialer: d, whileAsking: func() func() {
 		deadline.Stop()
 		return func() { deadline.Reset(limit) }
 	}}
-	config.Auth = []ssh.AuthMethod{ssh.PublicKeysCallback(func() ([]ssh.Signer, error) { return keys.gather(ctx), nil })}
+	config.AuthCallback = func(server *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return keys.next(ctx, server), nil }
 
 	ctx, cancel := context.WithCancel(ctx) // Its end hangs up on the agent.
 	defer cancel()
@@ -81,29 +80,29 @@ func (d *dialer) classify(err error, w *wire, keys *identities) error {
 	}
 	_, mismatch := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	text := err.Error()
+	d.loginRefused = keys.asked && !w.silent.Load()
 	switch {
-	case errors.Is(err, errWeakHostKey):
+	case errors.Is(err, errWeakHostKey), errors.Is(err, errKnownHostsCommand):
 		return d.fail(ErrHostKey, err)
 	case mismatch, errors.Is(err, errCannotSign):
 		return d.fail(ErrLogin, err)
 	case w.silent.Load():
 		return d.fail(ErrUnreachable, fmt.Errorf("%s accepted the connection, but did not answer in time", d.address))
 	// The library has no types for these two.
-	case strings.Contains(text, "unable to authenticate"):
+	case keys.declined, strings.Contains(text, "unable to authenticate"):
 		return d.fail(ErrLogin, fmt.Errorf("%s@%s: %s", d.settings.User, d.address, keys.report()))
 	case strings.Contains(strings.ToLower(text), "too many authentication failures"):
 		return d.fail(ErrLogin, fmt.Errorf("%s@%s: too many keys were tried; name the right one with IdentityFile", d.settings.User, d.address))
 	case w.complaints.String() != "":
 		return d.fail(ErrUnreachable, fmt.Errorf("the ProxyCommand says: %s", &w.complaints))
-	case !keys.gathered:
+	case !keys.asked:
 		return d.fail(ErrUnreachable, fmt.Errorf("%s: %w (%w)", d.address, errDropped, err))
 	}
 	return d.fail(ErrUnreachable, err)
 }
 
-func (d *dialer) clientConfig() (*ssh.ClientConfig, error) {
-	host := d.knownAs()
-	types, certified, err := d.pool.hostKeys.Expect(host)
+func (d *dialer) clientConfig(ctx context.Context) (*ssh.ClientConfig, error) {
+	types, certified, err := d.expectedKeys(ctx)
 	if err != nil {
 		return nil, d.fail(ErrHostKey, err)
 	}
@@ -125,7 +124,7 @@ func (d *dialer) clientConfig() (*ssh.ClientConfig, error) {
 			if err := checkSize(key, s); err != nil {
 				return fmt.Errorf("%w: %w", errWeakHostKey, err)
 			}
-			return d.pool.hostKeys.Verify(host, key)
+			return d.verifyKey(ctx, key)
 		},
 	}
 	for directive, algorithms := range map[string][]string{
@@ -151,35 +150,4 @@ func preferKnown(algorithms, keyTypes []string, certified bool) []string {
 		return 2
 	}
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
-}
-
-// knownAs says where the host's key is looked up.
-func (d *dialer) knownAs() hostkeys.Host {
-	s := d.settings
-	host := hostkeys.Host{Principals: []string{s.HostName}, Hash: s.HashKnownHosts, CAAlgorithms: caAlgorithms(s)}
-	host.AcceptNew = s.AcceptNew && !d.refuseNewKeys.Load()
-	if s.HostKeyAlias != "" {
-		host.Principals = []string{s.HostKeyAlias}
-	} else if name := strings.ToLower(d.query.Name); strings.EqualFold(s.HostName, d.query.Address) && name != s.HostName {
-		// An operator who types `ssh NAME` knows the host by its name, not by the address that the cluster reports.
-		host.Principals = append(host.Principals, name)
-	}
-	if s.Port != 22 && s.HostKeyAlias == "" {
-		for _, name := range host.Principals {
-			host.Names = append(host.Names, "["+name+"]:"+strconv.Itoa(s.Port))
-		}
-	}
-	host.Names = append(host.Names, host.Principals...)
-
-	files := s.UserKnownHosts
-	if own := d.login.KnownHostsFile; own != "" && d.depth > 0 {
-		files = append([]string{own}, files...)
-	} else if own != "" {
-		files = []string{own}
-	}
-	if len(files) > 0 {
-		host.RecordIn = files[0]
-	}
-	host.Files = slices.Concat(files, s.GlobalKnownHosts)
-	return host
 }

@@ -19,6 +19,7 @@ type Host struct {
 	sudoAsks, sudoRefused atomic.Bool
 	// refuseNewKeys overrides StrictHostKeyChecking accept-new.
 	refuseNewKeys atomic.Bool
+	pace          pace
 
 	// The pool's mutex guards these.
 	shared  *connection

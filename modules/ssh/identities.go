@@ -21,15 +21,17 @@ type identities struct {
 	// whileAsking suspends the login's deadline until its result is called.
 	whileAsking func() (resume func())
 
-	gathered bool
-	signers  []ssh.Signer
+	// asked says that the server has asked for a login; declined, that a key which it wanted would not sign.
+	asked, gathered, declined bool
+	// signers holds the keys that are still to be offered.
+	signers []ssh.Signer
 	// offered and faults explain a failed login.
 	offered, faults []string
 }
 
 // gather puts the keys that were named for this host first, since a server allows few tries
 // and an agent may hold many keys.
-func (i *identities) gather(ctx context.Context) []ssh.Signer {
+func (i *identities) gather(ctx context.Context) {
 	i.gathered = true
 	named, defaults := i.settings.IdentityFiles, i.settings.DefaultIdentityFiles
 	if own := i.login.IdentityFile; own != "" && i.depth > 0 {
@@ -55,7 +57,6 @@ func (i *identities) gather(ctx context.Context) []ssh.Signer {
 	for _, path := range defaults {
 		i.addFile(path, held, false)
 	}
-	return i.signers
 }
 
 // askAgent returns the agent's keys, which can sign until ctx ends.

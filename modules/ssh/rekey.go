@@ -30,6 +30,6 @@ func (h *Host) KeyOnRecord(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	types, certified, err := h.pool.hostKeys.Expect(d.knownAs())
+	types, certified, err := d.expectedKeys(ctx)
 	return certified || len(types) > 0, err
 }

@@ -42,6 +42,8 @@ type testServer struct {
 	logins  atomic.Int32
 	// frozen makes the server swallow all that it receives.
 	frozen atomic.Bool
+	// alsoAccepted is a second key that may log in.
+	alsoAccepted atomic.Pointer[ssh.PublicKey]
 }
 
 func must[T any](value T, err error) T {
@@ -103,7 +105,7 @@ func startServer(t *testing.T) *testServer {
 	s := &testServer{dir: t.TempDir(), hostKey: must(ssh.NewSignerFromKey(newKey()))}
 	userKey := newKey()
 	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if !sameKey(key, must(ssh.NewPublicKey(userKey.Public()))) {
+		if also := s.alsoAccepted.Load(); !sameKey(key, must(ssh.NewPublicKey(userKey.Public()))) && (also == nil || !sameKey(key, *also)) {
 			return nil, errors.New("unknown key")
 		}
 		return &ssh.Permissions{}, nil

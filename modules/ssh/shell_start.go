@@ -96,7 +96,9 @@ func (c *connection) startShell(ctx context.Context) (*shell, error) {
 			return nil, fmt.Errorf("%w%s", err, adviseOnSudo(failure.complaint))
 		}
 	}
-	s, err := c.startAs(ctx, "sudo -S -p "+sudoPrompt+" "+startCommand)
+	s, err := h.pool.passwords.try(ctx, c, func() (*shell, error) {
+		return c.startAs(ctx, "sudo -S -p "+sudoPrompt+" "+startCommand)
+	})
 	if failure, failed := errors.AsType[*startError](err); failed {
 		return nil, fmt.Errorf("%w%s", err, adviseOnSudo(failure.complaint))
 	}
@@ -139,6 +141,9 @@ func (s *shell) awaitReady(ctx context.Context, ready <-chan error, stderr *prom
 	for answered := false; ; answered = true {
 		select {
 		case err := <-ready:
+			if failure, failed := errors.AsType[*startError](err); failed && answered && !deniesCommand(failure.complaint) {
+				return fmt.Errorf("%w: %s", errWrongPassword, failure.complaint) // This sudo asks only once.
+			}
 			return err
 		case <-ctx.Done():
 			return ctx.Err()
@@ -147,11 +152,16 @@ func (s *shell) awaitReady(ctx context.Context, ready <-chan error, stderr *prom
 		case <-stderr.prompts:
 		}
 		if answered {
+			// To PAM, the end of the input would be one more failure.
+			_ = s.session.Signal(ssh.SIGKILL) // Not every server passes it on.
 			return errWrongPassword
 		}
 		password, err := interruptibly(ctx, func() (string, error) {
 			return s.host.pool.passwords.get(s.user, s.host.login.SudoPasswordFile)
 		}, func(string) {})
+		if err != nil && ctx.Err() == nil {
+			err = fmt.Errorf("%w: %w", errNoPassword, err)
+		}
 		if err != nil {
 			return err
 		}

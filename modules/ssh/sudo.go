@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
 // sudoPrompt is what sudo is told to print when it wants the password.
 const sudoPrompt = "orchd-password:"
 
-var errWrongPassword = errors.New("sudo refused the password")
+var (
+	errWrongPassword = errors.New("sudo refused the password")
+	errNoPassword    = errors.New("sudo wants a password")
+)
 
 type sudoMode int
 
@@ -40,6 +44,7 @@ func (m sudoMode) appliesTo(user string) bool {
 type passwords struct {
 	prompt func(question string) (string, error)
 	typed  memo[string, typedPassword]
+	trials memo[passwordSource, *trial]
 }
 
 type typedPassword struct {
@@ -83,6 +88,12 @@ func (w *promptWatcher) Write(p []byte) (int, error) {
 	}
 	w.pending = w.pending[max(0, len(w.pending)-len(sudoPrompt)):]
 	return w.lastWords.Write(p)
+}
+
+// deniesCommand reports whether sudo or sudo-rs has taken the password, but does not let the user run sh.
+func deniesCommand(complaint string) bool {
+	return slices.ContainsFunc([]string{"sudoers", "not allowed", "may not run", "afraid I can't"},
+		func(words string) bool { return strings.Contains(complaint, words) })
 }
 
 // adviseOnSudo says what to do about sudo's complaint.

@@ -24,6 +24,7 @@ type fixture struct {
 	intercept func(ssh.Command) error
 	dial      func(address string) (net.Conn, error)
 	discarded []string
+	sparingly bool
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -35,10 +36,11 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) connect(*state.Host) connection { return f }
-func (f *fixture) admin() local.Shell             { return local.Shell{Receipts: f.receipts} }
-func (f *fixture) Disconnect()                    {}
-func (f *fixture) Waiting(string, ...any)         {}
+func (f *fixture) connect(*state.Host) connection     { return f }
+func (f *fixture) admin() local.Shell                 { return local.Shell{Receipts: f.receipts} }
+func (f *fixture) DisconnectIfSilent(context.Context) {}
+func (f *fixture) DialSparingly()                     { f.sparingly = true }
+func (f *fixture) Waiting(string, ...any)             {}
 
 func (f *fixture) Warn(format string, args ...any) {
 	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))

@@ -35,6 +35,7 @@ var lastChecks = semaphore.NewWeighted(kube.ParallelLastChecks)
 // The caller calls done once the host is back or given up.
 // isNode is what the cluster says now, since a run may have joined the host or deleted its Node.
 func (h *Halt) clear(ctx context.Context, call *state.Call, record func() error) (isNode bool, done func(), err error) {
+	heedFirewall(ctx, h.machines.connect(call.Host))
 	if err := lastChecks.Acquire(ctx, 1); err != nil {
 		return false, nil, kit.Refused(err)
 	}

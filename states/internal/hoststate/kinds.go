@@ -45,7 +45,8 @@ type connection interface {
 	BootID(ctx context.Context) (string, error)
 	CheckLogin(ctx context.Context) error
 	Dial(ctx context.Context, address string) (net.Conn, error)
-	Disconnect()
+	DialSparingly()
+	DisconnectIfSilent(ctx context.Context)
 	DiscardReceipts(ctx context.Context, prefix string) error
 }
 

@@ -21,9 +21,20 @@ const (
 
 var errNoAnswer = fmt.Errorf("%w: its SSH port does not answer", ssh.ErrUnreachable)
 
-// redial reads the boot ID over a new connection: the old one may have died without a word.
+// countsConnections succeeds where the firewall has a rule of the kind that `ufw limit` makes.
+const countsConnections = `for list in /proc/net/xt_recent/*; do [ -e "$list" ] && exit 0; done; exit 1`
+
+// heedFirewall is for a host that is about to go down, and so to be dialled again and again.
+// If the look fails, a lock-out still ends by itself, only later.
+func heedFirewall(ctx context.Context, conn connection) {
+	if result, err := conn.Run(ctx, ssh.Command{Script: countsConnections}); err == nil && result.Status == 0 {
+		conn.DialSparingly()
+	}
+}
+
+// redial reads the boot ID, over a new connection if the old one has died without a word.
 func redial(ctx context.Context, conn connection) (string, error) {
-	conn.Disconnect()
+	conn.DisconnectIfSilent(ctx)
 	bootID, err := host.BootID(ctx, conn)
 	return bootID, finalIfUntrusted(err)
 }

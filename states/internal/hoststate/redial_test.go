@@ -48,3 +48,16 @@ func TestRedialEagerly(t *testing.T) {
 		}
 	})
 }
+
+func TestAFirewallThatCountsConnectionsIsHeeded(t *testing.T) {
+	for _, counts := range []bool{false, true} {
+		haltTest(t, "", func(t *testing.T, r *rig) {
+			if counts {
+				r.Write("/proc/net/xt_recent/DEFAULT", "")
+			}
+			if _, err := r.apply(r.reboot()); err != nil || r.sparingly != counts {
+				t.Fatalf("got %v, and sparingly is %v", err, r.sparingly)
+			}
+		})
+	}
+}

@@ -84,7 +84,7 @@ func (r *rebuilt) trustKeys(ctx context.Context, call *state.Call) (recordedIn s
 // look is not deceived by a hook that returns while the old machine still runs, or that only reboots it.
 func (r *rebuilt) look(ctx context.Context, h *state.Host) error {
 	conn := r.site.SSH(h)
-	conn.Disconnect() // the old connection may have died without a word
+	conn.DisconnectIfSilent(ctx) // the old connection may have died without a word
 	bootID, err := host.BootID(ctx, conn)
 	if err != nil {
 		return err

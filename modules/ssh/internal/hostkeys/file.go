@@ -77,18 +77,22 @@ func versionOf(path string) version {
 }
 
 func readFile(path string) (*file, error) {
-	f := &file{
-		path: path, version: versionOf(path),
-		byName: map[string][]*entry{}, byKey: map[string][]*entry{}, hashedTypes: map[string]bool{},
-	}
+	version := versionOf(path)
 	content, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	for line := range strings.Lines(string(content)) {
+	f := parseFile(path, string(content))
+	f.version = version
+	return f, nil
+}
+
+func parseFile(path, content string) *file {
+	f := &file{path: path, byName: map[string][]*entry{}, byKey: map[string][]*entry{}, hashedTypes: map[string]bool{}}
+	for line := range strings.Lines(content) {
 		f.add(line)
 	}
-	return f, nil
+	return f
 }
 
 // add indexes a line. Like ssh, it passes over one that it cannot read.

@@ -25,6 +25,8 @@ type Host struct {
 	// CAAlgorithms are those with which an authority may have signed a host certificate.
 	CAAlgorithms []string
 	Files        []string
+	// Listed holds more lines, from the KnownHostsCommand.
+	Listed string
 	// RecordIn is where the key of an unknown host goes, if AcceptNew allows it.
 	RecordIn        string
 	AcceptNew, Hash bool
@@ -60,12 +62,20 @@ func (s *Store) load(paths []string) ([]*file, error) {
 	return files, nil
 }
 
+func (s *Store) sources(host Host) ([]*file, error) {
+	files, err := s.load(host.Files)
+	if err == nil && host.Listed != "" {
+		files = append(files, parseFile("KnownHostsCommand", host.Listed))
+	}
+	return files, err
+}
+
 // Expect returns the types of key that the host is likely to be known by, and whether
 // an authority vouches for it.
 func (s *Store) Expect(host Host) (types []string, certified bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files, err := s.load(host.Files)
+	files, err := s.sources(host)
 	for _, name := range host.Names {
 		var keys []*entry
 		for _, f := range files {
@@ -90,7 +100,7 @@ func (s *Store) Expect(host Host) (types []string, certified bool, err error) {
 func (s *Store) Verify(host Host, key ssh.PublicKey) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files, err := s.load(host.Files)
+	files, err := s.sources(host)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os/exec"
 	"slices"
 	"strings"
@@ -23,6 +25,8 @@ type lookup struct {
 	found   map[string][]directive
 	// final says that this is the second pass, which `Match final` asks for.
 	final, wantsFinal bool
+	// canonical says that CanonicalizeHostname has found the host.
+	canonical bool
 }
 
 func (c *Config) lookup(ctx context.Context, query Query, address string) (*lookup, error) {
@@ -30,10 +34,14 @@ func (c *Config) lookup(ctx context.Context, query Query, address string) (*look
 	if address != "" {
 		l.names = append(l.names, address)
 	}
-	if err := l.pass(ctx); err != nil || !l.wantsFinal {
+	if err := l.pass(ctx); err != nil || !l.wantsFinal && !l.canonicalizes() {
 		return l, err
 	}
-	l.address = l.hostName()
+	name, err := l.canonicalName(ctx)
+	if err != nil {
+		return l, err
+	}
+	l.address, l.canonical = cmp.Or(name, l.hostName()), name != ""
 	l.final, l.names = true, []string{l.address}
 	return l, l.pass(ctx)
 }
@@ -53,6 +61,9 @@ func (l *lookup) pass(ctx context.Context) error {
 		}
 		if judged[b.when] {
 			for _, d := range b.directives {
+				if d.keyword == "include" {
+					return fmt.Errorf("%s: an Include that depends on the host %w", d.position, errNeedsOpenSSH)
+				}
 				l.keep(d)
 			}
 		}
@@ -133,8 +144,38 @@ func (l *lookup) meets(ctx context.Context, criterion, value string) (bool, erro
 		return pattern.Match(patterns, l.value("tag")), nil
 	case "exec":
 		return l.succeeds(ctx, value)
+	case "sessiontype":
+		return pattern.Match(patterns, "exec"), nil
+	case "command":
+		return pattern.Match(patterns, remoteCommand), nil
+	case "version":
+		return pattern.Match(patterns, openSSHVersion()), nil
+	case "localnetwork":
+		return onNetwork(patterns)
 	}
-	return false, fmt.Errorf("`Match %s` is not supported; give orchd an SSH config without it", criterion)
+	return false, fmt.Errorf("`Match %s` %w", criterion, errNeedsOpenSSH)
+}
+
+// onNetwork reports whether this machine has an address in one of the networks.
+func onNetwork(networks []string) (found bool, err error) {
+	own, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, err
+	}
+	for _, text := range networks {
+		if single, err := netip.ParseAddr(text); err == nil {
+			text = netip.PrefixFrom(single, single.BitLen()).String()
+		}
+		_, network, err := net.ParseCIDR(text)
+		if err != nil {
+			return false, fmt.Errorf("`Match localnetwork`: %q is not a network such as 192.0.2.0/24", text)
+		}
+		found = found || slices.ContainsFunc(own, func(address net.Addr) bool {
+			local, ok := address.(*net.IPNet)
+			return ok && network.Contains(local.IP)
+		})
+	}
+	return found, nil
 }
 
 func (l *lookup) succeeds(ctx context.Context, command string) (bool, error) {
@@ -165,4 +206,13 @@ func (l *lookup) hostName() string {
 	return strings.ToLower(name)
 }
 
-func (l *lookup) user() string { return cmp.Or(l.query.User, l.value("user"), l.config.local.User) }
+// user leaves a name as it is if it cannot be expanded: before OpenSSH 10, a % in it was plain text.
+func (l *lookup) user() string {
+	name := l.value("user")
+	if !strings.Contains(name, "%r") && !strings.Contains(name, "%C") { // These depend on the user.
+		if expanded, err := l.expand(tokenOrVariable, name); err == nil {
+			name = expanded
+		}
+	}
+	return cmp.Or(l.query.User, name, l.config.local.User)
+}

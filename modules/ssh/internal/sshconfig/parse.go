@@ -6,6 +6,7 @@
 package sshconfig
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,8 +21,12 @@ const maxIncludeDepth = 16
 
 // A Config is a parsed ssh_config with all that it includes. It is safe for concurrent use.
 type Config struct {
-	local  Local
-	blocks []block
+	// file is what Load was given.
+	file  string
+	local Local
+	// resolves reports whether a name has an address.
+	resolves func(ctx context.Context, name string) bool
+	blocks   []block
 	// byName lists the blocks that only name hosts, so that a lookup need not visit them all.
 	byName  map[string][]int
 	general []int
@@ -49,7 +54,7 @@ type directive struct {
 
 // Load reads file, as `ssh -F` does, or the user's and the system's config if file is empty.
 func Load(file string, local Local) (*Config, error) {
-	c := &Config{local: local, byName: map[string][]int{}}
+	c := &Config{file: file, local: local, resolves: resolves, byName: map[string][]int{}}
 	userDir := filepath.Join(local.Home, ".ssh")
 	switch file {
 	case "none":
@@ -98,7 +103,14 @@ func (c *Config) include(d directive, dir string, when *condition, depth int) er
 	if depth > maxIncludeDepth {
 		return fmt.Errorf("%s: Include is nested more than %d deep; does a file include itself?", d.position, maxIncludeDepth)
 	}
-	for _, glob := range d.args {
+	for _, written := range d.args {
+		glob, err := c.local.expand(written)
+		if errors.Is(err, errNeedsHost) {
+			c.add(when, d) // A lookup that comes to it asks OpenSSH.
+		}
+		if err != nil {
+			continue // as ssh does where a variable is not set
+		}
 		if glob = c.local.expandHome(glob); !filepath.IsAbs(glob) {
 			glob = filepath.Join(dir, glob)
 		}

@@ -43,6 +43,8 @@ type Settings struct {
 	HostKeyAlias                     string
 	UserKnownHosts, GlobalKnownHosts []string
 	AcceptNew, HashKnownHosts        bool
+	// KnownHostsCommand, if not nil, gives the program and the arguments that list more keys.
+	KnownHostsCommand func(KeyQuery) ([]string, error)
 
 	// These are as written; see Algorithms.
 	Ciphers, MACs, KexAlgorithms, HostKeyAlgorithms string
@@ -56,9 +58,9 @@ type Settings struct {
 
 // Resolve finds the settings for a host. It runs the commands of `Match exec` lines.
 func (c *Config) Resolve(ctx context.Context, query Query) (*Settings, error) {
-	l, err := c.lookup(ctx, query, "")
-	if err == nil && query.Address != "" && (query.Pinned || l.value("hostname") == "") {
-		l, err = c.lookup(ctx, query, query.Address)
+	l, err := c.find(ctx, query, "")
+	if err == nil && query.Address != "" && (query.Pinned || l.value("hostname") == "" && !l.canonical) {
+		l, err = c.find(ctx, query, query.Address)
 	}
 	if err != nil {
 		return nil, err
@@ -79,6 +81,7 @@ func (c *Config) Resolve(ctx context.Context, query Query) (*Settings, error) {
 		PubkeyAcceptedAlgorithms: cmp.Or(l.value("pubkeyacceptedalgorithms"), l.value("pubkeyacceptedkeytypes")),
 		CASignatureAlgorithms:    l.value("casignaturealgorithms"),
 	}
+	s.KnownHostsCommand = l.knownHostsCommand()
 	return s, errors.Join(l.readNumbers(s), l.readRSASize(s), l.readProxy(s), l.readFiles(s), l.readAgent(s), l.findUnsupported(s))
 }
 
@@ -118,15 +121,20 @@ func parsePort(text string) (int, error) {
 	return int(port), nil
 }
 
+func (l *lookup) proxied() bool { return len(l.found["proxy"]) > 0 && !l.is("proxy", "none") }
+
 func (l *lookup) readProxy(s *Settings) (err error) {
-	if len(l.found["proxy"]) == 0 || l.is("proxy", "none") {
+	if !l.proxied() {
 		return nil
 	}
 	d := l.found["proxy"][0]
 	if d.keyword == "proxycommand" {
 		s.ProxyCommand, err = l.expandCommand(d.text)
 	} else {
-		s.ProxyJump, err = l.parseJumps(d.args[0])
+		var hops string
+		if hops, err = l.expand(token, d.args[0]); err == nil {
+			s.ProxyJump, err = parseJumps(hops)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s: %w", d.position, d.name, err)
@@ -134,11 +142,7 @@ func (l *lookup) readProxy(s *Settings) (err error) {
 	return nil
 }
 
-func (l *lookup) parseJumps(text string) ([]Query, error) {
-	text, err := l.expand(token, text)
-	if err != nil {
-		return nil, err
-	}
+func parseJumps(text string) ([]Query, error) {
 	var jumps []Query
 	for hop := range strings.SplitSeq(text, ",") {
 		var jump Query

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha1" //nolint:gosec // OpenSSH defines %C as a SHA-1.
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -61,20 +62,31 @@ func (l *lookup) expandPath(path string) (string, error) {
 	return l.expand(tokenOrVariable, l.config.local.expandHome(path))
 }
 
-// expandCommand refuses names that a shell would interpret, since they come from the cluster.
 func (l *lookup) expandCommand(command string) (string, error) {
-	for _, name := range []string{l.query.Name, l.hostName(), l.query.User} {
-		if name != "" && !inertInShell.MatchString(name) {
-			return "", fmt.Errorf("the name %q is not safe to put into the command %q", name, command)
-		}
+	if err := l.checkNames(command); err != nil {
+		return "", err
 	}
 	return l.expand(token, command)
 }
 
+// checkNames refuses names that a shell would interpret, since they come from the cluster.
+func (l *lookup) checkNames(command string) error {
+	for _, name := range []string{l.query.Name, l.hostName(), l.query.User} {
+		if name != "" && !inertInShell.MatchString(name) {
+			return fmt.Errorf("the name %q is not safe to put into the command %q", name, command)
+		}
+	}
+	return nil
+}
+
 func (l *lookup) expand(syntax *regexp.Regexp, text string) (string, error) {
+	return expand(syntax, text, l.token)
+}
+
+func expand(syntax *regexp.Regexp, text string, valueOf func(token string) (string, bool)) (string, error) {
 	var err error
 	expanded := syntax.ReplaceAllStringFunc(text, func(name string) string {
-		value, ok := l.token(name)
+		value, ok := valueOf(name)
 		if !ok {
 			err = fmt.Errorf("cannot expand %s in %q", name, text)
 		}
@@ -83,27 +95,58 @@ func (l *lookup) expand(syntax *regexp.Regexp, text string) (string, error) {
 	return expanded, err
 }
 
-func (l *lookup) token(name string) (string, bool) {
+var errNeedsHost = errors.New("it depends on the host")
+
+// expand fills in the variables and the tokens that are the same for every host.
+func (l Local) expand(text string) (string, error) {
+	for _, name := range token.FindAllString(text, -1) {
+		if _, ok := l.token(name); !ok {
+			return "", errNeedsHost
+		}
+	}
+	return expand(tokenOrVariable, text, l.token)
+}
+
+func (l Local) token(name string) (string, bool) {
 	if variable, ok := strings.CutPrefix(name, "${"); ok {
 		return os.LookupEnv(strings.TrimSuffix(variable, "}"))
 	}
-	local := l.config.local
-	shortName, _, _ := strings.Cut(local.Hostname, ".")
-	value, ok := map[string]string{
-		"%%": "%",
-		"%C": fmt.Sprintf("%x", sha1.Sum([]byte(local.Hostname+l.hostName()+l.port()+l.user()))), //nolint:gosec // See the import.
-		"%d": local.Home,
-		"%h": l.hostName(),
-		"%i": strconv.Itoa(os.Getuid()),
-		"%k": cmp.Or(l.value("hostkeyalias"), l.query.Name),
-		"%L": shortName,
-		"%l": local.Hostname,
-		"%n": l.query.Name,
-		"%p": l.port(),
-		"%r": l.user(),
-		"%u": local.User,
-	}[name]
+	shortName, _, _ := strings.Cut(l.Hostname, ".")
+	value, ok := map[string]string{"%%": "%", "%d": l.Home, "%i": strconv.Itoa(os.Getuid()), "%L": shortName, "%l": l.Hostname, "%u": l.User}[name]
 	return value, ok
+}
+
+func (l *lookup) token(name string) (string, bool) {
+	switch name {
+	case "%C":
+		connection := l.config.local.Hostname + l.hostName() + l.port() + l.user() + l.lastJump()
+		return fmt.Sprintf("%x", sha1.Sum([]byte(connection))), true //nolint:gosec // See the import.
+	case "%h":
+		return l.hostName(), true
+	case "%j":
+		return l.lastJump(), true
+	case "%k":
+		return cmp.Or(l.value("hostkeyalias"), l.query.Name), true
+	case "%n":
+		return l.query.Name, true
+	case "%p":
+		return l.port(), true
+	case "%r":
+		return l.user(), true
+	}
+	return l.config.local.token(name)
+}
+
+// lastJump is the name of the jump host next to the target, or empty.
+func (l *lookup) lastJump() string {
+	if !l.proxied() || l.found["proxy"][0].keyword != "proxyjump" {
+		return ""
+	}
+	jumps, err := parseJumps(l.value("proxy"))
+	if err != nil {
+		return "" // readProxy reports it.
+	}
+	return jumps[len(jumps)-1].Name
 }
 
 func (l *lookup) port() string {

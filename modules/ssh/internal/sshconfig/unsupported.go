@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-var supported = strings.Fields(`addressfamily casignaturealgorithms certificatefile ciphers connecttimeout
+var supported = strings.Fields(`addressfamily canonicaldomains canonicalizefallbacklocal canonicalizehostname canonicalizemaxdots
+	canonicalizepermittedcnames casignaturealgorithms certificatefile ciphers connecttimeout knownhostscommand
 	globalknownhostsfile hashknownhosts hostkeyalgorithms hostkeyalias hostname identitiesonly identityagent
 	identityfile kexalgorithms macs port proxy pubkeyacceptedalgorithms pubkeyacceptedkeytypes requiredrsasize
 	stricthostkeychecking tag user userknownhostsfile`)
@@ -34,7 +35,9 @@ func (l *lookup) findUnsupported(s *Settings) error {
 		case keyword == "revokedhostkeys":
 			return fmt.Errorf("%s: %s is not supported, and orchd will not connect without it; "+
 				"mark the keys @revoked in known_hosts instead", d.position, d.name)
-		default:
+		case keyword == "refuseconnection":
+			return fmt.Errorf("%s: %s: %s", d.position, d.name, d.args[0])
+		case d.position != fromOpenSSH: // It lists every directive, whether set or not.
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: %s is not supported, and is ignored", d.position, d.name))
 		}
 	}
