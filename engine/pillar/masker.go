@@ -1,11 +1,8 @@
 package pillar
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -19,7 +16,7 @@ const minSecret = 4
 
 // A Masker hides secrets in text. It is safe for concurrent use, and a nil one hides nothing.
 type Masker struct {
-	// byStart holds the forms of the secrets by their first minSecret bytes.
+	// byStart holds the forms of the secrets, sorted, by their first minSecret bytes.
 	byStart map[string][]string
 }
 
@@ -28,8 +25,14 @@ func newMasker(secrets []string) *Masker {
 	for _, secret := range secrets {
 		m.add(secret)
 		for line := range strings.Lines(secret) {
-			m.add(strings.TrimSpace(line))
+			if line = strings.TrimSpace(line); line != secret {
+				m.add(line)
+			}
 		}
+	}
+	for start, found := range m.byStart {
+		slices.Sort(found)
+		m.byStart[start] = slices.Compact(found)
 	}
 	return m
 }
@@ -40,24 +43,9 @@ func (m *Masker) add(secret string) {
 		return
 	}
 	for _, form := range forms(secret) {
-		if start := form[:minSecret]; !slices.Contains(m.byStart[start], form) {
-			m.byStart[start] = append(m.byStart[start], form)
+		if len(form) >= minSecret {
+			m.byStart[form[:minSecret]] = append(m.byStart[form[:minSecret]], form)
 		}
-	}
-}
-
-// forms lists the ways in which programs commonly print a text. None is shorter than it.
-func forms(text string) []string {
-	unquote := func(quoted string) string { return quoted[1 : len(quoted)-1] }
-	htmlSafe, _ := json.Marshal(text) // A string always encodes.
-	return []string{
-		text,
-		unquote(strconv.Quote(text)),
-		unquote(string(htmlSafe)),
-		unquote(string(document.Text(text).JSON())),
-		strings.ReplaceAll(text, "'", `'\''`),
-		url.QueryEscape(text),
-		base64.StdEncoding.EncodeToString([]byte(text)),
 	}
 }
 
@@ -77,20 +65,57 @@ func (m *Masker) Mask(text string) string {
 	return m.hide(text)
 }
 
+// A span is text[from:to].
+type span struct{ from, to int }
+
 func (m *Masker) hide(text string) string {
-	var out strings.Builder
-	done := 0 // text[:done] has been copied or hidden.
-	for i := 0; i+minSecret <= len(text); i++ {
-		for _, form := range m.byStart[text[i:i+minSecret]] {
-			if !strings.HasPrefix(text[i:], form) {
-				continue
-			}
-			if i >= done {
-				out.WriteString(text[done:i])
-				out.WriteString(Hidden)
-			}
-			done = max(done, i+len(form))
+	found := m.find(text)
+	for _, d := range decodings {
+		if !strings.ContainsAny(text, d.marks) {
+			continue
+		}
+		decoded, origins := d.apply(text)
+		for _, s := range m.find(decoded) {
+			found = append(found, span{origins[s.from].from, origins[s.to-1].to})
 		}
 	}
+	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var out strings.Builder
+	done := 0 // text[:done] has been copied or hidden.
+	for _, s := range found {
+		if s.from >= done {
+			out.WriteString(text[done:s.from])
+			out.WriteString(Hidden)
+		}
+		done = max(done, s.to)
+	}
 	return out.String() + text[done:]
+}
+
+func (m *Masker) find(text string) (found []span) {
+	for i := 0; i+minSecret <= len(text); i++ {
+		if n := longestPrefix(m.byStart[text[i:i+minSecret]], text[i:]); n > 0 {
+			found = append(found, span{i, i + n})
+		}
+	}
+	return found
+}
+
+// longestPrefix returns the length of the longest of the sorted forms that text begins with, or 0.
+func longestPrefix(sorted []string, text string) int {
+	for {
+		i, equal := slices.BinarySearch(sorted, text)
+		if equal {
+			return len(text)
+		}
+		if i == 0 {
+			return 0
+		}
+		// Any form that text begins with also begins the one that sorts just before text.
+		before, shared := sorted[i-1], 0
+		for shared < len(before) && before[shared] == text[shared] {
+			shared++
+		}
+		sorted, text = sorted[:i], text[:shared]
+	}
 }

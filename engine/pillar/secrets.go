@@ -50,6 +50,7 @@ func (k secretKeys) rewrite(n *document.Node, secret bool, change func(scalar *d
 		return change(n, secret)
 	}
 	copied := &document.Node{Type: n.Type, Pos: n.Pos}
+	copied.Items = slices.Grow(copied.Items, len(n.Items))
 	for _, item := range n.Items {
 		copied.Items = append(copied.Items, k.rewrite(item, secret, change))
 	}
@@ -60,23 +61,43 @@ func (k secretKeys) rewrite(n *document.Node, secret bool, change func(scalar *d
 	return copied
 }
 
+// collect appends the secrets in a tree.
+func (k secretKeys) collect(secrets []string, n *document.Node, secret bool) []string {
+	if n.IsNull() {
+		return secrets
+	}
+	if secret && n.IsScalar() {
+		return append(secrets, n.Text)
+	}
+	for _, item := range n.Items {
+		secrets = k.collect(secrets, item, secret)
+	}
+	for _, entry := range n.Entries {
+		secrets = k.collect(secrets, entry.Value, secret || k.match(entry.Key))
+	}
+	return secrets
+}
+
 func (k secretKeys) masker(data *document.Node) *Masker {
-	var secrets []string
-	k.rewrite(data, false, func(scalar *document.Node, secret bool) *document.Node {
-		if secret {
-			secrets = append(secrets, scalar.Text)
-		}
-		return scalar
-	})
-	return newMasker(secrets)
+	return newMasker(k.collect(nil, data, false))
 }
 
 // Masker returns a Masker for the snapshot's secrets. Keep it: making one reads the whole pillar.
-func (s *Snapshot) Masker() *Masker {
+func (s *Snapshot) Masker() *Masker { return s.MaskerWith(nil) }
+
+// MaskerWith is Masker, and also hides the parameters that are named like a secret.
+func (s *Snapshot) MaskerWith(params map[string]string) *Masker {
 	if s == nil {
 		return nil
 	}
-	return compileSecretKeys(s.Secrets).masker(s.Data)
+	keys := compileSecretKeys(s.Secrets)
+	secrets := keys.collect(nil, s.Data, false)
+	for name, value := range params {
+		if keys.match(name) {
+			secrets = append(secrets, value)
+		}
+	}
+	return newMasker(secrets)
 }
 
 // Masked returns a copy in which every secret is hidden, also where another value repeats it.

@@ -71,10 +71,20 @@ func (w *workspace) loadJob(ctx context.Context, request Request, offline bool) 
 	if err != nil {
 		return nil, err
 	}
+	w.masker = j.masker()
 	if j.needs.PillarOptional {
 		return j, j.parseGroups() // an emergency does not wait for a spec to be mended
 	}
 	return j, joinFaults(j.parsePillar(w.catalog), j.checkAdmission(j.orchestration.Admits))
+}
+
+// masker hides the secrets of the pillar and of the parameters.
+func (j *job) masker() *pillar.Masker {
+	params := map[string]string{}
+	for _, param := range j.orchestration.Params() {
+		params[param.Name] = cmp.Or(j.params[param.Name], param.Default)
+	}
+	return j.pillar.MaskerWith(params)
 }
 
 // parsePillar reads the keys of the pillar that have a meaning.

@@ -102,6 +102,7 @@ func (e *execution) recompile() error {
 	if j.params, err = j.orchestration.Bind(inputs.Args); err != nil {
 		return err
 	}
+	e.masker = j.masker()
 	if err := j.parseGroups(); err != nil {
 		return err
 	}
