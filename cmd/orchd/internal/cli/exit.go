@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"orchd/cmd/orchd/internal/runner"
+	"orchd/cmd/orchd/internal/view"
 	"orchd/engine/compile"
 	"orchd/engine/diag"
 	"orchd/engine/journal"
@@ -86,7 +87,7 @@ func isSilent(err error) bool {
 
 func (a *app) exit(err error) int {
 	if err != nil && !isSilent(err) {
-		fmt.Fprint(a.stderr, explain(err))
+		fmt.Fprint(view.Plain(a.stderr), explain(err))
 	}
 	return int(codeOf(err))
 }

@@ -70,7 +70,7 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	}
 	fmt.Fprint(cmd.OutOrStdout(), view.Hang(description, helpWidth, 0), "\n\n", cmd.UsageString())
 	if strings.Contains(cmd.Use, "FILE [name=value") {
-		fmt.Fprint(cmd.OutOrStdout(), "\n", describeOrchestration(cmd))
+		fmt.Fprint(view.Plain(cmd.OutOrStdout()), "\n", describeOrchestration(cmd))
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"orchd/cmd/orchd/internal/view"
 )
 
 func isTerminal(w io.Writer) bool {
@@ -25,7 +27,7 @@ func (a *app) Attended() bool { return isTerminal(a.stdin) && isTerminal(a.stder
 
 // ask puts a yes-or-no question. Anything but yes is no.
 func (a *app) ask(ctx context.Context, question string) bool {
-	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
+	fmt.Fprintf(view.Plain(a.stderr), "%s [y/N] ", question)
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(a.stdin).ReadString('\n')

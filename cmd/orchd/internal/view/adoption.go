@@ -20,6 +20,7 @@ type AdoptedNode struct {
 
 // WriteAdoption prints a line for each revision.
 func WriteAdoption(w io.Writer, adoption Adoption) error {
+	w = Plain(w)
 	var revisions []string
 	names := map[string][]string{}
 	for _, node := range adoption.Nodes {

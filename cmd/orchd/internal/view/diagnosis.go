@@ -51,6 +51,7 @@ func NewDiagnosis(checks []Check, mask func(string) string) (d Diagnosis) {
 
 // WriteDiagnosis prints a line for each check, and the verdict.
 func WriteDiagnosis(w io.Writer, style Style, d Diagnosis) {
+	w = style.guard(w)
 	const nameWidth = 12
 	colors := map[CheckResult]ansi.Style{CheckPassed: green, CheckWarned: yellow, CheckFailed: red}
 	margin := strings.Repeat(" ", len(CheckWarned)+nameWidth+4)

@@ -59,6 +59,7 @@ func (s OutlineState) caption() []string {
 
 // WriteDot prints the DAG for Graphviz.
 func WriteDot(w io.Writer, o *Outline) {
+	w = Plain(w)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	fmt.Fprintf(w, "digraph \"%s\" {\n", escape(o.Name))
 	for _, s := range o.States {
@@ -80,6 +81,7 @@ func WriteDot(w io.Writer, o *Outline) {
 
 // WriteMermaid prints the DAG as a Mermaid flowchart.
 func WriteMermaid(w io.Writer, o *Outline) {
+	w = Plain(w)
 	escape := strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "\n", " ").Replace
 	fmt.Fprintln(w, "flowchart TD")
 	for i, s := range o.States {

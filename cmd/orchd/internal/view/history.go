@@ -51,6 +51,7 @@ type RunDetail struct {
 
 // WriteRuns prints the list of runs.
 func WriteRuns(w io.Writer, rows []RunRow) error {
+	w = Plain(w)
 	if len(rows) == 0 {
 		_, err := fmt.Fprintln(w, "No runs yet.")
 		return err
@@ -66,6 +67,7 @@ func WriteRuns(w io.Writer, rows []RunRow) error {
 
 // WriteRun prints every step of a run, with its time, output and error.
 func WriteRun(w io.Writer, run RunDetail) {
+	w = Plain(w)
 	fmt.Fprintf(w, "Run %s: %s\nStatus:  %s\nStarted: %s\nTook:    %s\n",
 		run.ID, invocation(run.Name, run.Args), run.Status, run.Started.Local().Format(time.DateTime), took(run.Span))
 	status := func(span journal.Span) string { return cmp.Or(string(span.Result), run.Status) }

@@ -65,15 +65,15 @@ func NewLines(w io.Writer, run string, p *plan.Plan, history *journal.History) *
 func (l *Lines) Record(r journal.Record) {
 	switch r.Event {
 	case journal.RunStarted:
-		fmt.Fprintf(l.w, "Run %s: %s\n", l.run, r.Name)
+		fmt.Fprintf(l.w, "Run %s: %s\n", l.run, firstLine(r.Name))
 	case journal.RunResumed:
-		fmt.Fprintf(l.w, "Resuming run %s: %s\n", l.run, l.history.Name)
+		fmt.Fprintf(l.w, "Resuming run %s: %s\n", l.run, firstLine(l.history.Name))
 	case journal.RunAborting:
-		fmt.Fprintf(l.w, "Aborting run %s: %s\n", l.run, l.history.Name)
+		fmt.Fprintf(l.w, "Aborting run %s: %s\n", l.run, firstLine(l.history.Name))
 	case journal.RunInterrupting:
 		fmt.Fprintln(l.w, "Interrupted: no other host starts, and those in flight go to a safe point.\nInterrupt again to exit at once.")
 	case journal.RunPausing:
-		fmt.Fprintf(l.w, "Pausing (%s): no other host starts, and those in flight finish.\n", r.Note)
+		fmt.Fprintf(l.w, "Pausing (%s): no other host starts, and those in flight finish.\n", firstLine(r.Note))
 	case journal.RunRechecking:
 		fmt.Fprintln(l.w, "The wait was long, so the health checks are repeated.")
 	case journal.HostLeftOut:

@@ -11,6 +11,7 @@ import (
 
 // WritePlan prints an outline for a person.
 func WritePlan(w io.Writer, o *Outline) {
+	w = Plain(w)
 	fmt.Fprintln(w, withNote("Plan for "+o.Name, o.Description))
 	writePrechecks(w, o)
 	writeWindowsAndGates(w, o)

@@ -106,6 +106,7 @@ func isCore(h *state.Host) bool {
 
 // WriteStatus prints the table of groups, the nodes that need attention, the rollouts to come and the verdict.
 func WriteStatus(w io.Writer, status Status) error {
+	w = Plain(w)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSTATUS\tNEEDUPDATE\tREADY\tDOWN\tNODES")
 	var stale, unknown int

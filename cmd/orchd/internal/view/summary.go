@@ -39,6 +39,7 @@ type Ending struct {
 
 // WriteSummary says how a run ended: what failed and why, how the cluster was left, and what to do next.
 func WriteSummary(w io.Writer, style Style, e Ending) {
+	w = style.guard(w)
 	var text strings.Builder
 	e.writeFailures(&text, style)
 	since := *e.History
