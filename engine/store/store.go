@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -95,17 +96,51 @@ func (s Store) NewID(now time.Time) (string, error) {
 
 // Runs returns the runs, newest first.
 func (s Store) Runs() ([]Run, error) {
+	runs, _, err := s.list()
+	return runs, err
+}
+
+// Strays returns the paths of the folders among the runs that are no run.
+func (s Store) Strays() []string {
+	_, strays, _ := s.list() // Runs reports the error.
+	return strays
+}
+
+var idPattern = regexp.MustCompile(`^\d{8}-\d{6}-[a-z0-9]{4}`)
+
+func (s Store) list() (runs []Run, strays []string, err error) {
 	entries, err := os.ReadDir(s.runsDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("state folder: %w", err)
+		return nil, nil, fmt.Errorf("state folder: %w", err)
 	}
-	var runs []Run
 	for _, entry := range slices.Backward(entries) {
-		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-			runs = append(runs, s.run(entry.Name()))
+		switch run := s.run(entry.Name()); {
+		case !entry.IsDir() || strings.HasPrefix(run.ID, "."):
+		case run.isStray():
+			strays = append(strays, run.dir)
+		default:
+			runs = append(runs, run)
 		}
 	}
-	return runs, nil
+	return runs, strays, nil
+}
+
+// isStray is true of a copy, such as ID.bak. A folder with a run's name is a run even if it is empty, and then a damaged one.
+func (r Run) isStray() bool {
+	if id := idPattern.FindString(r.ID); id != "" {
+		return id != r.ID
+	}
+	_, err := os.Stat(filepath.Join(r.dir, inputsFile))
+	return err != nil
+}
+
+// Remove deletes a run. A crash leaves it whole, or a draft that a later run clears away. The folder must be locked.
+func (s Store) Remove(run Run) error {
+	draft := filepath.Join(s.runsDir(), ".draft-"+run.ID)
+	if err := os.Rename(run.dir, draft); err != nil {
+		return err
+	}
+	return os.RemoveAll(draft)
 }
 
 // Find returns the run with that ID, or the only one whose ID begins or ends so. "last" is the newest.

@@ -43,8 +43,10 @@ func (d *Departure) Covers(node *Node) bool {
 // Departure returns nil for a host that was never removed, or has joined again.
 func (l Ledger) Departure(host string) (*Departure, error) {
 	var departure *Departure
-	err := l.read(ledgerKey(departureTopic, host), &departure)
-	return departure, err
+	if err := l.read(ledgerKey(departureTopic, host), &departure); err != nil {
+		return nil, err
+	}
+	return departure, nil
 }
 
 // RecordDeparture remembers a host, which is to be done before its Node is deleted.

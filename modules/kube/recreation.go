@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,19 +38,18 @@ func (c *Client) HoldRecreated(ctx context.Context, run string, p Profile) error
 	})
 }
 
-// Returning lists the departures of the Nodes that are to join again.
-func (l Ledger) Returning() (returning []Departure, err error) {
+// Returning lists the departures of the Nodes that are to join again. It passes over damaged entries, and names them in its error.
+func (l Ledger) Returning() (returning []Departure, damage error) {
 	for _, key := range slices.Sorted(maps.Keys(l.entries)) {
 		if !strings.HasPrefix(key, ledgerKey(departureTopic, "")) {
 			continue
 		}
 		var departure Departure
 		if err := l.read(key, &departure); err != nil {
-			return nil, err
-		}
-		if departure.Returns && departure.Profile != nil {
+			damage = errors.Join(damage, err)
+		} else if departure.Returns && departure.Profile != nil {
 			returning = append(returning, departure)
 		}
 	}
-	return returning, nil
+	return returning, damage
 }

@@ -60,7 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.runCommand(), a.removeCommand(), a.planCommand(), a.validateCommand(),
 		a.statusCommand(), a.adoptCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.rollbackCommand(), a.quarantineCommand(),
-		a.runsCommand(), a.showCommand(), a.pillarCommand(),
+		a.runsCommand(), a.showCommand(), a.pruneCommand(), a.pillarCommand(),
 		a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),
 	)
 	a.addCompletions(root)

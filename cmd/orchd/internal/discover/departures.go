@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,7 +12,8 @@ import (
 )
 
 // noteDepartures marks the hosts that orchd has removed, and adds those of recall that only the cluster's ledger still knows.
-func noteDepartures(ctx context.Context, client *kube.Client, findings []*finding, recall []string) ([]*finding, error) {
+func noteDepartures(ctx context.Context, client *kube.Client, findings []*finding, options Options) ([]*finding, error) {
+	recall := options.Recall
 	ledger, err := client.Ledger(ctx)
 	if apierrors.IsForbidden(err) {
 		return findings, nil // kube.permitted refuses a run that would join or remove a host
@@ -19,14 +21,11 @@ func noteDepartures(ctx context.Context, client *kube.Client, findings []*findin
 	if err != nil {
 		return nil, err
 	}
-	if findings, err = noteRecreations(ledger, findings); err != nil {
-		return nil, err
+	if findings, err = noteRecreations(ledger, findings); err != nil && options.Warn != nil {
+		options.Warn(fmt.Sprintf("passed over, so orchd does not know that it removed the host: %v", err))
 	}
 	for _, name := range recall {
-		departure, err := ledger.Departure(name)
-		if err != nil {
-			return nil, err
-		}
+		departure, _ := ledger.Departure(name) // A damaged entry has had its warning.
 		if departure != nil && !taken(findings, name, departure.Address) {
 			findings = append(findings, &finding{host: &state.Host{Name: name, Address: departure.Address}})
 		}
@@ -35,10 +34,7 @@ func noteDepartures(ctx context.Context, client *kube.Client, findings []*findin
 		if f.node != nil && !slices.Contains(recall, f.host.Name) {
 			continue
 		}
-		departure, err := ledger.Departure(f.host.Name)
-		if err != nil {
-			return nil, err
-		}
+		departure, _ := ledger.Departure(f.host.Name)
 		if departure.Covers(f.node) {
 			f.host.RemovedAs, f.host.ReplacedBy, f.host.ReplacementDue = departure.Role, departure.ReplacedBy, departure.ReplacementDue
 		}

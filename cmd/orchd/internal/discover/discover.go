@@ -27,6 +27,8 @@ type Options struct {
 	Wanted   Wanted
 	// GroupsOnly says that the roles matter only as far as they decide the groups, so etcd is asked only if they could.
 	GroupsOnly bool
+	// Warn, if set, is told of what is passed over.
+	Warn func(message string)
 }
 
 // A finding is all that is known of one host.
@@ -52,7 +54,7 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 		if err != nil {
 			return nil, err
 		}
-		if findings, err = noteDepartures(ctx, client, merge(options.Configured, nodes), options.Recall); err != nil {
+		if findings, err = noteDepartures(ctx, client, merge(options.Configured, nodes), options); err != nil {
 			return nil, err
 		}
 	}

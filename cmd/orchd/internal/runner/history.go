@@ -16,17 +16,17 @@ func (r *Runner) Runs(ctx context.Context, most int) ([]view.RunRow, error) {
 		if err != nil {
 			return nil, withKind(Failed, err)
 		}
-		if most >= 0 {
+		if most < 0 {
+			w.warnOfStrays()
+		} else {
 			runs = runs[:min(most, len(runs))]
 		}
 		rows := []view.RunRow{}
 		for _, run := range runs {
-			stored := readRun(run).withHeader()
+			stored := glanceAt(run)
 			h := stored.history
 			row := view.RunRow{ID: run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: stored.status()}
-			if stored.header != nil {
-				row.Groups, row.Limit = stored.header.Groups, stored.header.Limit
-			}
+			row.Groups, row.Limit = run.Selection()
 			rows = append(rows, row)
 		}
 		return rows, nil

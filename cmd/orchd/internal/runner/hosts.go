@@ -47,7 +47,7 @@ func (w *workspace) avoidsAPI(j *job) bool {
 
 func (w *workspace) discoveryOptions(j *job) discover.Options {
 	return discover.Options{
-		Configured: w.configuredHosts(), Packages: j.needs.Packages, Recall: j.recall(),
+		Configured: w.configuredHosts(), Packages: j.needs.Packages, Recall: j.recall(), Warn: w.warnOnce,
 		Groups: j.groups, Wanted: j.wanted, GroupsOnly: j.orchestration == nil && j.Limit == "",
 	}
 }

@@ -50,6 +50,7 @@ func (l *locks) takeFolder() (err error) {
 		return nil
 	}
 	w := l.w
+	w.warnOfStrays()
 	l.unlockFolder, err = w.store.Lock()
 	if !errors.Is(err, store.ErrLocked) {
 		return withKind(Refused, err)

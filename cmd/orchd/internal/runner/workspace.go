@@ -32,6 +32,7 @@ type workspace struct {
 	cluster store.Cluster
 	// masker is nil until the pillar is known.
 	masker *pillar.Masker
+	warned []string
 
 	// overtaken is why the lock was no longer this call's when it came to give it back.
 	overtaken error
@@ -53,6 +54,14 @@ func (w *workspace) loadConfig() (err error) {
 }
 
 func (w *workspace) warn(message string) { w.Log.Warn().Msg(w.masker.Mask(message)) }
+
+// warnOnce is for what a call may come across several times.
+func (w *workspace) warnOnce(message string) {
+	if !slices.Contains(w.warned, message) {
+		w.warned = append(slices.Clip(w.warned), message)
+		w.warn(message)
+	}
+}
 
 func (w *workspace) inform(message string) { w.Log.Info().Msg(w.masker.Mask(message)) }
 
