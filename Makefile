@@ -21,6 +21,16 @@ test:
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
 
+FUZZTIME ?= 2m
+
+# go test fuzzes one target at a time.
+.PHONY: fuzz
+fuzz:
+	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		echo "$$file: $$target"; \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit; \
+	done
+
 .PHONY: generate
 generate:
 	go test ./cmd/orchd/internal/reference -run TestTheDocsHaveNotDrifted -update

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -21,4 +22,33 @@ func TestSkimAgreesWithParse(t *testing.T) {
 			}
 		}
 	}
+}
+
+// FuzzRecords gives each line a good checksum, which FuzzParse can hardly find.
+func FuzzRecords(f *testing.F) {
+	var seed []byte
+	for _, record := range sample() {
+		body, _ := json.Marshal(record)
+		seed = append(append(seed, body...), '\n')
+	}
+	f.Add(seed)
+	f.Fuzz(func(t *testing.T, bodies []byte) {
+		var data []byte
+		count := 0
+		for body := range bytes.Lines(bodies) {
+			var record Record
+			if json.Unmarshal(body, &record) == nil {
+				data, _ = Extend(data, noon, record)
+				count++
+			}
+		}
+		records, _, err := Parse(data)
+		skimmed, sound := Skim(data)
+		if err != nil || len(records) != count || !sound {
+			t.Fatalf("%d of %d records came back: %v", len(records), count, err)
+		}
+		if whole, glance := Fold(records), Fold(skimmed); whole.Span != glance.Span || whole.Name != glance.Name {
+			t.Errorf("the run is %+v, but at a glance %+v", whole.Span, glance.Span)
+		}
+	})
 }

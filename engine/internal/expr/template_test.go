@@ -61,3 +61,27 @@ func TestARunawayExpressionIsStopped(t *testing.T) {
 		t.Errorf("got %v", faults)
 	}
 }
+
+func FuzzTemplate(f *testing.F) {
+	for _, text := range []string{"a ${{ 1 + 2 }} $${{ b }}", "${{ {'a': [hosts[0].name, pillar.?x]} }}", "${{ hosts.map(h, h.roles).size() > 1 ? '}}' : null }}"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		template, faults := new(Parser).Parse(document.Text(text), Names{})
+		if faults != nil {
+			return
+		}
+		world := World{Hosts: []*state.Host{{Name: "a"}}}
+		first, faults := template.Node(NewScope(world))
+		if faults != nil {
+			return
+		}
+		// A resumed run must get the same plan.
+		if second, _ := template.Node(NewScope(world)); string(first.JSON()) != string(second.JSON()) {
+			t.Errorf("it gave %s, and then %s", first.JSON(), second.JSON())
+		}
+		if !strings.Contains(text, opening) && first.Text != text {
+			t.Errorf("plain text became %s", first.JSON())
+		}
+	})
+}

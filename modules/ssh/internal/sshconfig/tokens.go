@@ -126,7 +126,7 @@ func (l *lookup) token(name string) (string, bool) {
 	case "%j":
 		return l.lastJump(), true
 	case "%k":
-		return cmp.Or(l.value("hostkeyalias"), l.query.Name), true
+		return cmp.Or(strings.ToLower(l.value("hostkeyalias")), l.query.Name), true
 	case "%n":
 		return l.query.Name, true
 	case "%p":
