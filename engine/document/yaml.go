@@ -107,8 +107,10 @@ func (c *converter) convert(y *yaml.Node, depth int) tree {
 		c.mapping(y, depth, &t)
 	case yaml.SequenceNode:
 		t.node.Type = List
-		for _, item := range y.Content {
+		t.node.Items = slices.Grow(t.node.Items, len(y.Content))
+		for i, item := range y.Content {
 			t.node.Items = append(t.node.Items, t.adopt(c.convert(item, depth+1)))
+			y.Content[i] = nil // Both trees at once would double the memory.
 		}
 	default:
 		if t.node.Type = scalarType(y); t.node.Type != Null {
