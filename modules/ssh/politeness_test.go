@@ -158,3 +158,9 @@ func TestTheEndOfALongLineIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPasswordIsAskedForWhereSudoWantsNone(t *testing.T) {
+	s := startServer(t)
+	runOnMany(t, s.pool(t, Options{Prompt: func(string) (string, error) { return "", errors.New("asked") }}), 3)
+	runOnMany(t, s.pool(t, Options{Login: Login{SudoPasswordFile: s.path("absent")}}), 3)
+}

@@ -26,7 +26,7 @@ if [ "$1" = -n ]; then
 	[ ! -e password ] || { echo "sudo: a password is required" >&2; exit 1; }
 	shift
 else
-	while printf %s "$3" >&2; read -r typed || exit 1; [ "$typed" != "$(cat password)" ]; do :; done
+	while [ -e password ] && { printf %s "$3" >&2; read -r typed || exit 1; [ "$typed" != "$(cat password)" ]; }; do :; done
 	shift 3
 fi
 echo >>sudos

@@ -85,7 +85,7 @@ func (c *connection) startShell(ctx context.Context) (*shell, error) {
 	if h.sudoRefused.Load() {
 		return nil, errWrongPassword // Trying it again could lock the account.
 	}
-	if !h.sudoAsks.Load() {
+	if !h.sudoAsks.Load() && !h.pool.passwords.expected(ctx, c) {
 		// The complaint of `sudo -n` may be in any language, so any failure leads to the second try.
 		s, err := c.startAs(ctx, "sudo -n "+startCommand)
 		failure, failed := errors.AsType[*startError](err)
@@ -102,9 +102,7 @@ func (c *connection) startShell(ctx context.Context) (*shell, error) {
 	if failure, failed := errors.AsType[*startError](err); failed {
 		return nil, fmt.Errorf("%w%s", err, adviseOnSudo(failure.complaint))
 	}
-	if err == nil {
-		h.sudoAsks.Store(true)
-	} else if errors.Is(err, errWrongPassword) {
+	if errors.Is(err, errWrongPassword) {
 		h.sudoRefused.Store(true)
 	}
 	return s, err
@@ -156,6 +154,7 @@ func (s *shell) awaitReady(ctx context.Context, ready <-chan error, stderr *prom
 			_ = s.session.Signal(ssh.SIGKILL) // Not every server passes it on.
 			return errWrongPassword
 		}
+		s.host.pool.passwords.noteAsked(s.connection)
 		password, err := interruptibly(ctx, func() (string, error) {
 			return s.host.pool.passwords.get(s.user, s.host.login.SudoPasswordFile)
 		}, func(string) {})

@@ -101,7 +101,8 @@ func adviseOnSudo(complaint string) string {
 	switch {
 	case strings.Contains(complaint, "must have a tty"):
 		return "; sudo wants a terminal: set `Defaults:USER !requiretty` in sudoers"
-	case strings.Contains(complaint, "password is required"), strings.Contains(complaint, "authentication is required"):
+	case strings.Contains(complaint, "password is required"), strings.Contains(complaint, "authentication is required"),
+		strings.Contains(complaint, "sudo-rs: PAM error"):
 		return "; set ssh.sudo_password_file, run orchd on a terminal, or allow NOPASSWD in sudoers"
 	case strings.Contains(complaint, "not found"):
 		return "; install sudo, log in as root, or set ssh.sudo to false"
