@@ -83,7 +83,7 @@ func (a *app) say(format string, args ...any) {
 		a.log.Info().Msgf(format, args...)
 		return
 	}
-	fmt.Fprintf(a.stdout, format+"\n", args...)
+	fmt.Fprintf(view.Plain(a.stdout), format+"\n", args...)
 }
 
 func (a *app) newLogger() zerolog.Logger {
