@@ -28,7 +28,7 @@ max_down: ${{ params.max_down }}
 
 final:
   let: [group_batch, goes_last, core_down, windows, gates, migrate_last]
-  blocks: [node, in-window, owed-in-window, gates-open, budgets-allow]
+  blocks: [node, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
 
 let:
   due: true # whether the host is rolled
@@ -77,7 +77,7 @@ blocks:
         surge: ${{ params.surge }}
       when: "!(host.name in vars.absent) || host.down == ''"
     - block: change
-    - kube.validate:
+    - kube.validate: &validate
         timeout: ${{ params.validate_timeout }}
         probe_pod: ${{ params.probe_pod }}
     # Its own API server answers by now. The balancer must too, before the next one goes.
@@ -116,8 +116,7 @@ blocks:
     - kube.cordon:
     - block: drain-broken
     - block: undo
-    - kube.validate:
-        timeout: ${{ params.validate_timeout }}
+    - kube.validate: *validate
     - kube.healthz:
       when: "'control-plane' in host.roles"
     - undo.record:
