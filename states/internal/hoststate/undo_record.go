@@ -11,11 +11,10 @@ import (
 
 func undoRecordKind(s *site.Site) kit.Kind {
 	return kit.Kind{
-		Name:   "undo.record",
-		Doc:    "Puts back the Node's record of its updates, so that it is stale again, and drops the old files and packages.",
-		Scope:  state.Targeted,
-		Traits: state.Login,
-		Needs:  kube.ToHold, MoreNeeds: recordNeeds,
+		Name:  "undo.record",
+		Doc:   "Puts back the Node's record of its updates, so that it is stale again, and drops the old files and packages.",
+		Scope: state.Targeted,
+		Needs: kube.ToHold, MoreNeeds: recordNeeds,
 		New: func() state.State { return &undoRecord{site: s} },
 	}
 }
