@@ -138,3 +138,25 @@ func TestAbsentSparesWhatNeedsThePackage(t *testing.T) {
 		t.Error("it was removed")
 	}
 }
+
+// The sample was rolled back once, resumed, and cut short in the middle of a line.
+func TestTheFirstUndoFormatOpens(t *testing.T) {
+	f := newKeepingFixture(t)
+	f.call.Run.ID = "20261229-020000-k3up"
+	if err := os.CopyFS(filepath.Join(f.Root, "var/lib/orchd/undo"), os.DirFS("../../../testdata/formats/undo-v1")); err != nil {
+		t.Fatal(err)
+	}
+	f.Fake("dpkg-query", "echo installed chrony 4.4-1")
+	undo := f.undo()
+	plan := undo.Foresee(host.Choices{})
+	if got := describeRollback(plan); got != "files /etc/orchd-sample.conf; packages chrony; units kubelet, cron" || plan.Touched != nil || !undo.RebootDue() {
+		t.Errorf("got %q, %+v", got, plan)
+	}
+	if len(undo.Restorations) != 1 || undo.Restorations[0].Upgrades["openssl"] != "3.0.15-1" || !slices.Equal(undo.Restorations[0].Parts, undo.Parts()) {
+		t.Errorf("got %+v", undo.Restorations)
+	}
+
+	f.Write("/var/lib/orchd/undo/later/log", "begin 2 .\n")
+	_, err := host.ReadUndo(t.Context(), f, "later")
+	wantError(t, err, "needs a newer orchd")
+}
