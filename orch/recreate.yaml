@@ -22,6 +22,7 @@ let:
         : '' }}
   migrate_after: ${{ hosts.filter(h, 'control-plane' in h.roles && (params.force || h.needs_update)).map(h, h.name) }}
   own_host_last: false # the pre-checks refuse it
+  undo_allow_downtime: false
   absent: ${{ hosts.filter(h, h.recreating).map(h, h.name) }}
   all_targets: ${{ hosts.filter(h, size(h.roles) > 0 && !h.recreating) }}
   core_targets: ${{ vars.all_targets.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
@@ -53,8 +54,6 @@ blocks:
         timeout: ${{ params.join_timeout }}
     - include: apply-spec # and again, since kubeadm may have written over some
     - hook: post-join
-  recovery: # a rebuilt machine has nothing to go back to, and this says so
-    - {block: undo-possible, when: params.on_failure == 'rollback'}
   record:
     - include: record-update
 

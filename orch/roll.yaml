@@ -39,6 +39,7 @@ let:
   undo_overwrite: [] # files and packages that a rollback puts back although they have changed since
   undo_leave: [] # those that it leaves as they are
   undo_reboot_timeout: 20m
+  undo_allow_downtime: ${{ params.allow_downtime }}
   undo_broken: true # whether the host that is rolled back may be past draining
 
   all_targets: G@roles:control-plane or G@roles:etcd or G@roles:worker
@@ -106,7 +107,7 @@ blocks:
     - {hook: pre-reboot, onchanges: [reboot-due]}
     - host.reboot:
         timeout: ${{ vars.undo_reboot_timeout }}
-        allow_downtime: ${{ params.allow_downtime }}
+        allow_downtime: ${{ vars.undo_allow_downtime }}
         undrained: ${{ vars.undo_broken }}
       onchanges: [reboot-due]
     - {hook: post-reboot, onchanges: [reboot-due]}

@@ -152,6 +152,10 @@ func (d *decoder) structure(n *Node, v reflect.Value, f *Field) {
 			d.mismatch(n, f, "a map"+keyList(" with the keys ", fields))
 			return
 		}
+		if n.Type == List && short.Type.Kind() == reflect.String && f.Name != "" {
+			d.mismatch(n, f, "a single value") // under the key that the user wrote
+			return
+		}
 		entries = []Entry{{Key: short.Name, Pos: n.Pos, Value: n}}
 	}
 	for _, entry := range entries {
