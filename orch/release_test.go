@@ -156,6 +156,9 @@ func describe(p *plan.Plan, err error) map[string][]string {
 			for _, task := range partition.Tasks {
 				add(task.Host, task.Timeout, len(task.Cleanup))
 				for step := range task.KindSteps {
+					if step.Kind.Name == "kube.workloads_running" { // a safeguard that the release lacked
+						continue
+					}
 					add(step.Name, step.Kind.Name, arguments(step.State), step.Optional, step.Timeout, step.Retry, step.Undetermined)
 				}
 			}

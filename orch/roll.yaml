@@ -10,6 +10,7 @@ params:
   drain_timeout: {type: duration, default: 10m, description: How long a drain may take}
   validate_timeout: {type: duration, default: 10m, description: How long a changed node may take to work again}
   probe_pod: {type: bool, default: true, description: Prove with a pod that a changed node can run one}
+  wait_for_workloads: {type: bool, default: true, description: Start no further node until what was evicted runs again}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
   ignore_windows: {type: bool, default: false, description: Start nodes outside the pillar's windows too}
@@ -76,6 +77,7 @@ blocks:
         delete_emptydir: ${{ params.delete_emptydir }}
         delete_unmanaged: ${{ params.delete_unmanaged }}
         surge: ${{ params.surge }}
+        wait_for_workloads: ${{ params.wait_for_workloads }}
       when: "!(host.name in vars.absent) || host.down == ''"
     - block: change
     - kube.validate: &validate
@@ -86,6 +88,9 @@ blocks:
       when: "'control-plane' in host.roles"
     - block: record
     - kube.uncordon:
+    - kube.workloads_running:
+        timeout: ${{ params.validate_timeout }}
+      when: params.wait_for_workloads
     - hook: post-uncordon
 
   recovery:

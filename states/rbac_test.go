@@ -94,6 +94,7 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	for _, policy := range policies(nil) {
 		needs[updateRoles] = append(needs[updateRoles], policy.Needs...)
 	}
+	needs[updateRoles] = slices.Concat(needs[updateRoles], kube.ToCount, kube.ToSeeLonghorn)
 	var inForce []grant
 	for _, file := range []string{updateRoles, membershipRoles} {
 		grants := readGrants(t, file)

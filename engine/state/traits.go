@@ -34,6 +34,8 @@ const (
 	Cordons
 	// Drains marks a kind that evicts the Node's pods.
 	Drains
+	// AwaitsWorkloads marks a kind that waits until the evicted pods run again.
+	AwaitsWorkloads
 	// Updates marks a kind that brings its host up to date, or finishes that.
 	Updates
 	// TracksMigrations marks a kind that records whether a control plane's migrations are due.

@@ -17,6 +17,9 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
   # Where evicted pods can go.
   - {apiGroups: [""], resources: [persistentvolumes], verbs: [list]}
+  # Whether a workload with fewer pods than before was scaled down, and whether Longhorn has rebuilt its volumes. A run goes on without, and warns.
+  - {apiGroups: [apps], resources: [replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [longhorn.io], resources: [volumes], verbs: [list]}
   # surge=true also needs get, list and patch on deployments, and list on horizontalpodautoscalers.
   # Whether a rebooted node works again.
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}

@@ -52,6 +52,13 @@ func (c *Client) cached(ctx context.Context, use func(*clusterView)) error {
 	}
 }
 
+// running reports whether the cache has been started.
+func (c *cache) running() bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.links != nil
+}
+
 // read returns a channel to wait on, if it is too early to tell.
 func (c *cache) read(use func(*clusterView)) (retry <-chan struct{}, err error) {
 	c.mu.RLock()

@@ -30,15 +30,16 @@ type nodeIndex map[string]*Node
 func (index nodeIndex) put(raw *corev1.Node)    { index[raw.Name] = new(trimNode(raw)) }
 func (index nodeIndex) remove(raw *corev1.Node) { delete(index, raw.Name) }
 
-// A podIndex finds pods by Node and by namespace, in no particular order.
+// A podIndex finds pods by Node, by namespace and by controller, in no particular order.
 type podIndex struct {
 	byNode      map[string]map[*pod]struct{}
 	byNamespace map[string]map[string]*pod
+	byOwner     map[Owner]map[*pod]struct{}
 	commons     commons
 }
 
 func newPodIndex() podIndex {
-	return podIndex{map[string]map[*pod]struct{}{}, map[string]map[string]*pod{}, newCommons()}
+	return podIndex{map[string]map[*pod]struct{}{}, map[string]map[string]*pod{}, map[Owner]map[*pod]struct{}{}, newCommons()}
 }
 
 // on yields the pods of a Node. Those that are not scheduled yet are on "".
@@ -59,12 +60,21 @@ func (index podIndex) put(raw *corev1.Pod) {
 		index.byNamespace[p.namespace] = map[string]*pod{}
 	}
 	index.byNode[p.node][p], index.byNamespace[p.namespace][p.name] = struct{}{}, p
+	if p.ownerKind != "" {
+		if index.byOwner[p.owner()] == nil {
+			index.byOwner[p.owner()] = map[*pod]struct{}{}
+		}
+		index.byOwner[p.owner()][p] = struct{}{}
+	}
 }
 
 func (index podIndex) remove(raw *corev1.Pod) {
 	if old := index.byNamespace[raw.Namespace][raw.Name]; old != nil {
 		delete(index.byNode[old.node], old)
 		delete(index.byNamespace[old.namespace], old.name)
+		if delete(index.byOwner[old.owner()], old); len(index.byOwner[old.owner()]) == 0 {
+			delete(index.byOwner, old.owner())
+		}
 	}
 }
 

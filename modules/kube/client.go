@@ -47,6 +47,8 @@ type Client struct {
 	daemons      daemonCache
 	marks        marks
 	cache        cache
+	// criticals is shared by all drains.
+	criticals criticalEvictions
 	// evictions holds a place for each one that is under way.
 	evictions *semaphore.Weighted
 	// beforeReboot maps a Node's name to the Hold of RecordReboot, for Nodes that carry none.

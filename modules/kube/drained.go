@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"orchd/modules/abridge"
 	"orchd/modules/kube/forecast"
@@ -17,7 +19,7 @@ type Consent forecast.Consent
 
 // objections says why the pod may not be evicted, each with its remedy.
 func (c Consent) objections(p *pod) []error {
-	if p.consents || p.terminating {
+	if p.consents || p.terminating || p.mustFinish {
 		return nil
 	}
 	var objections []error
@@ -46,7 +48,7 @@ func (c *Client) Load(ctx context.Context, node Node, consent Consent) (Load, er
 	var objections []error
 	for i := range pods {
 		p := &pods[i]
-		if p.stays() {
+		if !p.hasToLeave(node) {
 			continue
 		}
 		load.Pods++
@@ -59,31 +61,54 @@ func (c *Client) Load(ctx context.Context, node Node, consent Consent) (Load, er
 	return load, errors.Join(objections...)
 }
 
-// CheckDrained fails unless the Node is still cordoned and has no pod that a drain would evict.
+// CheckDrained fails unless the Node is still cordoned and has no pod that a drain would evict or wait for.
 // A controller's pod that tolerates the cordon cannot be kept away, and is only a warning.
 func (c *Client) CheckDrained(ctx context.Context, node string) (warnings []string, err error) {
 	ctx = urgent(ctx)
-	view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, node) })
-	if err != nil {
-		return nil, err
-	}
-	if !view.Cordoned {
-		return nil, fmt.Errorf("%s is %w, so pods may land on it at any moment", node, ErrNotCordoned)
-	}
-	var left []string
-	for i := range view.pods {
-		switch p := &view.pods[i]; {
-		case p.stays():
-		case p.comesBack():
-			warnings = append(warnings, cameBack(p))
-		default:
-			left = append(left, p.String())
+	for began := time.Now(); ; {
+		view, err := persist(ctx, c.timing.outage, func() (nodeView, error) { return c.view(ctx, node) })
+		if err != nil {
+			return nil, err
+		}
+		if !view.Cordoned {
+			return nil, fmt.Errorf("%s is %w, so pods may land on it at any moment", node, ErrNotCordoned)
+		}
+		left, warnings := view.undrained()
+		if len(left) == 0 {
+			return warnings, nil
+		}
+		// The pod of an old Job may be deleted at any time, and is gone a moment later.
+		runs := slices.ContainsFunc(left, func(p *pod) bool { return !p.finished() })
+		if runs || time.Since(began) > c.timing.blip || !pause(ctx, shortestPause) {
+			var names []string
+			for _, p := range left {
+				names = append(names, p.String())
+			}
+			return warnings, fmt.Errorf("%s is not drained: it runs %s", node, abridge.Join(names, ", "))
 		}
 	}
-	if len(left) > 0 {
-		return warnings, fmt.Errorf("%s is not drained: it runs %s", node, abridge.Join(left, ", "))
+}
+
+func (v nodeView) undrained() (left []*pod, warnings []string) {
+	for i := range v.pods {
+		p := &v.pods[i]
+		switch evicted := p.terminating && p.created.time().Before(v.cordonedSince()); {
+		case !p.hasToLeave(v.Node):
+		case p.comesBack() && !evicted:
+			warnings = append(warnings, cameBack(p))
+		default:
+			left = append(left, p)
+		}
 	}
-	return warnings, nil
+	return left, warnings
+}
+
+// cordonedSince is the present time where orchd has no record of that.
+func (n Node) cordonedSince() time.Time {
+	if n.Hold == nil || n.Hold.Since.IsZero() {
+		return time.Now()
+	}
+	return n.Hold.Since
 }
 
 // RecordDrained notes in the Node's Hold, if there is one, that its last drain has finished.

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,7 @@ type pod struct {
 	probeHost string
 	// resident is nil unless it is a static pod or a DaemonSet's.
 	resident *Resident
+	course
 
 	mirror, terminating, ready, critical, consents, toleratesCordon bool
 }
@@ -40,6 +42,16 @@ func (p *pod) String() string { return p.namespace + "/" + p.name }
 
 // stays reports whether a drain leaves the pod alone.
 func (p *pod) stays() bool { return p.mirror || p.daemon() || p.finished() }
+
+// hasToLeave reports whether the Node is not drained while the pod is there. The kubelet marks an evicted pod as finished
+// before it is deleted, and a StatefulSet replaces it only after that. One that a finalizer has kept since before
+// the cordon will never go.
+func (p *pod) hasToLeave(node Node) bool {
+	if p.finished() && p.terminating && !p.mirror && !p.daemon() {
+		return p.deleted.time().After(node.cordonedSince().Add(-time.Minute))
+	}
+	return !p.stays()
+}
 
 func (p *pod) daemon() bool { return p.ownerKind == "DaemonSet" }
 
@@ -54,7 +66,7 @@ func trimPod(raw *corev1.Pod) pod {
 		namespace: raw.Namespace, name: raw.Name, node: raw.Spec.NodeName, uid: raw.UID, labels: raw.Labels,
 		phase: raw.Status.Phase, containers: fingerprint(raw), terminating: raw.DeletionTimestamp != nil,
 		critical: isCritical(&raw.Spec), consents: raw.Annotations[forecast.EvictableAnnotation] == "true",
-		toleratesCordon: tolerates(raw.Spec.Tolerations, cordon),
+		toleratesCordon: tolerates(raw.Spec.Tolerations, cordon), course: courseOf(raw),
 	}
 	_, p.mirror = raw.Annotations[corev1.MirrorPodAnnotationKey]
 	if owner := metav1.GetControllerOf(raw); owner != nil {

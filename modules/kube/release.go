@@ -78,6 +78,7 @@ func (c *Client) undoHold(ctx context.Context, name, run string, objection func(
 			return nil
 		}
 		patch.undo(node)
+		patch.Metadata.Annotations[string(EvictedNote)] = nil
 		return objection(node)
 	})
 	if errors.Is(err, ErrNotFound) {

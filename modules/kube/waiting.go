@@ -89,7 +89,7 @@ func (c *Client) setWaiting(ctx context.Context, nodes []Node, wanted sets.Set[s
 // Marked reports whether this Client has tainted a Node, started a probe pod or scaled a Deployment.
 func (c *Client) Marked() bool { return c.marks.made.Load() }
 
-// Sweep removes every taint of TaintWaiting, every lifted Hold and every probe pod, and ends every surge, whichever run they are from.
+// Sweep removes every taint of TaintWaiting, lifted Hold, spent Note and probe pod, and ends every surge, whichever run they are from.
 // The caller must hold the lock.
 func (c *Client) Sweep(ctx context.Context) error {
 	c.marks.tainting.Lock()
@@ -100,7 +100,7 @@ func (c *Client) Sweep(ctx context.Context) error {
 	both.Go(func() { surges = errors.Join(c.endAllSurges(ctx), c.endAllProbes(ctx)) })
 	nodes, err := c.allNodes(ctx)
 	if err == nil {
-		err = errors.Join(c.setWaiting(ctx, nodes, nil), c.dropLiftedHolds(ctx, nodes))
+		err = errors.Join(c.setWaiting(ctx, nodes, nil), c.dropLiftedHolds(ctx, nodes), c.dropSpentNotes(ctx, nodes))
 	}
 	both.Wait()
 	return errors.Join(err, surges)

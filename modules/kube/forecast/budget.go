@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"fmt"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,10 +11,6 @@ import (
 
 // yieldsAnnotation, set to "true" on a budget, says that an operator clears the way once the Node is cordoned.
 const yieldsAnnotation = "orchd.io/yields-to-cordon"
-
-// rookBudget lets one OSD go. Rook then replaces it with budgets of zero, named after it, for
-// all other failure domains, and keeps those until Ceph has recovered.
-const rookBudget = "rook-ceph-osd"
 
 type budget struct {
 	name
@@ -29,8 +24,6 @@ type budget struct {
 	// awaited says that a Node has been kept waiting for it.
 	awaited bool
 }
-
-func (b *budget) temporary() bool { return strings.HasPrefix(b.Name, rookBudget+"-") }
 
 // allowed is how many disruptions the budget allows now.
 func (b *budget) allowed() int {
@@ -84,11 +77,21 @@ func WaivesUnready(spec *policyv1.PodDisruptionBudgetSpec, status *policyv1.PodD
 	return status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
 }
 
-func (b *budget) exhaustion() string {
+func (c Cluster) exhaustion(b *budget) string {
 	if b.temporary() {
-		return fmt.Sprintf("Rook keeps budget %s until Ceph has recovered", b.name)
+		return b.whyTemporary()
 	}
-	return fmt.Sprintf("budget %s allows 0 disruptions now, with %d of %d pods healthy", b.name, b.status.CurrentHealthy, b.status.ExpectedPods)
+	text := fmt.Sprintf("budget %s allows 0 disruptions now, with %d of %d pods healthy", b.name, b.status.CurrentHealthy, b.status.ExpectedPods)
+	var pending *pod
+	for p := range c.Pods.unschedulable {
+		if p.Namespace == b.Namespace && b.selector.Matches(labels.Set(p.labels)) && (pending == nil || byName(p, pending) < 0) {
+			pending = p
+		}
+	}
+	if pending != nil {
+		text += fmt.Sprintf(", while pod %s is Pending (%s)", pending.name, c.Pods.unschedulable[pending])
+	}
+	return text
 }
 
 // scaled rounds a percentage up, as the disruption controller does. The API admits no malformed one.

@@ -11,6 +11,8 @@ type Chooser struct {
 	// Auto also keeps to the spare capacity and to one domain of Topology at a time, and orders the Nodes itself.
 	Auto     bool
 	Topology string
+	// Rebuilding, if set, says which Longhorn volume lacks a replica. No Node that runs Longhorn starts meanwhile.
+	Rebuilding string
 
 	seating *seating
 	pledges *pledges

@@ -61,8 +61,13 @@ func (e *examination) examine(node string, drain Drain) {
 		for _, loss := range drain.lossesOf(p) {
 			e.block(topic{loss, p.owner}, p)
 		}
+		if p.asksToStay && !p.mustFinish && !p.pending {
+			e.warnings.add(topic{text: "is annotated as not safe to evict, but has no end to wait for, and will be evicted; give it a budget to prevent that"}, p)
+		}
 		switch {
 		case e.settled[p]:
+		case p.mustFinish:
+			e.warnings.add(topic{text: MustFinishText + "; its Node waits uncordoned meanwhile, up to blocked_timeout"}, p)
 		case unseated.strands(p):
 			e.warnings.add(topic{text: fmt.Sprintf("will be Pending while its Node is down, since %s; give it another Node to avoid that", unseated[p])}, p)
 		case e.single(p):
@@ -86,6 +91,11 @@ func (e *examination) examineShare(s *share, drain Drain, unseated unseated) {
 	case s.draws() > 0 && s.allowed() == 0 && s.ofLonghorn():
 		e.warnings.add(topic{text: "stays for as long as its Node has a Longhorn volume's last healthy replica, " +
 			"and the drain would then fail at drain_timeout; give each volume a replica on another Node"}, s.pods...)
+	case s.draws() > 0 && s.allowed() == 0 && s.yieldsOnlyIf() != "":
+		e.warnings.add(topic{text: s.yieldsOnlyIf() + "; otherwise the drain fails at drain_timeout"}, s.pods...)
+		for _, p := range s.pods {
+			e.settled[p] = true
+		}
 	case s.draws() == 0 || e.yields(s):
 	case e.surges(s, drain) && !unseated.strands(first):
 		e.settled[first] = true
@@ -94,14 +104,14 @@ func (e *examination) examineShare(s *share, drain Drain, unseated unseated) {
 		reason := fmt.Sprintf("budget %s allows no disruption, since %s%s", s.name, s.never(first), e.surgeHint(s, unseated))
 		e.block(topic{text: "can never be evicted: " + reason}, s.pods...)
 	case s.temporary():
-		wait(s.exhaustion())
+		wait(e.exhaustion(s.budget))
 	default:
 		stuck := e.stalling(s, drain, unseated)
 		for _, p := range stuck {
 			e.block(topic{text: stallText(s, unseated[p], p)}, p)
 		}
 		if len(stuck) == 0 && s.allowed() == 0 {
-			wait(s.exhaustion())
+			wait(e.exhaustion(s.budget))
 		}
 	}
 }

@@ -16,6 +16,7 @@ const (
 	outOfReach
 	tainted
 	wrongNeighbours
+	skewed
 	// From here on, the pod might fit if fewer Nodes were drained at once.
 	inFlight
 	noRoom
@@ -30,6 +31,7 @@ var misfitTexts = map[misfit]string{
 	outOfReach:      "no other working Node can mount its volume",
 	tainted:         "the other Ready, uncordoned Nodes that would suit it have taints that it does not tolerate",
 	wrongNeighbours: "its pod affinity, anti-affinity or host ports rule out the other Nodes",
+	skewed:          "its topology spread constraints rule out the other Nodes",
 	inFlight:        "the other Nodes that would suit it are being drained",
 	noRoom:          "no other Node that would suit it has room for its requests",
 }
@@ -43,6 +45,8 @@ type search struct {
 	required nodeaffinity.RequiredNodeAffinity
 	reaches  []*nodeaffinity.LazyErrorNodeSelector
 	company  company
+	// spreads is worked out when it is first needed.
+	spreads []spread
 	// pool holds every Node that could suit the pod, and outside is what is wrong with the others.
 	pool    []*node
 	outside misfit
@@ -134,6 +138,8 @@ func (q *search) try(n *node) misfit {
 		return inFlight
 	case !q.likesNeighbours(n):
 		return wrongNeighbours
+	case !q.keepsSpread(n):
+		return skewed
 	}
 	free := q.free(n)
 	if free.cover(q.pod.requests) {

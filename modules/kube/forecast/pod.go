@@ -26,7 +26,9 @@ type pod struct {
 	demands *demands
 
 	// stays says that a drain leaves it alone.
-	stays                                 bool
+	stays bool
+	// mustFinish says that a drain waits for its end. One that only asksToStay has no end to wait for.
+	mustFinish, asksToStay                bool
 	pending, terminating, ready, consents bool
 }
 
@@ -40,6 +42,8 @@ type demands struct {
 	tolerations []corev1.Toleration
 	claims      []string
 	hostPorts   []corev1.ContainerPort
+	// spread holds the topology spread constraints that the scheduler enforces.
+	spread []corev1.TopologySpreadConstraint
 }
 
 var noDemands demands
@@ -49,7 +53,7 @@ func trimPod(raw *corev1.Pod) *pod {
 		name: name{Namespace: raw.Namespace, Name: raw.Name}, node: raw.Spec.NodeName, labels: raw.Labels,
 		requests: resourcesOf(resource.PodRequests(raw, resource.PodResourcesOptions{})), priority: scheduling.PodPriority(raw),
 		pending: raw.Status.Phase == corev1.PodPending, terminating: raw.DeletionTimestamp != nil,
-		consents: raw.Annotations[EvictableAnnotation] == "true",
+		consents: raw.Annotations[EvictableAnnotation] == "true", mustFinish: MustFinish(raw), asksToStay: asksToStay(raw),
 	}
 	p.requests.pods = 1
 	if controller := metav1.GetControllerOfNoCopy(raw); controller != nil {
@@ -96,13 +100,18 @@ func demandsOf(spec *corev1.PodSpec, stays bool) *demands {
 				d.tolerations = append(d.tolerations, toleration)
 			}
 		}
+		for _, constraint := range spec.TopologySpreadConstraints {
+			if constraint.WhenUnsatisfiable == corev1.DoNotSchedule {
+				d.spread = append(d.spread, constraint)
+			}
+		}
 		for i := range spec.Volumes {
 			if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
 				d.claims = append(d.claims, claim.ClaimName)
 			}
 		}
 	}
-	if d.affinity == nil && len(d.selector)+len(d.tolerations)+len(d.claims)+len(d.hostPorts) == 0 {
+	if d.affinity == nil && len(d.selector)+len(d.tolerations)+len(d.claims)+len(d.hostPorts)+len(d.spread) == 0 {
 		return nil
 	}
 	return new(d)
@@ -119,7 +128,7 @@ func (p *pod) asks() *demands {
 func (p *pod) leaves() bool { return !p.stays && !p.terminating }
 
 // asksBudgets reports whether its budgets have a say in a drain. The eviction API asks none about a Pending pod.
-func (p *pod) asksBudgets() bool { return p.leaves() && !p.pending }
+func (p *pod) asksBudgets() bool { return p.leaves() && !p.pending && !p.mustFinish }
 
 func (p *pod) tolerates(taints ...corev1.Taint) bool {
 	_, barred := scheduling.FindMatchingUntoleratedTaint(klog.Logger{}, taints, p.asks().tolerations, nil, true)
@@ -128,7 +137,7 @@ func (p *pod) tolerates(taints ...corev1.Taint) bool {
 
 // needsSeat reports whether the pod's successor must find another Node. One that tolerates the cordon need not.
 func (p *pod) needsSeat() bool {
-	return p.leaves() && p.owner.kind != "" && !p.toleratesCordon()
+	return p.leaves() && p.owner.kind != "" && !p.mustFinish && !p.toleratesCordon()
 }
 
 func (p *pod) toleratesCordon() bool {

@@ -3,6 +3,7 @@ package forecast
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -15,6 +16,10 @@ type Pods struct {
 	replicas map[owner]int
 	// lowest is a priority that no pod is below.
 	lowest int32
+	// spread holds the scheduled pods that have topology spread constraints, under each of their labels.
+	spread map[anchor]map[*pod]struct{}
+	// unschedulable holds what the scheduler says of the pods for which it has found no Node.
+	unschedulable map[*pod]string
 }
 
 // A load is the pods of one Node.
@@ -22,6 +27,8 @@ type load struct {
 	// pods are in the order of their names.
 	pods []*pod
 	used resources
+	// longhorn says that one of Longhorn's pods has been seen here.
+	longhorn bool
 	// shares were worked out for this edition of the budgets. It is nil if they must be again.
 	edition *edition
 	shares  []share
@@ -29,7 +36,10 @@ type load struct {
 
 // NewPods returns an empty index.
 func NewPods() *Pods {
-	return &Pods{byName: map[name]*pod{}, byNode: map[string]*load{}, replicas: map[owner]int{}}
+	return &Pods{
+		byName: map[name]*pod{}, byNode: map[string]*load{}, replicas: map[owner]int{},
+		spread: map[anchor]map[*pod]struct{}{}, unschedulable: map[*pod]string{},
+	}
 }
 
 // Put adds or updates a pod.
@@ -39,13 +49,28 @@ func (index *Pods) Put(raw *corev1.Pod) {
 		p := trimPod(raw)
 		index.byName[p.name], index.lowest = p, min(index.lowest, p.priority)
 		index.count(p, 1)
+		if why, refused := Unschedulable(raw); refused {
+			index.unschedulable[p] = why
+		}
 	}
+}
+
+// Unschedulable returns the scheduler's words, if it has found no Node for the pod.
+func Unschedulable(raw *corev1.Pod) (why string, refused bool) {
+	for _, c := range raw.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && raw.Spec.NodeName == "" {
+			why, _, _ = strings.Cut(cmp.Or(c.Message, c.Reason), " preemption: ")
+			return strings.TrimRight(why, ".,"), true
+		}
+	}
+	return "", false
 }
 
 // Remove forgets a pod.
 func (index *Pods) Remove(raw *corev1.Pod) {
 	if p := index.byName[name{Namespace: raw.Namespace, Name: raw.Name}]; p != nil {
 		delete(index.byName, p.name)
+		delete(index.unschedulable, p)
 		index.count(p, -1)
 	}
 }
@@ -60,7 +85,9 @@ func (index *Pods) count(p *pod, sign int) {
 	if p.node == "" {
 		return
 	}
+	index.fileSpread(p, sign)
 	l := index.on(p.node)
+	l.longhorn = l.longhorn || isLonghorn(p)
 	if l.used = l.used.plus(int64(sign), p.requests); p.asksBudgets() {
 		l.edition = nil
 	}

@@ -12,6 +12,8 @@ type round struct {
 	free    int
 	stage   stage
 	crowded int
+	// longhornOut is the Longhorn Node in flight, if there is one.
+	longhornOut string
 }
 
 // fill picks candidates until so many Nodes start.
@@ -74,6 +76,9 @@ func (r *round) awaitsItsTurn(node string) (short bool) {
 
 func (r *round) takeOut(node string) {
 	r.away[node] = true
+	if r.RunsLonghorn(node) {
+		r.longhornOut = node
+	}
 	r.pledges.renew(r.Cluster, node)
 }
 
@@ -94,6 +99,9 @@ func (r *round) objection(node string) func() string {
 	// An unfinished Node is cordoned already, and may be what keeps its own budgets from recovering.
 	if !planned || drain.Unfinished {
 		return nil
+	}
+	if reason := r.longhornObjection(node); reason != "" {
+		return func() string { return reason }
 	}
 	// tight holds the shares that need evicted pods to be replaced before the drain can end.
 	var tight []*share
@@ -116,6 +124,9 @@ func (r *round) objection(node string) func() string {
 		}
 	}
 	for _, p := range r.Pods.on(node).pods {
+		if p.mustFinish && p.leaves() {
+			return func() string { return sentence(MustFinishText, []*pod{p}) }
+		}
 		if losses := drain.lossesOf(p); len(losses) > 0 && p.leaves() {
 			return func() string { return sentence(losses[0], []*pod{p}) }
 		}
@@ -150,5 +161,5 @@ func (r *round) shortage(s *share) string {
 	if s.allowed() > 0 {
 		return fmt.Sprintf("the Nodes in flight need budget %s", s.name)
 	}
-	return s.exhaustion()
+	return r.exhaustion(s.budget)
 }

@@ -11,6 +11,8 @@ type seating struct {
 	// away holds the Nodes in flight, and from is the one whose pods are being seated.
 	away map[string]bool
 	from string
+	// unmoved holds the pods of from whose turn is still to come.
+	unmoved []*pod
 	// returning holds drains whose Unfinished Nodes count as uncordoned.
 	returning Drains
 
@@ -65,7 +67,8 @@ func (s *seating) seat(from string) unseated {
 	movers := slices.DeleteFunc(slices.Concat(s.Pods.on(from).pods, s.guests[from].pods), func(p *pod) bool { return !p.needsSeat() })
 	slices.SortStableFunc(movers, hardestFirst)
 	var left unseated
-	for _, p := range movers {
+	for i, p := range movers {
+		s.unmoved = movers[i+1:]
 		n, why := s.newSearch(p).find()
 		if n == nil {
 			if left == nil {

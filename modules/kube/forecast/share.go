@@ -60,7 +60,10 @@ func (s *share) stalls(disruptions int, unseated unseated) []*pod {
 	if s.draws() <= disruptions || s.Name == rookBudget {
 		return nil
 	}
-	if stuck := s.stuck(unseated); len(stuck) >= disruptions {
+	// A spread strands only the pods that go last, and the very last holds up no other.
+	stuck := s.stuck(unseated)
+	last := slices.ContainsFunc(stuck, func(p *pod) bool { return unseated[p] == skewed })
+	if len(stuck) > disruptions || len(stuck) == disruptions && !last {
 		return stuck
 	}
 	return nil
@@ -76,7 +79,7 @@ func (s *share) overlap() (reason string, temporary bool) {
 	var names []string
 	for _, b := range append([]*budget{s.budget}, s.rivals...) {
 		if b.temporary() {
-			return b.exhaustion(), true
+			return b.whyTemporary(), true
 		}
 		names = append(names, b.String())
 	}

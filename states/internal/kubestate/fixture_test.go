@@ -109,7 +109,7 @@ func (f *fixture) state(name string) state.State {
 }
 
 func (f *fixture) planDrains() {
-	kind := kubeDrainKind(f)
+	kind := kubeDrainKind(f, nil)
 	for _, h := range f.run.Hosts {
 		f.run.Add(kind.Name, kind.Traits, h)
 	}

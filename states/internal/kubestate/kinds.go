@@ -2,6 +2,7 @@
 package kubestate
 
 import (
+	"orchd/states/internal/comeback"
 	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
@@ -11,12 +12,14 @@ import (
 func Kinds(s *site.Site, needs kit.Needs) []kit.Kind { return kinds(liveSite{s}, needs) }
 
 func kinds(w world, needs kit.Needs) []kit.Kind {
+	ledger := &comeback.Ledger{}
 	return []kit.Kind{
 		kubeCordonKind(w),
-		kubeDrainKind(w),
 		kubeDrainBrokenKind(w),
+		kubeDrainKind(w, ledger),
 		kubeDrainableKind(w),
 		kubeUncordonKind(w),
+		kubeWorkloadsRunningKind(w, ledger),
 		kubeReadyKind(w),
 		kubeValidateKind(w),
 		kubeRecordDirtyKind(w),

@@ -39,8 +39,8 @@ type budgetsAllow struct {
 
 	world world
 	// chooser is made at the first call. The engine asks a state's policies one call at a time.
-	chooser *forecast.Chooser
-	surge   bool
+	chooser               *forecast.Chooser
+	surge, longhornUnseen bool
 	// skipping holds the Nodes that had a blocker at the last look. They get another once nothing else can start.
 	skipping map[string]string
 }
@@ -58,7 +58,7 @@ func (p *budgetsAllow) Admit(ctx context.Context, queue *state.Queue) (state.Rul
 		p.chooser = &forecast.Chooser{Drains: plannedDrains(queue.Run), Topology: p.Topology}
 		p.surge = anySurge(p.chooser.Drains)
 	}
-	p.chooser.Auto = queue.Auto
+	p.chooser.Auto, p.chooser.Rebuilding = queue.Auto, p.rebuilding(ctx, client, queue)
 	var ruling state.Ruling
 	var mistyped error
 	err = client.Foresee(ctx, p.surge, func(c forecast.Cluster) {

@@ -9,10 +9,11 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/comeback"
 	"orchd/states/internal/kit"
 )
 
-func kubeDrainKind(w world) kit.Kind {
+func kubeDrainKind(w world, ledger *comeback.Ledger) kit.Kind {
 	return kit.Kind{
 		Name:      "kube.drain",
 		Doc:       "Evicts the pods of a cordoned Node within their budgets, and waits until they are gone and their volumes detached.",
@@ -20,18 +21,20 @@ func kubeDrainKind(w world) kit.Kind {
 		Traits:    state.Prepares | state.Drains,
 		Needs:     slices.Concat(kube.ToDrain, kube.ToHold),
 		MoreNeeds: surgeNeeds,
-		New:       func() state.State { return &drain{world: w, Timeout: 10 * time.Minute} },
+		New:       func() state.State { return &drain{world: w, ledger: ledger, Timeout: 10 * time.Minute, Follow: true} },
 	}
 }
 
 type drain struct {
 	world           world
+	ledger          *comeback.Ledger
 	Timeout         time.Duration  `yaml:"timeout" doc:"How long the pods may take to leave and their volumes to detach."`
 	DeleteEmptyDir  bool           `yaml:"delete_emptydir" doc:"Also evict pods with an emptyDir, whose data is lost."`
 	DeleteUnmanaged bool           `yaml:"delete_unmanaged" doc:"Also evict pods without a controller, which nothing brings back."`
 	Surge           bool           `yaml:"surge" doc:"Give a Deployment a second replica meanwhile, where its budget keeps its only one."`
 	GracePeriod     *time.Duration `yaml:"grace_period" doc:"How long each pod may take to stop, in place of its own setting; at least a second is given."`
 	Final           bool           `yaml:"final" doc:"The kubelet is about to stop for good, so a repeat spares the pods that tolerate the cordon and have come back."`
+	Follow          bool           `yaml:"wait_for_workloads" doc:"Note what is evicted, for kube.workloads_running; without that step the next Node's drain waits for it. Also keep a critical workload's last replica until another runs. Not with final."`
 }
 
 // onceKey is the memo's key for the pods that tolerate the cordon, so that a repeat spares their successors.
@@ -76,6 +79,23 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 	if err != nil {
 		return state.Outcome{}, err
 	}
+	if !d.follows() {
+		return d.evict(ctx, client, call)
+	}
+	wait := comeback.Wait{Ledger: d.ledger, Client: client, Call: call, Timeout: d.Timeout, PodWords: d.world.prover().PodWords}
+	if err = wait.BeforeDrain(ctx); err == nil {
+		err = kit.AwaitAPI(ctx, call, d.Timeout, func(ctx context.Context) error { return wait.Enter(ctx, client, call) })
+	}
+	if err != nil {
+		return state.Outcome{}, err
+	}
+	outcome, err := d.evict(ctx, client, call)
+	return outcome, wait.AfterDrain(ctx, err)
+}
+
+func (d *drain) follows() bool { return d.Follow && !d.Final }
+
+func (d *drain) evict(ctx context.Context, client *kube.Client, call *state.Call) (state.Outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	defer endSurges(ctx, client, call)
@@ -83,7 +103,7 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 		return state.Outcome{}, err
 	}
 	result, err := client.Drain(ctx, call.Host.Name, kube.DrainOptions{
-		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]),
+		Consent: d.consent(), GracePeriod: d.GracePeriod, Once: strings.Fields(call.Memo[onceKey]), Staggered: d.follows(),
 		Waiting: func(what string) { call.Waiting("%s%s", what, surgeWait(call.Memo)) },
 	})
 	kit.WarnAll(call, result.Warnings)
