@@ -11,6 +11,7 @@ params:
   validate_timeout: {type: duration, default: 10m, description: How long a changed node may take to work again}
   probe_pod: {type: bool, default: true, description: Prove with a pod that a changed node can run one}
   wait_for_workloads: {type: bool, default: true, description: Start no further node until what was evicted runs again}
+  soak: {type: duration, default: 0s, description: "How long each canary must stay well, in service, before another node starts"}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
   ignore_windows: {type: bool, default: false, description: Start nodes outside the pillar's windows too}
@@ -91,6 +92,12 @@ blocks:
     - kube.workloads_running:
         timeout: ${{ params.validate_timeout }}
       when: params.wait_for_workloads
+    - kube.soak:
+        duration: ${{ params.soak }}
+        timeout: ${{ params.validate_timeout }}
+        gates: ${{ vars.gates }}
+        gate_timeout: ${{ params.gate_timeout }}
+      when: params.soak > duration('0s')
     - hook: post-uncordon
 
   recovery:
@@ -245,6 +252,7 @@ states:
     target: ${{ vars.core_targets }}
     when: vars.due && !host.unfinished && !vars.goes_last
     batch: 1
+    canary: ${{ params.soak > duration('0s') }}
     pause_after: "${{ 'control-planes' in params.pause_after || host.group in params.pause_after ? ['partition'] : [] }}"
     admit: [block: in-window, block: policies, block: gates-open, etcd.leader_last, block: budgets-allow]
 
@@ -259,7 +267,7 @@ states:
     target: ${{ vars.worker_targets }}
     allow_empty: true
     when: vars.due && !host.unfinished && !vars.goes_last
-    canary: ${{ params.canary || 'canary' in params.pause_after }}
+    canary: ${{ params.canary || 'canary' in params.pause_after || params.soak > duration('0s') }}
     pause_after: "${{ params.pause_after.filter(p, p in ['canary', host.group]).map(p, p == 'canary' ? p : 'partition') }}"
     admit: [block: in-window, block: policies, kube.migrated, block: gates-open, block: budgets-allow]
 

@@ -15,6 +15,7 @@ import (
 	"orchd/states/internal/memberstate"
 	"orchd/states/internal/proof"
 	"orchd/states/internal/recreatestate"
+	"orchd/states/internal/soakstate"
 	"orchd/states/internal/upgradestate"
 	"orchd/states/site"
 )
@@ -30,7 +31,7 @@ func Catalog(s *site.Site) *state.Catalog {
 
 func kinds(s *site.Site, needs kit.Needs) []kit.Kind {
 	return slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s, needs), etcdstate.Kinds(s), memberstate.Kinds(s),
-		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s))
+		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s), soakstate.Kinds(s))
 }
 
 func policies(s *site.Site) []kit.Policy {

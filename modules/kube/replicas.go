@@ -42,17 +42,23 @@ type Replica struct {
 	Live, Ready, Terminating, Unschedulable bool
 	// Stays says that it is a static pod or a DaemonSet's. Lasting says that it is meant to run for good, unlike a Job's.
 	Stays, Lasting bool
+	// Key is that of its Resident, where it Stays.
+	Key string
 	// Trouble is what its status says against it.
 	Trouble string
 }
 
 func (p *pod) replica() Replica {
 	live := !p.terminating && !p.finished()
+	var key string
+	if p.resident != nil {
+		key = p.resident.Key
+	}
 	return Replica{
 		Namespace: p.namespace, Name: p.name, Node: p.node, UID: p.uid, Owner: p.owner(),
 		Created: p.created.time(), ReadyChanged: p.readyChanged.time(), Crashed: p.crashed.time(), Restarts: int(p.restarts),
 		Live: live, Ready: live && p.ready, Terminating: p.terminating, Unschedulable: p.unschedulable,
-		Stays: p.mirror || p.daemon(), Lasting: !p.runsToAnEnd, Trouble: p.trouble,
+		Stays: p.mirror || p.daemon(), Lasting: !p.runsToAnEnd, Key: key, Trouble: p.trouble,
 	}
 }
 

@@ -15,8 +15,8 @@ func kinds(w world, needs kit.Needs) []kit.Kind {
 	ledger := &comeback.Ledger{}
 	return []kit.Kind{
 		kubeCordonKind(w),
-		kubeDrainBrokenKind(w),
 		kubeDrainKind(w, ledger),
+		kubeDrainBrokenKind(w, ledger),
 		kubeDrainableKind(w),
 		kubeUncordonKind(w),
 		kubeWorkloadsRunningKind(w, ledger),

@@ -8,11 +8,12 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/states/internal/comeback"
 	"orchd/states/internal/kit"
 )
 
-func kubeDrainBrokenKind(w world) kit.Kind {
-	kind := kubeDrainKind(w)
+func kubeDrainBrokenKind(w world, ledger *comeback.Ledger) kit.Kind {
+	kind := kubeDrainKind(w, ledger)
 	return kit.Kind{
 		Name:      "kube.drain_broken",
 		Doc:       "Drains a Node whose kubelet or runtime may be dead. It does not wait for pods that no longer serve and cannot stop.",
@@ -20,7 +21,11 @@ func kubeDrainBrokenKind(w world) kit.Kind {
 		Traits:    state.Prepares,
 		Needs:     slices.Clone(kind.Needs),
 		MoreNeeds: kind.MoreNeeds,
-		New:       func() state.State { return &drainBroken{Drain: *kind.New().(*drain)} },
+		New: func() state.State {
+			step := &drainBroken{Drain: *kind.New().(*drain)}
+			step.Drain.Follow = false // the Node may be why its pods do not run
+			return step
+		},
 	}
 }
 

@@ -90,7 +90,7 @@ func (e *Exam) checkUnits() error {
 		return nil
 	}
 	for _, name := range e.vitals.failed {
-		if !e.before.Excuses(unitKey(name)) {
+		if !e.before.Excuses(unitKey(name)) && (e.ExcusedUnit == nil || !e.ExcusedUnit(name)) {
 			return e.unitFault(name, fmt.Errorf("the unit %s on %s has failed, and had not before", name, e.host.Name))
 		}
 	}

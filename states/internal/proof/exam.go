@@ -23,6 +23,8 @@ type Exam struct {
 	inService bool
 	// Excused, if set, says of a pod that it is none of this run's business.
 	Excused func(*kube.PodFault) bool
+	// ExcusedUnit does the same for a unit that has failed.
+	ExcusedUnit func(name string) bool
 
 	// What the last look found.
 	node   kube.Node

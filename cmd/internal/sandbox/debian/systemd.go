@@ -3,6 +3,8 @@ package debian
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"orchd/cmd/internal/sandbox/shell"
@@ -58,6 +60,9 @@ func (h *Host) systemctl(p *shell.Process, args []string) error {
 	if len(args) == 1 {
 		return fmt.Errorf("%s needs a unit, or is not simulated", verb)
 	}
+	if verb == "show" && args[1] == "*.service" {
+		return h.locked(p, h.showServices)
+	}
 	before := h.KubeletRunning()
 	err = h.locked(p, func(out *strings.Builder) (all error) {
 		for _, name := range args[1:] {
@@ -108,6 +113,14 @@ func (h *Host) findUnit(name string) (unit, bool) {
 	_, asService := h.files.Stat(file + ".service")
 	_, asNamed := h.files.Stat(file)
 	return unit{}, asService == nil || asNamed == nil
+}
+
+func (h *Host) showServices(out *strings.Builder) (all error) {
+	for _, name := range slices.Sorted(maps.Keys(h.units)) {
+		all = errors.Join(all, h.queryUnit(out, "show", name))
+		fmt.Fprintf(out, "Id=%s.service\n\n", name)
+	}
+	return all
 }
 
 func (h *Host) queryUnit(out *strings.Builder, verb, name string) error {
