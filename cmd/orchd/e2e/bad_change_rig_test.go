@@ -169,9 +169,10 @@ func soleFailure(t *testing.T, result lab.Result) (host, why string) {
 	return host, failures[host]
 }
 
-// forgetRuns takes orchd's records off the Nodes, so that the next test finds none of them stale.
+// forgetRuns takes orchd's records off the Nodes, so that the next test finds none stale and no change refused.
 func forgetRuns(t *testing.T, l *lab.Lab) {
 	for node, marks := range marksOnNodes(t, l) {
+		l.On(node, "rm", "-rf", "/var/lib/orchd/undo")
 		for name := range marks.Annotations {
 			if strings.HasPrefix(name, "orchd.io/") {
 				l.Kubectl("annotate", "node", node, name+"-")
