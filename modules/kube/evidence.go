@@ -55,8 +55,23 @@ func (c *Client) PodWarnings(ctx context.Context, namespace, name string) ([]str
 
 // DNSDown reports whether the cluster has DNS pods and none is ready, as when they can only run on a Node that is drained.
 func (c *Client) DNSDown(ctx context.Context) bool {
-	pods, err := c.listPods(ctx, metav1.NamespaceSystem, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+	pods, err := c.dnsPods(ctx)
 	return err == nil && len(pods) > 0 && !slices.ContainsFunc(pods, func(p pod) bool { return p.ready && !p.terminating })
+}
+
+// DNSPodsAwayFrom returns the addresses of the ready DNS pods on other Nodes, which nearly every pod may reach.
+func (c *Client) DNSPodsAwayFrom(ctx context.Context, node string) (addresses []string, err error) {
+	pods, err := c.dnsPods(ctx)
+	for _, p := range pods {
+		if p.ready && !p.terminating && p.node != node && p.address != "" {
+			addresses = append(addresses, p.address)
+		}
+	}
+	return addresses, err
+}
+
+func (c *Client) dnsPods(ctx context.Context) ([]pod, error) {
+	return c.listPods(ctx, metav1.NamespaceSystem, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
 }
 
 // Pressures names what the kubelet says that the Node is short of.

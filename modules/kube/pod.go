@@ -19,6 +19,7 @@ import (
 // A pod is what orchd needs of a Pod. A cluster may have 150,000.
 type pod struct {
 	namespace, name, node string
+	address               string
 	uid                   types.UID
 	labels                map[string]string
 	// ownerKind and ownerName are those of its controller, if it has one.
@@ -63,7 +64,7 @@ func (p *pod) comesBack() bool { return p.toleratesCordon && p.ownerKind != "" }
 func trimPod(raw *corev1.Pod) pod {
 	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	p := pod{
-		namespace: raw.Namespace, name: raw.Name, node: raw.Spec.NodeName, uid: raw.UID, labels: raw.Labels,
+		namespace: raw.Namespace, name: raw.Name, node: raw.Spec.NodeName, address: raw.Status.PodIP, uid: raw.UID, labels: raw.Labels,
 		phase: raw.Status.Phase, containers: fingerprint(raw), terminating: raw.DeletionTimestamp != nil,
 		critical: isCritical(&raw.Spec), consents: raw.Annotations[forecast.EvictableAnnotation] == "true",
 		toleratesCordon: tolerates(raw.Spec.Tolerations, cordon), course: courseOf(raw),

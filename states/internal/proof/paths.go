@@ -20,12 +20,13 @@ import (
 const (
 	pathStart   = "start"
 	pathReach   = "reach"   // from another node to the pod
+	pathPeers   = "peers"   // from the pod to pods on other nodes
 	pathService = "service" // from the pod to the API's Service
 	pathDNS     = "dns"     // from the pod to its name server
 	pathKubelet = "kubelet" // from another node to the kubelet, as `kubectl logs` needs
 )
 
-var paths = []string{pathStart, pathReach, pathService, pathDNS, pathKubelet}
+var paths = []string{pathStart, pathReach, pathPeers, pathService, pathDNS, pathKubelet}
 
 const (
 	// probePort is closed in the pod. Its refusal is the answer.
@@ -66,7 +67,7 @@ func (e *Exam) tryPaths(ctx context.Context, pod kube.Probe) (map[string]*fault,
 		}
 		note(pathReach, unreached)
 	}
-	for _, path := range []string{pathService, pathDNS} {
+	for _, path := range []string{pathPeers, pathService, pathDNS} {
 		if result := inside.one(path); result == "ok" {
 			note(path, nil)
 		} else if result != "" {
@@ -90,7 +91,18 @@ func (e *Exam) lookInside(ctx context.Context, pod kube.Probe, skip []string) (a
 	if !e.vitals.shows(pod.ContainerID) {
 		return nil, nil
 	}
-	return e.prover.ask(ctx, e.host, map[string]string{"ORCHD_CONTAINER": pod.ContainerID, "ORCHD_SKIP": strings.Join(skip, "|")}, "net", "inside")
+	const mostPeers = 2
+	client, err := e.prover.world.Kube()
+	if err != nil {
+		return nil, err
+	}
+	peers, err := client.DNSPodsAwayFrom(ctx, e.host.Name)
+	if err != nil {
+		return nil, err
+	}
+	return e.prover.ask(ctx, e.host, map[string]string{
+		"ORCHD_CONTAINER": pod.ContainerID, "ORCHD_SKIP": strings.Join(skip, "|"), "ORCHD_PEERS": strings.Join(peers[:min(len(peers), mostPeers)], " "),
+	}, "net", "inside")
 }
 
 var errNoWitness = errors.New("no other node can be asked")

@@ -1,5 +1,6 @@
-# Looks out of the probe pod, whose image has no program to do so. Takes ORCHD_CONTAINER, and ORCHD_SKIP,
-# the paths that are not worth waiting for. Prints PATH=ok or PATH=why not, and nothing where it cannot tell.
+# Looks out of the probe pod, whose image has no program to do so. Takes ORCHD_CONTAINER, ORCHD_PEERS (DNS pods on
+# other nodes) and ORCHD_SKIP (the paths that are not worth waiting for).
+# Prints PATH=ok or PATH=why not, and nothing where it cannot tell.
 
 process=$(grep -ls "$ORCHD_CONTAINER" /proc/[0-9]*/cgroup | while read -r file; do
 	# A runtime's monitor may share the cgroup's name, but not the pod's network.
@@ -15,6 +16,14 @@ enter="nsenter --net=$process/ns/net"
 $enter true || exit 0
 wanted() { case "|$ORCHD_SKIP|" in *"|$1|"*) return 1 ;; esac; }
 variable() { tr '\0' '\n' <"$process/environ" | sed -n "s/^$1=//p"; }
+
+if [ -n "$ORCHD_PEERS" ] && wanted peers; then
+	result="cannot reach pods on other nodes ($ORCHD_PEERS)"
+	for peer in $ORCHD_PEERS; do
+		if connects "$peer" 53; then result=ok && break; fi
+	done
+	echo "peers=$result"
+fi
 
 address=$(variable KUBERNETES_SERVICE_HOST) port=$(variable KUBERNETES_SERVICE_PORT)
 if [ -n "$address" ] && wanted service; then
