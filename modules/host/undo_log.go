@@ -17,8 +17,9 @@ import (
 //	left SLOT STATE                      after it
 //	packages BOOT SLOT VERB              saved/SLOT.before and .after list all packages
 //	unit UNIT VERB...                    before systemctl runs
+//	undoing RESTORATION                  a rollback begins; JSON in base64
 //	undone SLOT                          that file is back
-//	restored BOOT RESTORATION            all is back, but for a reboot; JSON in base64
+//	restored BOOT RESTORATION            all is back, but for a reboot
 //	closed                               the host works again; a resumed run may begin anew below
 const undoFormat = "1"
 
@@ -43,10 +44,11 @@ type Restoration struct {
 
 // undoLog is what the log says since it was last closed.
 type undoLog struct {
-	change Change
-	files  []*keptFile
-	lists  []keptList
-	units  []*keptUnit
+	change  Change
+	files   []*keptFile
+	lists   []keptList
+	units   []*keptUnit
+	undoing bool
 	// restoredIn is the boot in which all was put back.
 	restoredIn  string
 	restoration Restoration
@@ -100,7 +102,7 @@ func (u *Undo) parseLine(entry string, args []string) error {
 	if entry == "begin" && len(args) > 0 && args[0] != undoFormat {
 		return fmt.Errorf("it has format %s, which needs a newer orchd", args[0])
 	}
-	least, known := map[string]int{"begin": 2, "watch": 1, "file": 5, "left": 2, "packages": 3, "unit": 2, "undone": 1, "restored": 2, "closed": 0}[entry]
+	least, known := map[string]int{"begin": 2, "watch": 1, "file": 5, "left": 2, "packages": 3, "unit": 2, "undoing": 1, "undone": 1, "restored": 2, "closed": 0}[entry]
 	if !known || len(args) < least {
 		return fmt.Errorf("it is damaged at a line that begins with %q", entry)
 	}
@@ -122,9 +124,11 @@ func (u *Undo) parseLine(entry string, args []string) error {
 		}
 	case "packages":
 		u.lists, u.restoredIn = append(u.lists, keptList{args[0], args[1], args[2]}), ""
-	case "restored":
-		u.restoredIn, u.restoration = args[0], Restoration{}
-		err := decodeWord(args[1], &u.restoration)
+	case "undoing", "restored":
+		if u.undoing, u.restoration = true, (Restoration{}); entry == "restored" {
+			u.restoredIn = args[0]
+		}
+		err := decodeWord(args[len(args)-1], &u.restoration)
 		u.Restorations = append(u.Restorations, u.restoration)
 		return err
 	case "closed":

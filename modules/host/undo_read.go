@@ -11,7 +11,7 @@ import (
 
 // An Undo is what a host has kept of one run, beside how those files, packages and units stand now.
 type Undo struct {
-	// Restorations are the rollbacks of the run that have come as far as putting things back.
+	// Restorations are the rollbacks of the run that have begun; each may be listed more than once.
 	Restorations []Restoration
 
 	run, boot string
@@ -97,6 +97,9 @@ func (u *Undo) parse(found answer) error {
 func (u *Undo) Pending() bool {
 	return u.restoredIn != "" || len(u.files)+len(u.packages) > 0 || slices.ContainsFunc(u.units, (*keptUnit).changed)
 }
+
+// Stands reports whether the host holds changes of the run that nobody has begun to take back.
+func (u *Undo) Stands() bool { return u.Pending() && !u.undoing }
 
 // Restored reports whether Restore has done its work.
 func (u *Undo) Restored() bool { return u.restoredIn != "" }

@@ -84,7 +84,11 @@ func (u *Undo) Restore(ctx context.Context, r, once Runner, plan Rollback) (outp
 	if rebootDue {
 		turnOn = "(\n" + turnOn + "\n) || :" // it may take the reboot to mend the unit
 	}
+	restoration := map[string]string{"ORCHD_RESTORATION": encodeWord(
+		Restoration{Change: u.change, Upgrades: u.upgrades(), Left: slices.Concat(plan.Left, plan.Lost), Reboot: rebootDue})}
 	for _, step := range []func() error{
+		// The change counts as failed even if its rollback fails too. A full disk must not stop that.
+		func() error { return u.execute(ctx, r, `undo_note undoing "$ORCHD_RESTORATION" || :`, restoration) },
 		func() error { return changeUnits(unitIfKnown+serviceChangeScript, (*keptUnit).turnOff) },
 		func() error { return u.restoreFiles(ctx, r, plan.files, early) },
 		func() error { output, err = u.restorePackages(ctx, once, plan.packages); return err },
@@ -98,8 +102,7 @@ func (u *Undo) Restore(ctx context.Context, r, once Runner, plan Rollback) (outp
 			return output, err
 		}
 	}
-	done := Restoration{Change: u.change, Upgrades: u.upgrades(), Left: slices.Concat(plan.Left, plan.Lost), Reboot: rebootDue}
-	return "", u.execute(ctx, r, `undo_note restored "$undo_boot" "$ORCHD_DONE"`, map[string]string{"ORCHD_DONE": encodeWord(done)})
+	return "", u.execute(ctx, r, `undo_note restored "$undo_boot" "$ORCHD_RESTORATION"`, restoration)
 }
 
 const (

@@ -75,8 +75,9 @@ apt_sparing() {
 	apt_get "$@" && printf '%s\n' "$out"
 }
 
+# Only root can read the saved packages, and apt would fetch them as another user.
 apt_put_back() {
-	[ -z "$ORCHD_OLD" ] || apt_sparing --allow-downgrades --no-install-recommends install $(old_packages with_version)
+	[ -z "$ORCHD_OLD" ] || apt_sparing -o APT::Sandbox::User=root --allow-downgrades --no-install-recommends install $(old_packages with_version)
 }
 
 apt_take_off() {

@@ -90,7 +90,7 @@ func (u *undoNotRepeated) checkAgainst(ctx context.Context, h *state.Host, plann
 		if err != nil {
 			return unknown(err)
 		}
-		if undo.Pending() && !undo.Restored() {
+		if undo.Stands() {
 			stayed = append(stayed, undo.Parts())
 			continue
 		}

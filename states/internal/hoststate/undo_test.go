@@ -73,6 +73,19 @@ func TestFilesAndLinksArePutBackOnce(t *testing.T) {
 	}
 }
 
+func TestARollbackThatFailsIsRemembered(t *testing.T) {
+	f := newKeepingFixture(t)
+	f.converge(&fileManaged{Path: filepath.Join(f.Root, "file"), Content: new("new"), machines: f})
+	f.Fake("systemctl", "exit 1")
+	undo := f.undo()
+	if _, err := undo.Restore(t.Context(), f, f, undo.Foresee(host.Choices{})); err == nil || !undo.Stands() {
+		t.Fatal("got", err)
+	}
+	if undo = f.undo(); undo.Stands() || !undo.Pending() || len(undo.Restorations) != 1 {
+		t.Errorf("got %+v", undo)
+	}
+}
+
 func TestOldRunsArePruned(t *testing.T) {
 	f := newKeepingFixture(t)
 	today := time.Now().UTC().Format("20060102")
