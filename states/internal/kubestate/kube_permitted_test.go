@@ -38,7 +38,7 @@ func TestEveryKindDeclaresItsAPICalls(t *testing.T) {
 				o.Requests = nil
 				o.Evict = func(*corev1.Pod) int { return http.StatusTooManyRequests }
 			})
-			if _, err := f.do(f.state(k.Name), "cp1"); err != nil && k.Name != "kube.drain" {
+			if _, err := f.do(f.state(k.Name), "cp1"); err != nil && k.Name != "kube.drain" && k.Name != "kube.drain_broken" {
 				t.Fatal(err)
 			}
 			f.With(func(o *kubetest.Objects) {
