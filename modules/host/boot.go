@@ -45,7 +45,7 @@ func LocalBootID() string {
 }
 
 // Reboot orders a reboot if the host is still in the given boot, so repeating it cannot reboot twice.
-// It does not wait, and success only means that the order may have arrived.
+// It does not wait, and success only means that the order may have arrived. With ErrBusy it was not given.
 func Reboot(ctx context.Context, r Runner, bootID string) error {
 	return halt(ctx, r, "reboot", bootID)
 }
@@ -56,7 +56,7 @@ func PowerOff(ctx context.Context, r Runner, bootID string) error {
 }
 
 func halt(ctx context.Context, r Runner, verb, bootID string) error {
-	found, err := ask(ctx, r, haltScript, map[string]string{"ORCHD_VERB": verb, "ORCHD_BOOT_ID": bootID})
+	found, err := ask(ctx, r, busyScript+haltScript, map[string]string{"ORCHD_VERB": verb, "ORCHD_BOOT_ID": bootID})
 	switch {
 	case cutOffByShutdown(err):
 		return nil
@@ -65,7 +65,7 @@ func halt(ctx context.Context, r Runner, verb, bootID string) error {
 	case found.one("other_boot") != "":
 		return ErrOtherBoot
 	}
-	return nil
+	return busyError(found)
 }
 
 // cutOffByShutdown reports whether the connection or the script was ended from outside.

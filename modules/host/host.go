@@ -78,11 +78,15 @@ func ask(ctx context.Context, r Runner, script string, env map[string]string) (a
 	if result.Status != 0 {
 		return nil, &ExitError{result}
 	}
+	return parseAnswer(result.Stdout), nil
+}
+
+func parseAnswer(text string) answer {
 	parsed := answer{}
-	for line := range strings.Lines(result.Stdout) {
+	for line := range strings.Lines(text) {
 		if key, value, ok := strings.Cut(strings.TrimSuffix(line, "\n"), "="); ok {
 			parsed[key] = append(parsed[key], value)
 		}
 	}
-	return parsed, nil
+	return parsed
 }

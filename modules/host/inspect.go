@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -19,7 +20,7 @@ type InspectOptions struct {
 
 // A Report is what a host says of itself.
 type Report struct {
-	// Facts has os, os_family, os_version, hostname, kernel, arch and boot_id.
+	// Facts has os, os_family, os_version, hostname, kernel, arch and boot_id, and updater where the root is read-only.
 	Facts     map[string]string
 	BootID    string
 	Addresses []string
@@ -32,12 +33,14 @@ type Report struct {
 	Pending []string
 	// PendingUnknown is why the pending packages could not be listed.
 	PendingUnknown string
+	// Warnings name the updates that are held back.
+	Warnings []string
 
 	// EtcdManifest says that the host has kubeadm's static pod for etcd.
 	EtcdManifest bool
 }
 
-// Inspect reads a host's facts and whether it needs an update, in one round trip.
+// Inspect reads a host's facts and whether it needs an update, in one round trip, or two where the root is read-only.
 func Inspect(ctx context.Context, r Runner, options InspectOptions) (Report, error) {
 	script := systemScript + inspectScript
 	env := map[string]string{"ORCHD_REBOOT_COMMAND": options.RebootCommand}
@@ -54,8 +57,18 @@ func Inspect(ctx context.Context, r Runner, options InspectOptions) (Report, err
 		return Report{}, fmt.Errorf("inspect the host: %w", err)
 	}
 	known, reason := facts(found), found.one("reboot")
+	unknown := explanation(found["reboot_unknown"])
 	if newer := newerKernel(known["kernel"], found["new_kernel"]); newer != "" {
 		reason = "kernel " + newer + " was installed since the boot"
+	} else if slices.Contains(found["new_kernel"], known["kernel"]) {
+		reason = "kernel " + known["kernel"] + " was replaced since the boot"
+	}
+	if found.one("ask_updater") != "" {
+		if deployments, err := ReadDeployments(ctx, r); err != nil {
+			unknown = err.Error()
+		} else if deployments.Staged() {
+			reason = deployments.Next + " is staged"
+		}
 	}
 	return Report{
 		Facts:          known,
@@ -63,9 +76,10 @@ func Inspect(ctx context.Context, r Runner, options InspectOptions) (Report, err
 		Addresses:      strings.Fields(found.one("addresses")),
 		RebootNeeded:   reason != "",
 		RebootReason:   reason,
-		RebootUnknown:  explanation(found["reboot_unknown"]),
+		RebootUnknown:  unknown,
 		Pending:        pendingNames(found),
 		PendingUnknown: explanation(found["pending_unknown"]),
+		Warnings:       found[warningKey],
 		EtcdManifest:   found.one("etcd_manifest") != "",
 	}, nil
 }
@@ -77,6 +91,9 @@ func facts(found answer) map[string]string {
 	}
 	if uname := strings.Fields(found.one("uname")); len(uname) == 3 {
 		all["hostname"], all["kernel"], all["arch"] = uname[0], uname[1], uname[2]
+	}
+	if updater := found.one(UpdaterFact); updater != "" {
+		all[UpdaterFact] = updater
 	}
 	return all
 }

@@ -86,6 +86,25 @@ func TestAKernelInstalledSinceTheBootAsksForAReboot(t *testing.T) {
 	}
 }
 
+func TestKernelsThatTheDistributionDoesNotReport(t *testing.T) {
+	const running = "6.12.25-32.101.amzn2023.x86_64"
+	for _, c := range []struct{ release, image, content, want string }{
+		{debian, running, "#2 SMP", "was replaced since the boot"},
+		{debian, running, "Linux #1 SMP", ""},
+		{"ID=amzn\nID_LIKE=fedora\n", "6.12.29-33.102.amzn2023.x86_64", "", "was installed since the boot"},
+	} {
+		h := hosttest.New(t)
+		h.Write("/etc/os-release", c.release)
+		h.Fake("uname", "case $1 in -v) echo '#1 SMP' ;; -r) echo "+running+" ;; *) echo cp1 "+running+" x86_64 ;; esac")
+		h.Fake("dnf", "echo Reboot should not be necessary.")
+		h.Write("/proc/stat", "btime 1\n")
+		h.Write("/boot/vmlinuz-"+c.image, c.content)
+		if got, err := Inspect(t.Context(), h, InspectOptions{}); err != nil || got.RebootNeeded != (c.want != "") || !strings.HasSuffix(got.RebootReason, c.want) {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
+		}
+	}
+}
+
 func TestFailedRefreshIsUnknown(t *testing.T) {
 	for _, release := range []string{debian, rhel, suse, "ID=alpine"} {
 		h := hosttest.New(t)
@@ -103,6 +122,9 @@ func TestNewerKernel(t *testing.T) {
 		{"6.1.0-18-amd64", "6.12.38+deb13-amd64", "6.12.38+deb13-amd64"},
 		{"5.14.0-427.13.1.el9_4.x86_64", "0-rescue-9f 5.14.0-503.el9.x86_64", "5.14.0-503.el9.x86_64"},
 		{"5.14.21-150500.55.7-default", "5.14.21-150500.55.19-default", "5.14.21-150500.55.19-default"},
+		{"6.12.43+deb13-amd64", "6.12.43+deb13+1-amd64 6.12.41+deb13+2-amd64", "6.12.43+deb13+1-amd64"},
+		{"6.12.43+deb13+1-amd64", "6.12.43+deb13-amd64", ""},
+		{"5.14.0-503.el9.x86_64", "5.14.0-503.1.1.el9_5.x86_64", "5.14.0-503.1.1.el9_5.x86_64"},
 		{"6.9.1-arch1-1", "linux", ""},
 	} {
 		if got := newerKernel(c.running, strings.Fields(c.installed)); got != c.want {

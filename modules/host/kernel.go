@@ -20,8 +20,8 @@ func Kernels(ctx context.Context, r Runner) (running, newer string, err error) {
 
 var (
 	// A release is numbers, then perhaps a distribution's tag, then the flavour:
-	// 6.1.0-18-cloud-amd64, 6.12.38+deb13-amd64, 5.14.0-427.13.1.el9_4.x86_64.
-	kernelPattern = regexp.MustCompile(`^(\d[\d.-]*)(?:(?:\+?(?:deb|bpo)|el|fc|amzn)[\d_.+]*)?(.*)$`)
+	// 6.1.0-18-cloud-amd64, 6.12.38+deb13+1-amd64, 5.14.0-427.13.1.el9_4.x86_64.
+	kernelPattern = regexp.MustCompile(`^(\d[\d.-]*)(?:(?:\+?(?:deb|bpo)|el|fc|amzn)([\d_.+]*))?(.*)$`)
 	numberPattern = regexp.MustCompile(`\d+`)
 )
 
@@ -41,9 +41,14 @@ func parseKernel(release string) (version []int, flavour string) {
 	if parts == nil {
 		return nil, release
 	}
-	for _, digits := range numberPattern.FindAllString(parts[1], -1) {
+	// The tag only breaks a tie, so it stands behind a mark that is less than any number.
+	return slices.Concat(numbers(parts[1]), []int{-1}, numbers(parts[2])), strings.TrimLeft(parts[3], "-.")
+}
+
+func numbers(text string) (all []int) {
+	for _, digits := range numberPattern.FindAllString(text, -1) {
 		number, _ := strconv.Atoi(digits) // too large a number becomes the largest
-		version = append(version, number)
+		all = append(all, number)
 	}
-	return version, strings.TrimLeft(parts[2], "-.")
+	return all
 }

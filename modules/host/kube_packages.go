@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 //go:embed sh/kube_packages.sh
 var kubePackagesScript string
+
+//go:embed sh/kube_rehearsal.sh
+var kubeRehearsalScript string
 
 // A KubeRelease is some of kubeadm, kubelet and kubectl at one version.
 type KubeRelease struct {
@@ -42,31 +46,38 @@ func (k KubeRelease) Behind(ctx context.Context, r Runner) (KubeRelease, error) 
 	return behind, nil
 }
 
-// CheckOffered fails unless the host's sources offer the release, as they will be after SwitchSources.
-// It changes nothing but the package index.
+// CheckOffered fails unless the host's sources, as they will be after SwitchSources, offer the release,
+// and its solver would install it. It changes nothing but the package index.
 func (k KubeRelease) CheckOffered(ctx context.Context, r Runner) error {
 	switched, err := k.switchedSources(ctx, r)
 	if err != nil {
 		return err
 	}
 	env := k.env(lookLockWait)
-	var suffixes []string
+	env["ORCHD_SWITCHED"] = strconv.Itoa(len(switched))
 	source := "the package sources"
 	for i, file := range switched {
-		env[fmt.Sprint("ORCHD_SOURCE_", i+1)] = file.Content
-		suffixes = append(suffixes, path.Ext(file.Path))
+		env[fmt.Sprint("ORCHD_SOURCE_PATH_", i+1)], env[fmt.Sprint("ORCHD_SOURCE_", i+1)] = file.Path, file.Content
 		source = fmt.Sprintf("the sources in %s, once switched to %s,", file.Path, k.minor())
 	}
-	env["ORCHD_SUFFIXES"] = strings.Join(suffixes, " ")
-	found, err := ask(ctx, r, kubeScript("offers"), env)
+	// The offers explain a failure better than the solver does, so they are read even then.
+	script := kubeRehearsalScript + kubeScript("offers try_move room")
+	result, err := r.Run(ctx, ssh.Command{Script: script, Env: env})
 	if err != nil {
-		return fmt.Errorf("%s cannot be read for %s: %w", source, k.Version, err)
+		return err
+	}
+	found := parseAnswer(result.Stdout)
+	if found.one("offers_read") == "" {
+		return fmt.Errorf("the package sources cannot be read for %s: %w", k.Version, solverError(result))
 	}
 	lacking := slices.DeleteFunc(slices.Clone(k.Names), func(name string) bool {
 		return slices.ContainsFunc(found["offer"], Package{name, k.Version}.matches)
 	})
 	if len(lacking) > 0 {
 		return fmt.Errorf("%s do not offer %s %s; %s", source, strings.Join(lacking, ", "), k.Version, k.alternatives(lacking[0], found["offer"]))
+	}
+	if result.Status != 0 {
+		return fmt.Errorf("%s %s could not be installed: %w", strings.Join(k.Names, ", "), k.Version, solverError(result))
 	}
 	return nil
 }
@@ -116,7 +127,7 @@ func (k KubeRelease) env(lockWait time.Duration) map[string]string {
 	kept := slices.DeleteFunc(append([]string{"orchd-none"}, kubePackages...), func(name string) bool { return slices.Contains(k.Names, name) })
 	env["ORCHD_KEEP"] = strings.Join(kept, " ")
 	env["ORCHD_NAMES"], env["ORCHD_VERSION"] = strings.Join(k.Names, " "), k.Version
-	env["ORCHD_DOWNGRADE"] = ""
+	env["ORCHD_MOVING"], env["ORCHD_DOWNGRADE"] = env["ORCHD_NAMES"], ""
 	if k.Downgrade {
 		env["ORCHD_DOWNGRADE"] = "yes"
 	}

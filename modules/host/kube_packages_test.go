@@ -73,15 +73,6 @@ func TestHoldsAreLiftedAndPutBack(t *testing.T) {
 	}
 }
 
-func TestDnfWithoutTheVersionlockPlugin(t *testing.T) {
-	h := hosttest.New(t)
-	h.Write("/etc/os-release", rhel)
-	h.Fake("dnf", `case $* in *versionlock*) echo No such command >&2; exit 1 ;; esac`)
-	if _, err := newKubelet.Install(t.Context(), h); err != nil || !strings.Contains(h.Read("/calls"), "install kubelet-1.34.3") {
-		t.Fatalf("got %v after\n%s", err, h.Read("/calls"))
-	}
-}
-
 func TestZypperLiftsLocksInACopy(t *testing.T) {
 	const locks = "type: package\nsolvable_name: kube*let\n\ntype: package\nsolvable_name: vim\n"
 	h := hosttest.New(t)

@@ -3,8 +3,6 @@ package host
 import (
 	"strings"
 	"testing"
-
-	"orchd/modules/host/hosttest"
 )
 
 func TestSwitchMinor(t *testing.T) {
@@ -26,35 +24,5 @@ func TestSwitchMinor(t *testing.T) {
 		case before == want || len(got) != 1 || got[0].Content != want:
 			t.Errorf("%s: got %+v", name, got)
 		}
-	}
-}
-
-func TestOffersAreReadFromTheNextMinorWithoutSwitchingToIt(t *testing.T) {
-	const source, offers = "https://x/core:/stable:/v1.33/\n", `grep -q v1.34 tmp.*/sources/1.* || exit 0; for name in kubelet kubectl; do `
-	for _, c := range []struct{ release, path, program, line string }{
-		{debian, "/etc/apt/sources.list.d/k.list", "apt-cache", `echo "   $name | 1.34.3-1.1 | https://x Packages"`},
-		{rhel, "/etc/yum.repos.d/k.repo", "dnf", `echo "offer=$name 1.34.3-150500.1.1"`},
-		{suse, "/etc/zypp/repos.d/k.repo", "zypper", `echo "vl | $name | package | 1.34.3-150500.1.1 | x86_64 | k"`},
-	} {
-		t.Run(c.program, func(t *testing.T) {
-			h := hosttest.New(t)
-			h.Write("/etc/os-release", c.release)
-			h.Write(c.path, source)
-			h.Fake("apt-get", "")
-			h.Fake(c.program, offers+c.line+"; done")
-			if err := newKubelet.CheckOffered(t.Context(), h); err != nil {
-				t.Error(err)
-			}
-			err := KubeRelease{Version: "1.34.9", Names: newKubelet.Names}.CheckOffered(t.Context(), h)
-			if err == nil || !strings.Contains(err.Error(), "do not offer kubelet, kubectl 1.34.9; they have 1.34.3-1") {
-				t.Errorf("got %v", err)
-			}
-			if got := h.Read(c.path); got != source {
-				t.Errorf("a look changed the source to %q", got)
-			}
-			if paths, err := newKubelet.SwitchSources(t.Context(), h); err != nil || len(paths) != 1 || !strings.Contains(h.Read(c.path), "v1.34") {
-				t.Errorf("switched %v, %v", paths, err)
-			}
-		})
 	}
 }

@@ -84,13 +84,17 @@ func (p Package) matches(installed string) bool {
 
 // Install refreshes the index and installs the packages, which must be valid. It returns the manager's output.
 func Install(ctx context.Context, r Runner, packages []Package) (string, error) {
+	return Execute(ctx, r, ssh.Command{Script: packageScript("install", true), Env: installEnv(packages, changeLockWait)})
+}
+
+func installEnv(packages []Package, lockWait time.Duration) map[string]string {
 	var words []string
 	for _, p := range packages {
 		words = append(words, p.String())
 	}
-	env := packageEnv(nil, changeLockWait)
+	env := packageEnv(nil, lockWait)
 	env["ORCHD_PACKAGES"] = strings.Join(words, " ")
-	return Execute(ctx, r, ssh.Command{Script: packageScript("install", true), Env: env})
+	return env
 }
 
 // Pending lists what Upgrade would change, after refreshing the index if asked to.

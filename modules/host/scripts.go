@@ -17,6 +17,16 @@ var (
 	dnfScript string
 	//go:embed sh/zypper.sh
 	zypperScript string
+	//go:embed sh/room.sh
+	roomScript string
+	//go:embed sh/updaters.sh
+	updatersScript string
+	//go:embed sh/deployments.sh
+	deploymentsScript string
+	//go:embed sh/busy.sh
+	busyScript string
+	//go:embed sh/boot_obstacles.sh
+	bootObstaclesScript string
 	//go:embed sh/file_stat.sh
 	fileStatScript string
 	//go:embed sh/file_write.sh
@@ -30,4 +40,4 @@ var (
 )
 
 // packageLibrary defines the shell function `packages`. It must follow systemScript.
-var packageLibrary = packagesScript + aptScript + dnfScript + zypperScript
+var packageLibrary = packagesScript + roomScript + aptScript + dnfScript + zypperScript + updatersScript

@@ -66,7 +66,7 @@ func (h *Host) Fake(name, body string) {
 // Run runs the command, and ignores its receipt.
 func (h *Host) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	var moves []string
-	for _, dir := range []string{"/usr/etc/", "/usr/lib/", "/var/run/", "/var/lib/", "/etc/", "/run/", "/proc/", "/boot/"} {
+	for _, dir := range []string{"/usr/etc/", "/usr/lib/", "/var/run/", "/var/lib/", "/var/cache/", "/etc/", "/run/", "/proc/", "/boot/"} {
 		moves = append(moves, dir, "."+dir)
 	}
 	shell := exec.CommandContext(ctx, "/bin/sh", "-c", strings.NewReplacer(moves...).Replace(cmd.Script))

@@ -1,6 +1,8 @@
 # The first pin that matches wins, so ours goes before the host's own.
 apt_keep() {
 	export DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none UCF_FORCE_CONFFOLD=1
+	# needrestart would restart services that have nothing to do with these packages, on a node that may be in service.
+	export NEEDRESTART_SUSPEND=1
 	printf 'Package: %s\nPin: version *\nPin-Priority: -1\n\n' "$ORCHD_KEEP" >"$scratch/preferences" || return
 	if [ -f /etc/apt/preferences ]; then
 		cat /etc/apt/preferences >>"$scratch/preferences"
@@ -29,13 +31,53 @@ apt_refresh() {
 	apt_get -o APT::Update::Error-Mode=any update
 }
 
+apt_owners() {
+	dpkg-query -S "$@" | grep -v '^diversion \|^local diversion ' | grep ': /' | cut -d / -f 1 | tr ', ' '\n\n' | cut -d : -f 1
+}
+
+# Prints the packages that dpkg has begun with and not finished.
+apt_unfinished() {
+	dpkg-query -W -f '${db:Status-Status} ${Package}\n' 2>/dev/null | grep -E '^(half-[a-z]+|unpacked) ' | cut -d ' ' -f 2
+	if ls /var/lib/dpkg/updates 2>/dev/null | grep -q '^[0-9]'; then
+		echo "its journal"
+	fi
+}
+
+# Another program's work looks the same as work that was cut short, so its lock is waited for.
+apt_was_interrupted() {
+	[ -n "$(apt_unfinished)" ] || return
+	apt_get check 2>/dev/null
+	[ -n "$(apt_unfinished)" ]
+}
+
+apt_sound() {
+	apt_was_interrupted || return 0
+	case $out in
+	*"Could not get lock"*) fail "$out" ;;
+	*) fail "dpkg was interrupted, and has not finished with $(apt_unfinished | tr '\n' ' ')yet; run \`dpkg --configure -a\` there" ;;
+	esac
+}
+
+# This lets a step go on that was itself cut short.
+apt_finish() {
+	! apt_was_interrupted || dpkg --force-confdef --force-confold --configure -a
+}
+
+# apt_foresee_all reads the dry run in $out.
+apt_foresee_all() {
+	foresee $(printf '%s\n' "$out" | grep '^Inst ' | cut -d ' ' -f 2)
+}
+
 apt_pending() {
-	apt_get -s --with-new-pkgs upgrade || return
-	printf '%s\n' "$out" | while read -r verb name rest; do
-		if [ "$verb" = Inst ]; then
-			echo "pending=$name"
-		fi
-	done
+	apt_sound && apt_get -s --with-new-pkgs upgrade || return
+	apt_foresee_all
+	case $out in *"have been kept back:"*) ;; *) return 0 ;; esac
+	holds=$(apt-mark showhold)
+	name_held_back $(printf '%s\n' "${out#*have been kept back:?}" | while IFS= read -r line && [ "${line# }" != "$line" ]; do
+		for name in $line; do
+			among "$name" $holds || echo "$name"
+		done
+	done)
 }
 
 apt_versions() {
@@ -51,20 +93,21 @@ apt_versions() {
 	done
 }
 
-# A pin stops an upgrade but not a removal, so the install is rehearsed first.
-apt_install() {
-	apt_get -s --allow-downgrades install $ORCHD_PACKAGES || return
+# A pin stops an upgrade but not a removal, so the dry run is searched for one.
+apt_try_install() {
+	refuse_kept && apt_sound && apt_get -s --allow-downgrades install $ORCHD_PACKAGES || return
 	for name in $ORCHD_KEEP; do
 		case $out in
-		*"Remv $name "*)
-			echo "installing this would remove $name" >&2
-			return 1
-			;;
+		*"Remv $name "*) fail "installing this would remove $name" || return ;;
 		esac
 	done
-	apt_get --allow-downgrades install $ORCHD_PACKAGES && printf '%s\n' "$out"
+	apt_foresee_all
+}
+
+apt_install() {
+	apt_finish && apt_try_install >/dev/null && apt_get --allow-downgrades install $ORCHD_PACKAGES && printf '%s\n' "$out"
 }
 
 apt_upgrade() {
-	apt_get --with-new-pkgs upgrade && printf '%s\n' "$out"
+	apt_finish && apt_get --with-new-pkgs upgrade && printf '%s\n' "$out"
 }

@@ -22,34 +22,66 @@ dnf_refresh() {
 	capture dnf_run -q -y --refresh makecache
 }
 
-# Status 100 means that there are updates. A line that begins with a blank continues the one before.
-dnf_pending() {
-	out=$(dnf_run -q check-update)
-	status=$?
-	[ "$status" -eq 100 ] || return "$status"
-	printf '%s\n' "$out" | while IFS= read -r line; do
-		name=${line%% *}
-		case $name in
-		?*.?*) echo "pending=${name%.*}" ;;
+dnf_owners() { rpm_owners "$@"; }
+
+# dnf_solve COMMAND... asks the solver what a dnf command would do. Declining ends with status 1, as a failure does.
+dnf_solve() {
+	out=$("$@" --assumeno 2>&1)
+	case $?:$out in
+	0:* | 1:*"Transaction Summary"*"Operation aborted"*) ;;
+	*) fail "$out" || return ;;
+	esac
+	for name in $ORCHD_KEEP; do
+		case $out in
+		*" replacing  $name."* | *" replacing $name "*) among "$name" $(dnf_table) || fail "dnf would replace $name" || return ;;
 		esac
 	done
+	foresee $(dnf_table)
+}
+
+# Prints what the table in $out brings in. A row begins with one blank, and its continuation with more.
+dnf_table() {
+	printf '%s\n' "$out" | while IFS= read -r line; do
+		case $line in
+		Installing*: | Upgrading*: | Downgrading*: | Reinstalling*:) wanted=yes ;;
+		"  "*) ;;
+		" "*) [ -z "$wanted" ] || { line=${line# } && echo "${line%% *}"; } ;;
+		*) wanted= ;;
+		esac
+	done
+}
+
+# check-update does not ask the solver, but it is quick. Status 100 means that there are updates.
+dnf_pending() {
+	listed=$(dnf_run -q check-update)
+	status=$?
+	[ "$status" -eq 100 ] || return "$status"
+	dnf_solve dnf_run --setopt=best=False upgrade || return
+	name_held_back $(printf '%s\n' "$listed" | while IFS= read -r line; do
+		name=${line%% *}
+		case $name in
+		?*.?*) echo "${name%.*}" ;;
+		esac
+	done)
 }
 
 dnf_versions() {
 	rpm_versions
 }
 
-dnf_install() {
-	set --
-	for package in $ORCHD_PACKAGES; do
-		case $package in
-		*=*) set -- "$@" "${package%%=*}-${package#*=}" ;;
-		*) set -- "$@" "$package" ;;
-		esac
-	done
-	dnf_run -y install "$@"
+dnf_wanted() {
+	printf '%s\n' $ORCHD_PACKAGES | tr = -
 }
 
+dnf_try_install() {
+	refuse_kept && dnf_solve dnf_run install $(dnf_wanted)
+}
+
+dnf_install() {
+	refuse_kept && dnf_run -y install $(dnf_wanted)
+}
+
+# With best=True, one update that cannot be installed would stop all the others.
 dnf_upgrade() {
-	dnf_run -y upgrade
+	dnf_run -y --setopt=best=False upgrade
 }

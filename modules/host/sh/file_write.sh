@@ -30,7 +30,7 @@ fill() {
 	chmod "${ORCHD_MODE:-$mode}" "$draft"
 }
 
-mkdir -p "${path%/*}/" || exit
+(umask 022 && mkdir -p "${path%/*}/") || exit
 # The kubelet and most readers of *.d folders skip dot-files.
 draft=$(mktemp "${path%/*}/.orchd.XXXXXX") || exit
 if ! { fill && mv -f "$draft" "$path"; }; then

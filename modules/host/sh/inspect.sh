@@ -10,16 +10,16 @@ configured_signal() {
 	esac
 }
 
-# Without unattended-upgrades or a notifier, nothing writes /run/reboot-required for a new kernel.
-# Only those installed since the boot count, or a host that stays on an old one would reboot in every run.
-debian_signal() {
-	set -- /boot/vmlinuz-*
-	[ $# -gt 1 ] && [ -r /proc/stat ] || return 0
+# Debian may have nothing that writes /run/reboot-required, and dnf knows only some names of kernel packages.
+# Only kernels installed since the boot count, or a host that stays on an old one would reboot in every run.
+kernel_signal() {
+	[ -r /proc/stat ] || return 0
 	booted=$(sed -n 's/^btime //p' /proc/stat)
-	for image; do
-		if [ "$(stat -c %Z "$image")" -gt "$booted" ]; then
-			echo "new_kernel=${image##*/vmlinuz-}"
-		fi
+	for image in /boot/vmlinuz-*; do
+		[ -f "$image" ] && [ "$(stat -L -c %Z "$image")" -gt "$booted" ] || continue
+		# An image that names the running build was only touched.
+		[ "${image##*/vmlinuz-}" != "$(uname -r)" ] || ! grep -qaF -e "$(uname -v)" "$image" || continue
+		echo "new_kernel=${image##*/vmlinuz-}"
 	done
 }
 
@@ -43,7 +43,7 @@ suse_signal() {
 }
 
 read -r boot_id </proc/sys/kernel/random/boot_id
-printf '%s\n' "boot_id=$boot_id" "os=$ID" "os_family=$family" "os_version=$VERSION_ID" \
+printf '%s\n' "boot_id=$boot_id" "os=$ID" "os_family=$family" "os_version=$VERSION_ID" "updater=$updater" \
 	"uname=$(uname -nrm)" "addresses=$(hostname -I 2>/dev/null)"
 if [ -f /etc/kubernetes/manifests/etcd.yaml ]; then
 	echo etcd_manifest=yes
@@ -53,11 +53,13 @@ if [ -n "$ORCHD_REBOOT_COMMAND" ]; then
 	configured_signal
 elif [ -e /run/reboot-required ] || [ -e /var/run/reboot-required ]; then
 	echo "reboot=/run/reboot-required exists"
+elif [ -n "$updater" ]; then
+	echo ask_updater=yes
 else
 	case $family in
-	debian) debian_signal ;;
-	rhel) rhel_signal ;;
-	suse) suse_signal ;;
+	debian) kernel_signal ;;
+	rhel) rhel_signal; kernel_signal ;;
+	suse) suse_signal; kernel_signal ;;
 	*) echo "reboot_unknown=orchd knows no reboot signal for ${ID:-this system}; configure a command" ;;
 	esac
 fi

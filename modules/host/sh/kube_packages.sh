@@ -24,29 +24,6 @@ restore_holds() {
 	rm -f "$lifted"
 }
 
-# stage_sources writes ORCHD_SOURCE_1 and so on, with the suffixes in ORCHD_SUFFIXES, into $scratch/sources.
-stage_sources() {
-	mkdir -p "$scratch/sources" "$scratch/cache" "$scratch/lists/partial" || return
-	n=0
-	for suffix in $ORCHD_SUFFIXES; do
-		n=$((n + 1))
-		eval "content=\$ORCHD_SOURCE_$n"
-		printf '%s\n' "$content" >"$scratch/sources/$n$suffix" || return
-	done
-}
-
-apt_offers() {
-	if [ -n "$ORCHD_SUFFIXES" ]; then
-		stage_sources || return
-		set -- -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$scratch/sources" \
-			-o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch/cache"
-	fi
-	apt_get "$@" -o APT::Update::Error-Mode=any update && capture apt-cache "$@" madison $ORCHD_NAMES || return
-	printf '%s\n' "$out" | while IFS=' |' read -r name version rest; do
-		echo "offer=$name $version"
-	done
-}
-
 apt_held() {
 	out=$(apt-mark showhold) || return
 	for name in $out; do
@@ -68,33 +45,33 @@ apt_mend() {
 	restore_holds
 }
 
-apt_move() {
+# at_version SEPARATOR [SUFFIX] prints ORCHD_NAMES as a manager wants them.
+at_version() {
 	for name in $ORCHD_NAMES; do
-		set -- "$@" "$name=$ORCHD_VERSION-*"
+		echo "$name$1$ORCHD_VERSION$2"
 	done
-	with_holds_lifted apt_exactly "$@"
 }
+
+apt_move() { apt_finish && with_holds_lifted apt_exactly $(at_version = '-*'); }
 
 apt_exactly() { apt_get --no-remove ${ORCHD_DOWNGRADE:+--allow-downgrades} install "$@" && printf '%s\n' "$out"; }
 
 # The first word for "every exclude" is dnf 4's, and the second dnf 5's.
 dnf_unexcluded() { dnf_run --setopt='disable_excludes=all,*' "$@"; }
 
-dnf_offers() {
-	if [ -n "$ORCHD_SUFFIXES" ]; then
-		stage_sources || return
-		set -- "--setopt=reposdir=$scratch/sources" "--setopt=cachedir=$scratch/cache"
-	fi
-	dnf_unexcluded "$@" -q -y --refresh repoquery --available --qf 'offer=%{name} %{version}-%{release}\n' $ORCHD_NAMES
+# dnf_is_lock_of NAME ENTRY. A pattern that may cover other packages is none.
+dnf_is_lock_of() {
+	case $2 in "$1"-[0-9]* | [0-9]*:"$1"-[0-9]*) ;; *) return 1 ;; esac
 }
 
 # dnf_locks NAME prints the package's version locks as `versionlock delete` takes them. Without the plugin there are none.
 dnf_locks() {
 	dnf_run -q versionlock list 2>/dev/null | while read -r entry; do
-		case $entry in
-		"Package name: $1") echo "$1" ;;
-		"$1"-[0-9]* | [0-9]*:"$1"-[0-9]*) echo "$entry" ;;
-		esac
+		if [ "$entry" = "Package name: $1" ]; then
+			echo "$1"
+		elif dnf_is_lock_of "$1" "$entry"; then
+			echo "$entry"
+		fi
 	done
 }
 
@@ -112,36 +89,16 @@ dnf_hold() { capture dnf_unexcluded -y versionlock add "$@"; }
 
 dnf_mend() { restore_holds; }
 
-dnf_move() {
-	for name in $ORCHD_NAMES; do
-		set -- "$@" "$name-$ORCHD_VERSION"
-	done
-	with_holds_lifted dnf_unexcluded -y install "$@"
-}
-
-zypper_offers() {
-	if [ -n "$ORCHD_SUFFIXES" ]; then
-		stage_sources || return
-		set -- --reposd-dir "$scratch/sources" --cache-dir "$scratch/cache"
-	fi
-	capture zypper --non-interactive --quiet "$@" refresh || return
-	out=$(zypper --non-interactive --no-refresh --quiet "$@" search --details --match-exact --type package $ORCHD_NAMES)
-	case $? in 0 | 104) ;; *) return 1 ;; esac # 104: none was found
-	printf '%s\n' "$out" | while IFS='|' read -r state name type version rest; do
-		echo offer=${name# } $version
-	done
-}
+dnf_move() { with_holds_lifted dnf_unexcluded -y install $(at_version -); }
 
 # zypper works on a copy of the locks, so the host's own are never lifted.
 zypper_mend() { :; }
 
-zypper_move() {
-	zypper_other_locks <"$scratch/locks" >"$scratch/others" && mv "$scratch/others" "$scratch/locks" || return
-	for name in $ORCHD_NAMES; do
-		set -- "$@" "$name=$ORCHD_VERSION"
-	done
-	zypper_change install ${ORCHD_DOWNGRADE:+--oldpackage} --name "$@"
+zypper_lift_locks() {
+	zypper_other_locks <"$scratch/locks" >"$scratch/others" && mv "$scratch/others" "$scratch/locks"
 }
+
+zypper_move() { zypper_lift_locks && zypper_change install ${ORCHD_DOWNGRADE:+--oldpackage} --name $(at_version =); }
 
 # zypper_other_locks copies the locks, which are paragraphs, but for those that match one of ORCHD_NAMES.
 zypper_other_locks() {

@@ -16,7 +16,7 @@ elif [ "$(undo_sum <"$old")" != "$ORCHD_SUM" ]; then
 	echo "its old content in $old is missing or damaged" >&2
 	exit 1
 else
-	mkdir -p "${path%/*}/" || exit
+	(umask 022 && mkdir -p "${path%/*}/") || exit
 	draft=$(mktemp "${path%/*}/.orchd.XXXXXX") || exit
 	if ! { fill && mv -fT "$draft" "$path"; }; then
 		rm -f "$draft"

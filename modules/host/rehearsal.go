@@ -1,0 +1,64 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"orchd/modules/ssh"
+)
+
+// warningKey is what the shell function `warn` prints.
+const warningKey = "orchd-warning"
+
+// Warnings picks from the output of an install or an upgrade what the operator should hear of.
+func Warnings(output string) []string { return parseAnswer(output)[warningKey] }
+
+// RehearseInstall fails where Install would. It changes nothing but the package index.
+func RehearseInstall(ctx context.Context, r Runner, packages []Package) error {
+	found, err := rehearse(ctx, r, "try_install room", installEnv(packages, lookLockWait))
+	if err != nil {
+		return err
+	}
+	for _, p := range packages {
+		if !slices.Contains(found["pending"], p.Name) {
+			return fmt.Errorf("the package manager would not install %s; is it held, or only a name that another package provides?", p)
+		}
+	}
+	return nil
+}
+
+// RehearseUpgrade fails where Upgrade would. It changes nothing but the package index.
+func RehearseUpgrade(ctx context.Context, r Runner, except []string) error {
+	_, err := rehearse(ctx, r, "pending room", packageEnv(except, lookLockWait))
+	return err
+}
+
+func rehearse(ctx context.Context, r Runner, actions string, env map[string]string) (answer, error) {
+	result, err := r.Run(ctx, ssh.Command{Script: packageScript(actions, true), Env: env})
+	if err == nil && result.Status != 0 {
+		err = solverError(result)
+	}
+	return parseAnswer(result.Stdout), err
+}
+
+// complaint matches the lines in which apt, dnf, zypper and orchd's scripts give a cause.
+var complaint = regexp.MustCompile(`^(E: |Error: .|error: |Problem|- |orchd |No match|No provider|Aborting|Repository .* is invalid)|(Depends|Conflicts|Breaks): |not found`)
+
+// solverError keeps the lines that say why, since a solver's last lines are mostly general advice.
+func solverError(result ssh.Result) error {
+	const most = 6
+	var causes []string
+	for line := range strings.Lines(result.Stderr) {
+		if line = strings.TrimSpace(line); complaint.MatchString(line) && !slices.Contains(causes, line) {
+			causes = append(causes, line)
+		}
+	}
+	if len(causes) == 0 {
+		return &ExitError{result}
+	}
+	return errors.New(strings.Join(causes[:min(most, len(causes))], "; "))
+}
