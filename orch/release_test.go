@@ -132,9 +132,9 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		return map[string][]string{"error": nil}
 	}
 	lines := map[string][]string{"plan": {fmt.Sprint(p.LeftOut, p.Refusals, p.Confirm)}}
-	const notRepeated = "rolled-back" // a pre-check that the release lacks
+	newPrechecks := []string{"rolled-back", "reboots", "installs"} // the release lacks them
 	for _, s := range p.States {
-		if s.Name == notRepeated {
+		if slices.Contains(newPrechecks, s.Name) {
 			continue
 		}
 		add := func(values ...any) { lines[s.Name] = append(lines[s.Name], fmt.Sprintln(values...)) }
@@ -142,7 +142,7 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		for _, requisites := range [][]int{s.Require, s.OnChanges, s.OnFail, s.After} {
 			var names []string
 			for _, i := range requisites {
-				if p.States[i].Name != notRepeated {
+				if !slices.Contains(newPrechecks, p.States[i].Name) {
 					names = append(names, p.States[i].Name)
 				}
 			}

@@ -21,6 +21,7 @@ params:
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
   skip_blocked: {type: bool, default: false, description: "Leave out the nodes that cannot be drained, instead of refusing to start"}
   blocked_timeout: {type: duration, description: "How long blocked nodes may hold the roll before they are left out; by default drain_timeout"}
+  ignore_obstacles: {type: list, default: [], description: "The checks of a host that do not refuse: units, swap, fstab, initramfs, packages"}
   surge: {type: bool, default: false, description: Get a single replica past its budget by running a second one first}
   taint_waiting: {type: bool, default: true, description: Keep evicted pods off the nodes that are still waiting where others have room}
   on_failure: {type: string, enum: [stop, rollback], default: stop, description: "With rollback, a node that fails gets its old files and packages back, and returns to service"}
@@ -218,6 +219,22 @@ states:
   drains:
     precheck: true
     kube.drainable: {skip_blocked: "${{ params.skip_blocked }}", topology: "${{ params.topology }}"}
+
+  reboots:
+    precheck: true
+    require: [logins]
+    target: ${{ vars.all_targets }}
+    when: vars.due
+    host.rebootable: {ignore: "${{ params.ignore_obstacles.filter(check, check != 'packages') }}"}
+
+  installs:
+    precheck: true
+    require: [logins]
+    target: ${{ vars.all_targets }}
+    when: vars.due && !('packages' in params.ignore_obstacles)
+    batch: 32
+    timeout: 15m
+    pkg.installable:
 
   pre-run: {order: first, hook: pre-run}
   post-run: {order: last, hook: post-run}

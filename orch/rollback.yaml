@@ -8,6 +8,7 @@ params:
   reboot_timeout: {type: duration, default: 20m, description: How long a reboot may take}
   on_failure: ~
   retry_rolled_back: ~
+  ignore_obstacles: ~
 
 discover:
   rollback: ${{ params.run }}
@@ -57,6 +58,8 @@ states:
   control-planes: {allow_empty: true}
   earlier-runs: ~
   rolled-back: ~
+  reboots: ~ # the obstacle may be what is taken back
+  installs: ~
   unfinished: ~
   post-start-services: ~
   post-start-services-last: ~

@@ -17,7 +17,13 @@ let:
   migrate_after: ${{ hosts.filter(h, 'control-plane' in h.roles && (params.force || h.needs_update)).map(h, h.name) }}
   undo_reboot_timeout: ${{ params.reboot_timeout }}
 
+x-pins: &pins
+  except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
+
 blocks:
+  prepare:
+    - pkg.staged: *pins
+      when: params.packages && has(host.facts.updater) && !host.rebooted
   change:
     # A package may restart etcd, and the drain may have taken long.
     - etcd.healthy: {all: true}
@@ -26,8 +32,7 @@ blocks:
       when: "!host.rebooted" # by an earlier run, which then stopped
     - hook: post-reboot
   reboot:
-    - pkg.upgraded:
-        except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
+    - pkg.upgraded: *pins
       when: params.packages
     - kube.record_dirty:
         digests: ${{ host.spec_digests }}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"orchd/engine/state"
+	"orchd/modules/host"
 	"orchd/modules/kube"
 	"orchd/states/internal/kit"
 )
@@ -76,6 +77,28 @@ func (h *Halt) checkDrained(ctx context.Context, call *state.Call) (isNode bool,
 	}
 	kit.WarnAll(call, warnings)
 	return true, nil
+}
+
+// order is clear, followed by give. While the host is busy it waits for as long as patience allows, and then clears again.
+// It holds nothing meanwhile, so other hosts can take their turn.
+func (h *Halt) order(ctx context.Context, call *state.Call, patience time.Duration, record, give func() error) (isNode bool, done func(), err error) {
+	for deadline := time.Now().Add(patience); ; {
+		if isNode, done, err = h.clear(ctx, call, record); err != nil {
+			return false, nil, err
+		}
+		if err = give(); err == nil {
+			return isNode, done, nil
+		}
+		if done(); !errors.Is(err, host.ErrBusy) {
+			return false, nil, orderFailed(err)
+		}
+		if left := time.Until(deadline); left > 0 {
+			err = kit.Await(ctx, call, left, func(ctx context.Context) error { return host.CheckIdle(ctx, h.machines.connect(call.Host)) })
+		}
+		if err != nil {
+			return false, nil, kit.Refused(err)
+		}
+	}
 }
 
 // orderFailed tells an order that never left from one that the host turned down.

@@ -65,14 +65,11 @@ func (p *hostPoweroff) Apply(ctx context.Context, call *state.Call) (state.Outco
 	if err != nil {
 		return state.Outcome{}, kit.Refused(finalIfUntrusted(err))
 	}
-	_, done, err := p.clear(ctx, call, func() error { return nil })
+	_, done, err := p.order(ctx, call, p.Timeout, func() error { return nil }, func() error { return host.PowerOff(ctx, conn, bootID) })
 	if err != nil {
 		return state.Outcome{}, err
 	}
 	defer done()
-	if err := host.PowerOff(ctx, conn, bootID); err != nil {
-		return state.Outcome{}, orderFailed(err)
-	}
 	return p.awaitSilence(ctx, call, conn)
 }
 

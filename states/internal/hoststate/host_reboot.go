@@ -27,7 +27,7 @@ func hostRebootKind(m machines, c cluster) kit.Kind {
 }
 
 type hostReboot struct {
-	Timeout time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back."`
+	Timeout time.Duration `yaml:"timeout" doc:"How long the host, its Node and its etcd member may take to come back, and before that how long a package transaction or an inhibitor is waited for."`
 	Halt    `yaml:",inline"`
 }
 
@@ -44,7 +44,8 @@ func (r *hostReboot) Check(ctx context.Context, call *state.Call) (state.Verdict
 	if err != nil {
 		return state.Verdict{}, finalIfUntrusted(err)
 	}
-	return state.Verdict{Note: "would reboot", Memo: state.Memo{memoBootID: bootID}}, nil
+	verdict := state.Verdict{Note: "would reboot", Memo: state.Memo{memoBootID: bootID}}
+	return noteStaged(ctx, call.Host, r.machines.connect(call.Host), verdict)
 }
 
 func (r *hostReboot) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
@@ -56,19 +57,20 @@ func (r *hostReboot) Apply(ctx context.Context, call *state.Call) (state.Outcome
 	if now != before {
 		return r.awaitReturn(ctx, call, conn, call.Host.Node)
 	}
-	isNode, done, err := r.clear(ctx, call, func() error {
-		return r.cluster.nodes().RecordReboot(ctx, call.Host.Name, call.Run.ID, before)
+	record := func() error { return r.cluster.nodes().RecordReboot(ctx, call.Host.Name, call.Run.ID, before) }
+	isNode, done, err := r.order(ctx, call, r.Timeout, record, func() error {
+		if call.Host.Self {
+			call.Warn("orchd runs on %s and ends with this reboot; after the boot, `orchd resume` finishes the run", call.Host.Name)
+		}
+		if err := host.Reboot(ctx, conn, before); !errors.Is(err, host.ErrOtherBoot) {
+			return err
+		}
+		return nil
 	})
 	if err != nil {
 		return state.Outcome{}, err
 	}
 	defer done()
-	if call.Host.Self {
-		call.Warn("orchd runs on %s and ends with this reboot; after the boot, `orchd resume` finishes the run", call.Host.Name)
-	}
-	if err := host.Reboot(ctx, conn, before); err != nil && !errors.Is(err, host.ErrOtherBoot) {
-		return state.Outcome{}, orderFailed(err)
-	}
 	return r.awaitReturn(ctx, call, conn, isNode)
 }
 
@@ -95,6 +97,9 @@ func (r *hostReboot) awaitReturn(ctx context.Context, call *state.Call, conn con
 		return state.Outcome{}, err
 	}
 	outcome := state.Outcome{Changed: true, Note: "rebooted"}
+	if err := checkStagedBooted(ctx, call, conn); err != nil {
+		return outcome, err
+	}
 	// The kernel is only worth a warning, so failing to read it fails nothing.
 	if running, newer, err := host.Kernels(ctx, conn); err == nil && newer != "" {
 		call.Warn("%s came back on kernel %s although %s is installed; look at its boot loader", call.Host.Name, running, newer)

@@ -124,6 +124,7 @@ func (p *pkgInstalled) Apply(ctx context.Context, call *state.Call) (outcome sta
 		return outcome, fmt.Errorf("remove %s: %w", abridge.Join(unwanted, ", "), err)
 	}
 	outcome.Changed = true
+	kit.WarnAll(call, host.Warnings(outcome.Output))
 	switch missing, left, err := p.differences(ctx, call); {
 	case err != nil:
 		return outcome, err

@@ -7,10 +7,11 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/states/internal/kit"
 )
 
 // InstallRelease switches the host's sources, installs the release through receipted, and reads the versions back.
-func InstallRelease(ctx context.Context, shell, receipted host.Runner, release host.KubeRelease) (state.Outcome, error) {
+func InstallRelease(ctx context.Context, call *state.Call, shell, receipted host.Runner, release host.KubeRelease) (state.Outcome, error) {
 	what := strings.Join(release.Names, " and ") + " " + release.Version
 	switched, err := release.SwitchSources(ctx, shell)
 	if err != nil {
@@ -20,6 +21,7 @@ func InstallRelease(ctx context.Context, shell, receipted host.Runner, release h
 	if err != nil {
 		return state.Outcome{Output: output}, fmt.Errorf("install %s: %w", what, err)
 	}
+	kit.WarnAll(call, host.Warnings(output))
 	outcome := state.Outcome{Changed: true, Note: "installed " + what, Output: output}
 	if len(switched) > 0 {
 		outcome.Note += ", after switching " + strings.Join(switched, ", ")

@@ -43,7 +43,7 @@ func (j *joinPackages) Apply(ctx context.Context, call *state.Call) (state.Outco
 	if err != nil {
 		return state.Outcome{}, err
 	}
-	return hoststate.InstallRelease(ctx, s.spare, hoststate.Repeatable(j.site, call), s.release())
+	return hoststate.InstallRelease(ctx, call, s.spare, hoststate.Repeatable(j.site, call), s.release())
 }
 
 // Release puts back the holds that an install left lifted.

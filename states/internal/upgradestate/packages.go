@@ -45,7 +45,7 @@ func (p *Packages) install(ctx context.Context, call *state.Call) (state.Outcome
 	if len(release.Names) == 0 {
 		return state.Outcome{}, nil
 	}
-	return hoststate.InstallRelease(ctx, p.world.shell(call.Host), p.world.receipted(call), release)
+	return hoststate.InstallRelease(ctx, call, p.world.shell(call.Host), p.world.receipted(call), release)
 }
 
 // Release puts back the holds that an install left lifted. The packages stay.

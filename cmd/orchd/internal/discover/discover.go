@@ -27,7 +27,7 @@ type Options struct {
 	Wanted   Wanted
 	// GroupsOnly says that the roles matter only as far as they decide the groups, so etcd is asked only if they could.
 	GroupsOnly bool
-	// Warn, if set, is told of what is passed over.
+	// Warn, if set, is told of what is passed over, and of updates that are held back.
 	Warn func(message string)
 }
 
@@ -62,6 +62,7 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 	local := host.LocalBootID()
 	for _, f := range findings {
 		f.noteCondition(local)
+		f.passOnWarnings(options.Warn)
 	}
 	if noCluster == nil && !options.GroupsOnly {
 		noteVersions(ctx, client, findings)

@@ -114,3 +114,12 @@ func (f *finding) noteCondition(localBootID string) {
 func (f *finding) cause() string {
 	return strings.TrimPrefix(strings.TrimPrefix(f.failure.Error(), "inspect the host: "), f.host.Name+": ")
 }
+
+func (f *finding) passOnWarnings(warn func(string)) {
+	if f.report == nil || warn == nil {
+		return
+	}
+	for _, warning := range f.report.Warnings {
+		warn(f.host.Name + ": " + warning)
+	}
+}

@@ -9,8 +9,8 @@ import (
 // forUsers names the kinds and policies that make sense by themselves. All others are parts of the built-ins.
 var forUsers = []string{
 	"assert", "cmd.local", "cmd.run", "http.wait", "ssh.ready",
-	"file.absent", "file.managed", "files.managed", "pkg.installed", "pkg.upgraded",
-	"service.restarted", "service.running", "service.stopped", "host.poweroff", "host.reboot",
+	"file.absent", "file.managed", "files.managed", "pkg.installable", "pkg.installed", "pkg.staged", "pkg.upgraded",
+	"service.restarted", "service.running", "service.stopped", "host.poweroff", "host.reboot", "host.rebootable",
 	"etcd.healthy", "etcd.snapshot", "kubeadm.certificates",
 	"kube.cordon", "kube.drain", "kube.drainable", "kube.healthz", "kube.permitted", "kube.ready", "kube.uncordon", "kube.validate",
 	"etcd.leader_last", "gates.open", "kube.budgets_allow", "windows.open",

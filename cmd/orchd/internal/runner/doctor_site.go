@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"orchd/cmd/orchd/internal/view"
 	"orchd/engine"
 	"orchd/engine/compile"
+	"orchd/engine/plan"
 	"orchd/engine/state"
 	"orchd/orch"
 )
@@ -80,8 +82,11 @@ func (e *examination) checkCluster(ctx context.Context, j *job, hosts []*state.H
 	probes.Wait()
 
 	if j.pillar != nil {
-		update, err := e.wholeUpdate(j, hosts)
+		update, p, err := e.wholeUpdate(j, hosts)
 		e.judge("update", "compiles for every node", err)
+		if err == nil {
+			e.checkObstacles(ctx, update, p)
+		}
 		// A role that is good for updates alone may well be meant so.
 		if err == nil && permissions.Result == view.CheckFailed && e.probe(ctx, "", "kube.permitted", update).Result == view.CheckPassed {
 			permissions.Result, permissions.Detail = view.CheckWarned, "enough for an update, but "+permissions.Detail
@@ -90,19 +95,21 @@ func (e *examination) checkCluster(ctx context.Context, j *job, hosts []*state.H
 	e.checks = append(e.checks, api, permissions, etcd)
 }
 
-// wholeUpdate returns the run that an update of every node would be.
-func (e *examination) wholeUpdate(j *job, hosts []*state.Host) (_ *state.Run, err error) {
+// wholeUpdate returns the run and the plan that an update of every node would be.
+func (e *examination) wholeUpdate(j *job, hosts []*state.Host) (_ *state.Run, _ *plan.Plan, err error) {
 	if j.orchestration, err = compile.Load(BuiltinPrefix+"update.yaml", orch.Files, e.config.Hooks, e.catalog); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if j.params, err = j.orchestration.Bind([]string{"force=true"}); err != nil {
-		return nil, err
+	defaults, _ := e.defaultsFor(j.orchestration) // Their faults have been reported.
+	defaults = slices.DeleteFunc(defaults, func(arg string) bool { return strings.HasPrefix(arg, "force=") })
+	if j.params, err = j.orchestration.Bind(append(defaults, "force=true")); err != nil {
+		return nil, nil, err
 	}
 	p, err := j.compile(hosts, false)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return engine.NewRun("", time.Now(), hosts, p), nil
+	return engine.NewRun("", time.Now(), hosts, p), p, nil
 }
 
 // probe asks a kind that only looks, with its default arguments.
