@@ -159,6 +159,9 @@ func describe(p *plan.Plan, err error) map[string][]string {
 					if step.Kind.Name == "kube.workloads_running" { // a safeguard that the release lacked
 						continue
 					}
+					if step.Kind.Name == "pkg.staged" && step.Undetermined { // offline, any host's root may be read-only
+						continue
+					}
 					add(step.Name, step.Kind.Name, arguments(step.State), step.Optional, step.Timeout, step.Retry, step.Undetermined)
 				}
 			}
