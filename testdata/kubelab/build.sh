@@ -22,7 +22,7 @@ recipe() (
 	{ echo $FROM_VERSION $TO_VERSION $ETCD_VERSION $COREDNS_VERSION && find "$@" -type f | LC_ALL=C sort | xargs cat; } | sha256sum
 )
 cache_recipe() { recipe build.sh images.sh client root; }
-cluster_recipe() { recipe build.sh images.sh client root hosts.sh cluster.sh ./*.yaml; }
+cluster_recipe() { recipe build.sh images.sh client root hosts.sh cluster.sh corefile.yaml kubeadm.yaml workload.yaml; }
 
 install_tools() {
 	local packages=(mmdebstrap runc haproxy jq iproute2 openssh-client etcd-client busybox-static dpkg-dev)
