@@ -4,6 +4,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -39,7 +40,8 @@ func marksOnNodes(t *testing.T, l *lab.Lab) map[string]nodeMarks {
 	t.Helper()
 	marks := map[string]nodeMarks{}
 	l.Await("the Node list", func() error {
-		nodes, err := l.API.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+		// A clean-up calls this too, when the test's context has ended.
+		nodes, err := l.API.CoreV1().Nodes().List(context.WithoutCancel(t.Context()), metav1.ListOptions{})
 		if err != nil {
 			return err
 		}
