@@ -22,7 +22,7 @@ func TestRealKubeRelease(t *testing.T) {
 		m.sh(kubePackagesAtHand + "dnf -q versionlock add --raw 'kube*-1.33.*'")
 		wantError(t, newKubelet.CheckOffered(t.Context(), m), "and so not kube*-1.33.*")
 	})
-	m.with("dnf", "excludes, and no versionlock", func(t *testing.T, m machine) {
+	m.with("dnf", "excludes, and no versionlock", func(_ *testing.T, m machine) {
 		m.sh(kubePackagesAtHand + "echo 'exclude=kubelet kubectl' >>/etc/yum.repos.d/kubernetes.repo; echo plugins=0 >>/etc/dnf/dnf.conf")
 		m.moveKubelet()
 		m.want("installed", "kubectl=1.34.3 kubelet=1.34.3")

@@ -32,7 +32,7 @@ func (a *app) adopt(ctx context.Context, only runner.Selection) error {
 		return err
 	}
 	if a.output == jsonOutput {
-		return withCode(exitFailed, view.WriteJSON(a.stdout, adopted))
+		return asFailure(view.WriteJSON(a.stdout, adopted))
 	}
-	return withCode(exitFailed, view.WriteAdoption(a.stdout, adopted))
+	return asFailure(view.WriteAdoption(a.stdout, adopted))
 }

@@ -28,7 +28,7 @@ func (a *app) doctor(ctx context.Context) error {
 	if a.output == textOutput {
 		view.WriteDiagnosis(a.stdout, styleOf(a.stdout), diagnosis)
 	} else if err := view.WriteJSON(a.stdout, diagnosis); err != nil {
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	}
 	if !diagnosis.OK {
 		return exitRefused

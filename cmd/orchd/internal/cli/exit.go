@@ -37,11 +37,11 @@ type exitError struct {
 
 func (e exitError) Unwrap() error { return e.error }
 
-func withCode(code exitCode, err error) error {
+func asFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return exitError{code, err}
+	return exitError{exitFailed, err}
 }
 
 var exitCodes = map[runner.Kind]exitCode{

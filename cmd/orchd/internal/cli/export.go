@@ -64,21 +64,21 @@ func (a *app) export(name, dir string, extend bool) error {
 	if dir != "" {
 		files, err := standaloneCopy(name)
 		if err != nil {
-			return withCode(exitFailed, err)
+			return asFailure(err)
 		}
 		return a.writeCopies(dir, files)
 	}
 	orchestration, err := loadBuiltin(name)
 	switch {
 	case err != nil:
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	case extend:
 		text = extension(orchestration)
 	case extendsLine.Match(text):
 		text = orchestration.Flat().YAML()
 	}
 	_, err = a.stdout.Write(text)
-	return withCode(exitFailed, err)
+	return asFailure(err)
 }
 
 var (
@@ -156,7 +156,7 @@ func (a *app) writeCopies(dir string, files map[string][]byte) error {
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, files[name], 0o644)); err != nil {
-			return withCode(exitFailed, err)
+			return asFailure(err)
 		}
 		a.say("Wrote %s", path)
 	}

@@ -24,9 +24,9 @@ func (a *app) listRuns(ctx context.Context) error {
 		return err
 	}
 	if a.output == jsonOutput {
-		return withCode(exitFailed, view.WriteJSON(a.stdout, rows))
+		return asFailure(view.WriteJSON(a.stdout, rows))
 	}
-	return withCode(exitFailed, view.WriteRuns(a.stdout, rows))
+	return asFailure(view.WriteRuns(a.stdout, rows))
 }
 
 func (a *app) showCommand() *cobra.Command {
@@ -48,7 +48,7 @@ func (a *app) showRun(ctx context.Context, id string) error {
 	if a.output == textOutput {
 		view.WriteRun(a.stdout, *detail)
 	} else if err := view.WriteJSON(a.stdout, detail); err != nil {
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	}
 	return err
 }

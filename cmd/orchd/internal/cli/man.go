@@ -58,7 +58,7 @@ func (a *app) manCommand() *cobra.Command {
 			var page strings.Builder
 			writeMan(&page, cmd.Root())
 			_, err := io.WriteString(a.stdout, page.String())
-			return withCode(exitFailed, err)
+			return asFailure(err)
 		},
 	}
 }

@@ -46,5 +46,5 @@ func (a *app) printPillar(ctx context.Context, keyPath string, showSecrets bool)
 		text = strings.TrimSuffix(string(value.YAML()), "\n")
 	}
 	_, err = fmt.Fprintln(a.stdout, text)
-	return withCode(exitFailed, err)
+	return asFailure(err)
 }

@@ -63,5 +63,5 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 	if len(outline.Refusals) > 0 && options.graph == "" {
 		return exitRefused
 	}
-	return withCode(exitFailed, err)
+	return asFailure(err)
 }

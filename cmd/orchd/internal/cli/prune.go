@@ -37,7 +37,7 @@ func (a *app) prune(ctx context.Context, keep int, dryRun bool) error {
 	case err != nil:
 		return err
 	case a.output == jsonOutput:
-		return withCode(exitFailed, view.WriteJSON(a.stdout, pruned))
+		return asFailure(view.WriteJSON(a.stdout, pruned))
 	case dryRun:
 		a.say("Runs that would be deleted: %d.", len(pruned.Removed))
 	default:

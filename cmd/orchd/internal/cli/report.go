@@ -29,15 +29,15 @@ func (a *app) report(ctx context.Context, id string) error {
 	}
 	var page bytes.Buffer
 	if err := report.Write(&page, run); err != nil {
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	}
 	if !isTerminal(a.stdout) {
 		_, err := page.WriteTo(a.stdout)
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	}
 	path := "orchd-" + run.ID + ".html"
 	if err := os.WriteFile(path, page.Bytes(), 0o600); err != nil {
-		return withCode(exitFailed, err)
+		return asFailure(err)
 	}
 	a.say("Wrote %s", path)
 	return nil

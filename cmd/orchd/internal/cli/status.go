@@ -33,7 +33,7 @@ func (a *app) status(ctx context.Context, request runner.StatusRequest) error {
 		return err
 	}
 	if a.output == jsonOutput {
-		return withCode(exitFailed, view.WriteJSON(a.stdout, status))
+		return asFailure(view.WriteJSON(a.stdout, status))
 	}
-	return withCode(exitFailed, view.WriteStatus(a.stdout, status))
+	return asFailure(view.WriteStatus(a.stdout, status))
 }

@@ -40,7 +40,7 @@ func (a *app) validate(files []string) error {
 	}
 	if a.output == jsonOutput {
 		if err := view.WriteJSON(a.stdout, view.NewValidation(all)); err != nil {
-			return withCode(exitFailed, err)
+			return asFailure(err)
 		}
 	}
 	return all.Err()

@@ -46,10 +46,10 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if a.output == jsonOutput {
-				return withCode(exitFailed, view.WriteJSON(a.stdout, thisBuild()))
+				return asFailure(view.WriteJSON(a.stdout, thisBuild()))
 			}
 			_, err := fmt.Fprintln(a.stdout, "orchd", thisBuild())
-			return withCode(exitFailed, err)
+			return asFailure(err)
 		},
 	}
 }

@@ -109,7 +109,7 @@ func (o *Outline) AddFile(host string, file OutlineFile) {
 		i, o.fileIndex[key], o.Files = len(o.Files), len(o.Files), append(o.Files, file)
 	}
 	if hosts := o.Files[i].Hosts; len(hosts) == 0 || hosts[len(hosts)-1] != host {
-		o.Files[i].Hosts = append(hosts, host)
+		o.Files[i].Hosts = append(o.Files[i].Hosts, host)
 	}
 }
 
