@@ -41,6 +41,8 @@ type badChange struct {
 	spec    bool
 	restart string
 	args    []string
+	// cutsOff says that the kubelet loses its API server for minutes, and so backs off before it reports again.
+	cutsOff bool
 
 	// byCommand leaves the node broken, and then runs `orchd rollback`. Otherwise the run has on_failure=rollback.
 	byCommand bool
@@ -99,6 +101,8 @@ func (c badChange) nodes() []string {
 // timeout is waited out in full by the bad change, and must be enough for the node that is rolled back.
 func (c badChange) timeout() string {
 	switch {
+	case c.cutsOff:
+		return "validate_timeout=3m"
 	case c.group == controlPlanes:
 		return "validate_timeout=60s"
 	case c.spec:

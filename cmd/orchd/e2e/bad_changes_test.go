@@ -93,7 +93,7 @@ var otherChanges = []badChange{
 		spec: true,
 	},
 	{
-		name: "API server with a misspelt flag", group: controlPlanes, cause: "(?s)kube-apiserver.*unknown flag: --profilling",
+		name: "API server with a misspelt flag", group: controlPlanes, cause: "(?s)kube-apiserver.*unknown flag: --profilling", cutsOff: true,
 		files: edits{manifests + "kube-apiserver.yaml": replace("- kube-apiserver\n", "- kube-apiserver\n    - --profilling=false\n")},
 	},
 	{
