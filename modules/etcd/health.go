@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 )
@@ -20,15 +19,11 @@ func (c *Cluster) Check(ctx context.Context, member Member) error {
 		if err := s.read(ctx); err != nil {
 			return err
 		}
-		list, err := s.AlarmList(ctx)
-		if err != nil {
-			return fmt.Errorf("it cannot list the alarms: %w", plainly(err))
+		alarms, err := s.alarms(ctx)
+		if len(alarms) > 0 {
+			return alarms
 		}
-		if len(list.Alarms) > 0 {
-			alarm := list.Alarms[0]
-			return fmt.Errorf("member %s has raised the alarm %s (mend its cause, then `etcdctl alarm disarm`)", ID(alarm.MemberID), alarm.Alarm)
-		}
-		return nil
+		return err
 	})
 }
 

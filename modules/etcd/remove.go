@@ -23,11 +23,12 @@ const settlePause = 250 * time.Millisecond
 
 // CheckRemoval returns the healthy voters that would remain without the member, or why it must stay.
 // The member's own health does not count: one that only we cannot reach may be holding up the quorum.
+// Nor does an alarm that goes with it.
 func (c *Cluster) CheckRemoval(ctx context.Context, roster Roster, id ID) ([]Member, error) {
 	if roster.Unconfirmed != nil {
 		return nil, roster.Unconfirmed
 	}
-	others := c.Others(ctx, roster, id)
+	others, alarms := c.Others(ctx, roster, id).apartFromAlarms()
 	if others.Count() == 0 {
 		return nil, ErrLastMember
 	}
@@ -36,11 +37,14 @@ func (c *Cluster) CheckRemoval(ctx context.Context, roster Roster, id ID) ([]Mem
 		return nil, fmt.Errorf("%w: %d of the %d remaining voters would be healthy, and %d must be; member %s: %w",
 			ErrWouldLoseQuorum, len(others.Healthy), others.Count(), Majority(others.Count()), fault.Member, fault.Err)
 	}
+	if err := c.checkAlarmsLeave(ctx, roster, id, others, alarms); err != nil {
+		return nil, err
+	}
 	return others.Healthy, nil
 }
 
 // Remove takes the member out of the cluster through a survivor, and reads the list back.
-// It moves the leadership first, and succeeds if the member is already gone.
+// It moves the leadership first, clears the member's alarms last, and succeeds if the member is already gone.
 //
 // etcd refuses for some seconds after a peer has reconnected. Remove then calls waiting
 // and starts over, checks included, for as long as ctx allows.
@@ -66,7 +70,7 @@ func (c *Cluster) removeOnce(ctx context.Context, id ID) error {
 	}
 	member, listed := roster.Member(id)
 	if !listed {
-		return nil
+		return c.disarmAfter(ctx, roster, id)
 	}
 	survivors, err := c.CheckRemoval(ctx, roster, id)
 	if err != nil {
@@ -86,7 +90,7 @@ func (c *Cluster) removeOnce(ctx context.Context, id ID) error {
 	if err != nil {
 		return fmt.Errorf("through member %s: %w", survivors[0], err)
 	}
-	return nil
+	return c.disarmAfter(ctx, roster, id)
 }
 
 func (s *session) remove(ctx context.Context, id ID) error {

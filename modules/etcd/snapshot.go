@@ -50,7 +50,10 @@ func (c *Cluster) openCurrent(ctx context.Context, member Member) (*session, err
 	if err != nil {
 		return nil, fmt.Errorf("member %s: %w", member, err)
 	}
-	if err := s.read(ctx); err != nil {
+	if err = s.read(ctx); err == nil {
+		err = s.checkNotCorrupt(ctx)
+	}
+	if err != nil {
 		s.close()
 		return nil, fmt.Errorf("member %s: %w", member, err)
 	}

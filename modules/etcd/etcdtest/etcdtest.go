@@ -139,3 +139,6 @@ func (c *Cluster) Restart(i int) {
 	c.launch(i)
 	c.awaitReady(i)
 }
+
+// Corrupt gives member i a key that the others lack.
+func (c *Cluster) Corrupt(i int) { c.servers[i].Server.KV().Put([]byte("stray"), nil, 0) }

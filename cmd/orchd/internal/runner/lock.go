@@ -35,6 +35,8 @@ type locks struct {
 	// extraLease goes with the claims if the API answered. No step waits for it.
 	extraLease *kube.Lease
 	markExtra  func()
+	// catchUp, if set, tries for the extraLease that could not be had at first.
+	catchUp func(context.Context) error
 	// heldLease is lease, for other goroutines.
 	heldLease atomic.Pointer[kube.Lease]
 	// fence is the Lease or the claims, once each command carries their generation.
@@ -129,6 +131,9 @@ func (l *locks) confirm(ctx context.Context, reporter state.Reporter) error {
 	switch {
 	case l.claims != nil:
 		err := l.claims.confirm(ctx)
+		if err == nil && l.catchUp != nil {
+			return l.catchUp(ctx)
+		}
 		if err == nil && l.extraLease != nil {
 			l.markExtra()
 		}

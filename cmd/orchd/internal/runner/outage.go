@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"orchd/modules/etcd"
 	"orchd/states"
 )
 
@@ -17,6 +18,9 @@ func (w *workspace) explainOutage(j *job, err error) error {
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return fmt.Errorf("%w\nThe certificate %s (%s) has expired: run `kubeadm certs renew all` on each control plane, and restart its static pods",
 			err, invalid.Cert.Subject.CommonName, strings.Join(invalid.Cert.DNSNames, ", "))
+	}
+	if etcd.RefusesWrites(err) {
+		return fmt.Errorf("%w\netcd has raised an alarm, which `etcdctl alarm list` shows. If one member is at fault, `orchd remove HOST --force` removes it and its alarm", err)
 	}
 	if !j.needs.Takeover {
 		return err

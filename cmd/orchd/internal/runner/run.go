@@ -14,6 +14,7 @@ import (
 	"orchd/engine/plan"
 	"orchd/engine/state"
 	"orchd/engine/store"
+	"orchd/modules/etcd"
 )
 
 // Run takes the locks, discovers the hosts, compiles the plan and carries it out. It holds no lock while it waits
@@ -130,7 +131,11 @@ func (w *workspace) lockAndFindHosts(ctx context.Context, j *job, held *locks, r
 		}
 	}
 	held.discovers = true
-	if err := held.takeCluster(ctx, run, j.orchestration.Name(), known); err != nil {
+	err = held.takeCluster(ctx, run, j.orchestration.Name(), known)
+	if j.needs.Takeover && etcd.RefusesWrites(err) {
+		err = held.takeDuringAlarm(ctx, run, j.orchestration.Name())
+	}
+	if err != nil {
 		return nil, w.explainOutage(j, err)
 	}
 	if w.avoidsAPI(j) {
