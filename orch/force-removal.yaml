@@ -8,7 +8,10 @@ params:
   replacement: {type: host, also: [none], default: none, description: "The spare that joins afterwards, or none"}
   fenced: {type: bool, default: false, description: "You have made sure that the host is off, so its volumes may be given to others"}
   poweroff: {type: bool, default: false, description: Power the host off if it answers and was wiped}
-  without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
+  without: {type: list, default: [], description: Paths of static pods or API server files that the new node may lack}
+  patches: {type: string, default: "", description: "A folder with patches for kubeadm, on the spare and the control planes"}
+  discard_edits: {type: bool, default: false, description: Accept that a new control plane lacks the hand edits to the others' manifests}
+  drop_kubelet_flags: {type: list, default: [], description: Kubelet flags of the other nodes that the new one may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
   etcd_timeout: {type: duration, default: 15s, description: How long etcd may take to show that it can spare the member}
   join_timeout: {type: duration, default: 10m, description: How long kubeadm may take to join the spare}
@@ -66,6 +69,9 @@ states:
       role: ${{ vars.role }}
       like: ${{ params.target }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
+      discard: ${{ params.discard_edits }}
       unprepared: ${{ 'pre-join' in hooks }}
 
   pre-run: {order: first, optional: true, hook: pre-run} # an emergency does not wait for a hook to be mended
@@ -130,6 +136,8 @@ states:
           role: ${{ vars.role }}
           like: ${{ params.target }}
           without: ${{ params.without }}
+          patches: ${{ params.patches }}
+          drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
           ignore_preflight: ${{ params.ignore_preflight }}
           join_timeout: ${{ params.join_timeout }}
           validate_timeout: ${{ params.validate_timeout }}
@@ -146,6 +154,8 @@ states:
           role: ${{ vars.role }}
           like: ${{ params.target }}
           without: ${{ params.without }}
+          patches: ${{ params.patches }}
+          drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
           ignore_preflight: ${{ params.ignore_preflight }}
           timeout: ${{ params.join_timeout }}
       - kube.validate:

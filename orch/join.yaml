@@ -4,7 +4,10 @@ params:
   target: {type: host, required: true, description: "The spare: a host in the config that is neither a Node nor an etcd member"}
   role: {type: string, enum: [control-plane, worker], description: "What it becomes; by default the role that it declares, else worker"}
   like: {type: host, default: "", description: "A Node, or a host that orchd removed, whose labels and taints it gets"}
-  without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
+  without: {type: list, default: [], description: Paths of static pods or API server files that the new node may lack}
+  patches: {type: string, default: "", description: "A folder with patches for kubeadm, on the spare and the control planes"}
+  discard_edits: {type: bool, default: false, description: Accept that a new control plane lacks the hand edits to the others' manifests}
+  drop_kubelet_flags: {type: list, default: [], description: Kubelet flags of the other nodes that the new one may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
   join_timeout: {type: duration, default: 10m, description: How long kubeadm may take}
   validate_timeout: {type: duration, default: 10m, description: How long the new node may take to work}
@@ -22,6 +25,8 @@ steps:
       role: ${{ vars.role }}
       like: ${{ params.like }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
       ignore_preflight: ${{ params.ignore_preflight }}
       timeout: ${{ params.join_timeout }}
   - kube.validate:
@@ -63,6 +68,9 @@ states:
       role: ${{ vars.role }}
       like: ${{ params.like }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
+      discard: ${{ params.discard_edits }}
       unprepared: ${{ 'pre-join' in hooks }}
 
   pre-run: {order: first, hook: pre-run}
@@ -82,6 +90,8 @@ states:
       role: ${{ vars.role }}
       like: ${{ params.like }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
       ignore_preflight: ${{ params.ignore_preflight }}
       join_timeout: ${{ params.join_timeout }}
       validate_timeout: ${{ params.validate_timeout }}

@@ -7,7 +7,10 @@ params:
   abandon_data: {type: bool, default: false, description: Accept that the data in its local persistent volumes is lost}
   delete_emptydir: {type: bool, default: false, description: "Evict pods with an emptyDir, whose data is lost"}
   delete_unmanaged: {type: bool, default: false, description: "Evict pods without a controller, which nothing brings back"}
-  without: {type: list, default: [], description: Paths of static pods or API server files that a new control plane may lack}
+  without: {type: list, default: [], description: Paths of static pods or API server files that the new node may lack}
+  patches: {type: string, default: "", description: "A folder with patches for kubeadm, on the spare and the control planes"}
+  discard_edits: {type: bool, default: false, description: Accept that a new control plane lacks the hand edits to the others' manifests}
+  drop_kubelet_flags: {type: list, default: [], description: Kubelet flags of the other nodes that the new one may lack}
   ignore_preflight: {type: list, default: [], description: "kubeadm's preflight checks whose errors are only warnings"}
   health_timeout: {type: duration, default: 5m, description: How long each of three attempts waits for the API servers}
   drain_timeout: {type: duration, default: 10m, description: How long the drain may take}
@@ -116,6 +119,9 @@ states:
       role: ${{ vars.role }}
       like: ${{ params.target }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
+      discard: ${{ params.discard_edits }}
       unprepared: ${{ 'pre-join' in hooks }}
 
   # Last, so that the hook never runs for a removal that is refused anyway.
@@ -140,6 +146,8 @@ states:
       role: ${{ vars.role }}
       like: ${{ params.target }}
       without: ${{ params.without }}
+      patches: ${{ params.patches }}
+      drop_kubelet_flags: ${{ params.drop_kubelet_flags }}
       ignore_preflight: ${{ params.ignore_preflight }}
       join_timeout: ${{ params.join_timeout }}
       validate_timeout: ${{ params.validate_timeout }}

@@ -86,7 +86,7 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	membership := slices.Concat(memberstate.Kinds(nil), recreatestate.Kinds(nil))
 	for _, kind := range kinds(nil, nil) {
 		file := updateRoles
-		if slices.ContainsFunc(membership, func(k kit.Kind) bool { return k.Name == kind.Name }) {
+		if kind.Name == "etcd.removable" || slices.ContainsFunc(membership, func(k kit.Kind) bool { return k.Name == kind.Name }) {
 			file = membershipRoles
 		}
 		needs[file] = append(needs[file], kind.Needs...)

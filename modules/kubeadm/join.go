@@ -43,6 +43,10 @@ type Join struct {
 	IgnorePreflight []string
 	// Patches is a folder on the spare, or empty.
 	Patches string
+	// Socket is the runtime's, and NodeIP the kubelet's --node-ip. Either may be empty.
+	Socket, NodeIP string
+	// Virtual are addresses that the spare must not take for its own.
+	Virtual []string
 	Token   string
 	// Receipt names the attempt, which outlives the connection.
 	Receipt string
@@ -59,9 +63,11 @@ type joinConfiguration struct {
 		} `yaml:"bootstrapToken"`
 	} `yaml:"discovery"`
 	Node struct {
-		Name   string   `yaml:"name"`
-		Taints *[]Taint `yaml:"taints,omitempty"`
-		Ignore []string `yaml:"ignorePreflightErrors,omitempty"`
+		Name   string    `yaml:"name"`
+		Taints *[]Taint  `yaml:"taints,omitempty"`
+		Ignore []string  `yaml:"ignorePreflightErrors,omitempty"`
+		Socket string    `yaml:"criSocket,omitempty"`
+		Flags  yaml.Node `yaml:"kubeletExtraArgs,omitempty"`
 	} `yaml:"nodeRegistration"`
 	ControlPlane *joinControlPlane `yaml:"controlPlane,omitempty"`
 	Patches      struct {
@@ -90,7 +96,11 @@ func (j Join) Run(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := host.Execute(ctx, j.Spare, ssh.Command{Script: marks + joinBeginScript}); err != nil {
+	env := map[string]string{"ORCHD_SOCKET": j.Socket, "ORCHD_SHARED": ""}
+	if j.Model != nil {
+		env["ORCHD_SHARED"] = strings.Join(j.Setup.sharedFiles(), "\n")
+	}
+	if _, err := host.Execute(ctx, j.Spare, ssh.Command{Script: marks + joinBeginScript, Env: env}); err != nil {
 		return "", fmt.Errorf("saving /etc/kubernetes: %w", err)
 	}
 	if j.Model != nil {
@@ -99,7 +109,7 @@ func (j Join) Run(ctx context.Context) (string, error) {
 		}
 	}
 	id, _, _ := strings.Cut(j.Token, ".")
-	output, err := host.Execute(ctx, tokenHider{j.Spare, id}, ssh.Command{Script: marks + withConfig + joinScript, Stdin: string(config), Receipt: j.Receipt})
+	output, err := host.Execute(ctx, tokenHider{j.Spare, id}, ssh.Command{Script: preamble + withConfig + joinScript, Env: env, Stdin: string(config), Receipt: j.Receipt})
 	if err != nil {
 		return output, fmt.Errorf("kubeadm join: %w", err)
 	}
@@ -137,9 +147,20 @@ func (j Join) configuration() ([]byte, error) {
 	// The folder may rightly hold kube-vip.
 	c.Node.Ignore = append([]string{"DirAvailable--etc-kubernetes-manifests"}, j.IgnorePreflight...)
 	c.Node.Name, c.Node.Taints, c.Patches.Directory = j.Spare.Name, j.Taints, j.Patches
+	c.Node.Socket = j.Socket
+	switch {
+	case j.NodeIP == "":
+	case strings.HasSuffix(c.APIVersion, "/v1beta3"):
+		err = c.Node.Flags.Encode(map[string]string{nodeIPFlag: j.NodeIP})
+	default:
+		err = c.Node.Flags.Encode([]map[string]string{{"name": nodeIPFlag, "value": j.NodeIP}})
+	}
+	if err != nil {
+		return nil, err
+	}
 	if j.Model != nil {
 		c.ControlPlane = &joinControlPlane{}
-		c.ControlPlane.Local.Address = j.Spare.nearestAddress(j.Model.apiServer["advertise-address"])
+		c.ControlPlane.Local.Address = j.Spare.ownAddress(j.Model.apiServer["advertise-address"], j.Virtual)
 		c.ControlPlane.Local.Port, _ = strconv.Atoi(j.Model.apiServer["secure-port"]) // else the default
 	}
 	return yaml.Marshal(c)

@@ -18,6 +18,11 @@ var (
 	marks string
 	//go:embed sh/machine.sh
 	machineScript string
+	//go:embed sh/runtime.sh
+	runtimeScript string
+
+	// preamble begins the scripts that call kubeadm's programs.
+	preamble = layout.SearchPath + marks + runtimeScript
 )
 
 // A Machine is what a host has of Kubernetes.
@@ -37,8 +42,19 @@ type Machine struct {
 	EtcdData string
 
 	manifests []string
+	// floating are those of Addresses that may not be its own.
+	floating []string
+	// socket is the runtime's that its kubelet is set to use, if any, and sockets are those that kubeadm would find.
+	socket  string
+	sockets []string
+	// server is the host:port at which its kubelet reaches the API.
+	server string
+	// kubeletFlags are those from its join and those in KUBELET_EXTRA_ARGS.
+	kubeletFlags map[string]string
 	// apiServer holds the flags of its API server, and is empty on a worker.
 	apiServer map[string]string
+	// schedulerConfig is the file that its scheduler reads, if any.
+	schedulerConfig string
 }
 
 // ControlPlane reports whether the host has an API server's manifest.
@@ -46,17 +62,18 @@ func (m Machine) ControlPlane() bool { return len(m.apiServer) > 0 }
 
 // Examine looks at a host.
 func Examine(ctx context.Context, r host.Runner) (Machine, error) {
-	output, err := host.Execute(ctx, r, ssh.Command{Script: marks + machineScript})
+	output, err := host.Execute(ctx, r, ssh.Command{Script: preamble + machineScript})
 	if err != nil {
 		return Machine{}, err
 	}
 	m := parseMachine(output)
-	files, err := host.ReadFiles(ctx, r, layout.CA, layout.APIServerManifest, layout.EtcdManifest)
+	files, err := host.ReadFiles(ctx, r, layout.CA, layout.APIServerManifest, layout.EtcdManifest, layout.ManifestDir+"/"+layout.Scheduler+".yaml")
 	if err != nil {
 		return Machine{}, err
 	}
 	etcdFlags, _ := PodFlags(files[2]) // a damaged one must not hold up a reset
-	m.CA, m.EtcdData = files[0], etcdFlags["data-dir"]
+	schedulerFlags, _ := PodFlags(files[3])
+	m.CA, m.EtcdData, m.schedulerConfig = files[0], etcdFlags["data-dir"], schedulerFlags["config"]
 	if m.apiServer, err = PodFlags(files[1]); err != nil {
 		return Machine{}, fmt.Errorf("%s: %w", layout.APIServerManifest, err)
 	}
@@ -64,6 +81,10 @@ func Examine(ctx context.Context, r host.Runner) (Machine, error) {
 }
 
 func parseMachine(output string) (m Machine) {
+	if match := kubeletServer.FindStringSubmatch(output); match != nil {
+		m.server = match[1]
+	}
+	m.kubeletFlags = map[string]string{}
 	for line := range strings.Lines(output) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), "="); key {
 		case "kubeadm":
@@ -72,6 +93,18 @@ func parseMachine(output string) (m Machine) {
 			m.Kubelet = strings.TrimPrefix(value, "Kubernetes ")
 		case "addresses":
 			m.Addresses = strings.Fields(value)
+		case "ip":
+			if address, floats := mayFloat(value); floats {
+				m.floating = append(m.floating, address)
+			}
+		case "socket":
+			m.socket = value
+		case "sockets":
+			m.sockets = strings.Fields(value)
+		case "kubelet_flags":
+			for _, match := range kubeletFlag.FindAllStringSubmatch(value, -1) {
+				m.kubeletFlags[match[1]] = match[2]
+			}
 		case "enrolled":
 			m.Enrolled = true
 		case "half_joined":

@@ -17,11 +17,12 @@ var fileFlags = []string{
 	encryptionFlag, "audit-policy-file", "audit-webhook-config-file", "admission-control-config-file",
 	"authentication-config", "authentication-token-webhook-config-file", "authorization-config",
 	"authorization-webhook-config-file", "egress-selector-config-file", "oidc-ca-file", "token-auth-file",
+	"tracing-config-file",
 }
 
 var ownManifests = []string{layout.Etcd + ".yaml", layout.APIServer + ".yaml", layout.ControllerManager + ".yaml", layout.Scheduler + ".yaml"}
 
-// A Gap is something that a control plane has, and that a new one would lack.
+// A Gap is something that a node has, and that a new one would lack.
 type Gap struct {
 	Path, Problem string
 	// OnHost says that putting the file on the new host mends it.
@@ -37,13 +38,7 @@ type Peer struct {
 
 // Gaps compares a control plane with what a join would make of the spare.
 func (s *Setup) Gaps(ctx context.Context, model, spare Peer) ([]Gap, error) {
-	var gaps []Gap
-	for _, name := range model.manifests {
-		if !slices.Contains(ownManifests, name) && !slices.Contains(spare.manifests, name) {
-			manifest := layout.ManifestDir + "/" + name
-			gaps = append(gaps, Gap{manifest, fmt.Sprintf("%s has the static pod %s, and %s lacks it", model.Name, manifest, spare.Name), true})
-		}
-	}
+	gaps := staticPodGaps(model, spare)
 	for _, flag := range fileFlags {
 		path := model.apiServer[flag]
 		if path == "" {
@@ -57,7 +52,26 @@ func (s *Setup) Gaps(ctx context.Context, model, spare Peer) ([]Gap, error) {
 			gaps = append(gaps, Gap{path, model.has(flag) + ", and " + problem, true})
 		}
 	}
+	if path := model.schedulerConfig; path != "" {
+		present, err := host.Exists(ctx, spare, path)
+		if err != nil {
+			return nil, err
+		}
+		if !present {
+			gaps = append(gaps, Gap{path, fmt.Sprintf("the scheduler on %s has --config=%s, and %s lacks that file", model.Name, path, spare.Name), true})
+		}
+	}
 	return append(gaps, s.Unconfigured(model)...), nil
+}
+
+func staticPodGaps(model, spare Peer) (gaps []Gap) {
+	for _, name := range model.manifests {
+		if !slices.Contains(ownManifests, name) && !slices.Contains(spare.manifests, name) {
+			manifest := layout.ManifestDir + "/" + name
+			gaps = append(gaps, Gap{manifest, fmt.Sprintf("%s has the static pod %s, and %s lacks it", model.Name, manifest, spare.Name), true})
+		}
+	}
+	return gaps
 }
 
 // Unconfigured returns the gaps that every new control plane would have, whatever is on its disk.

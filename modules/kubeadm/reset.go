@@ -31,7 +31,7 @@ func Reset(ctx context.Context, r host.Runner, etcdData string) (string, error) 
 }
 
 func reset(ctx context.Context, r host.Runner, etcdData, then string) (string, error) {
-	script := marks + stopKubeletScript + resetScript + then + `rm -rf "$before_join" "$unsettled"`
+	script := preamble + stopKubeletScript + resetScript + then + `rm -rf "$before_join" "$unsettled"`
 	output, err := host.Execute(ctx, r, ssh.Command{Script: script, Env: map[string]string{"ORCHD_ETCD_DATA": etcdData}})
 	// To kubeadm that is only a warning. It also gives it when the containers have stopped, and only their network is left.
 	if err == nil && strings.Contains(output, "Failed to remove containers") && !strings.Contains(output, "No container runs.") {

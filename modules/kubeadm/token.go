@@ -30,9 +30,10 @@ func TokenID(purpose string) string {
 
 // CreateToken makes a bootstrap token on a control plane, in place of any other with that ID.
 func (s *Setup) CreateToken(ctx context.Context, controlPlane host.Runner, id string, life time.Duration) (string, error) {
-	// Without a version, kubeadm would ask the internet for the latest.
+	// Without a version, kubeadm would ask the internet for the latest. Without a socket, it may search and find two.
 	const config = `apiVersion: %[1]q
 kind: InitConfiguration
+nodeRegistration: {criSocket: "unix:///dev/null"}
 bootstrapTokens: [{token: %[3]q, ttl: %[4]q, description: "Made by orchd for one join"}]
 ---
 apiVersion: %[1]q
@@ -44,7 +45,7 @@ kubernetesVersion: %[2]q
 	}
 	token := id + "." + strings.ToLower(rand.Text()[:16])
 	_, err := host.Execute(ctx, tokenHider{controlPlane, id}, ssh.Command{
-		Script: withConfig + `kubeadm token create --kubeconfig ` + layout.AdminKubeconfig + ` --config "$config" >/dev/null`,
+		Script: layout.SearchPath + withConfig + `kubeadm token create --kubeconfig ` + layout.AdminKubeconfig + ` --config "$config" >/dev/null`,
 		Stdin:  fmt.Sprintf(config, s.config.APIVersion, s.Version(), token, life),
 	})
 	if err != nil {
@@ -56,7 +57,7 @@ kubernetesVersion: %[2]q
 // DeleteToken deletes a bootstrap token through a control plane, if there is one with that ID.
 func DeleteToken(ctx context.Context, controlPlane host.Runner, id string) error {
 	output, err := host.Execute(ctx, controlPlane, ssh.Command{
-		Script: `kubeadm token delete --kubeconfig ` + layout.AdminKubeconfig + ` "$ORCHD_ID"`, Env: map[string]string{"ORCHD_ID": id},
+		Script: layout.SearchPath + `kubeadm token delete --kubeconfig ` + layout.AdminKubeconfig + ` "$ORCHD_ID"`, Env: map[string]string{"ORCHD_ID": id},
 	})
 	if err != nil && !strings.Contains(output, `"bootstrap-token-`+id+`" not found`) {
 		return fmt.Errorf("kubeadm token delete: %w", err)

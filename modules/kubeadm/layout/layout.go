@@ -11,6 +11,7 @@ import (
 const (
 	ConfigDir         = "/etc/kubernetes"
 	AdminKubeconfig   = ConfigDir + "/admin.conf"
+	KubeletKubeconfig = ConfigDir + "/kubelet.conf"
 	ManifestDir       = ConfigDir + "/manifests"
 	EtcdManifest      = ManifestDir + "/" + Etcd + ".yaml"
 	APIServerManifest = ManifestDir + "/" + APIServer + ".yaml"
@@ -22,6 +23,10 @@ const (
 	// KubeletInstanceConfig is where newer versions keep the runtime's socket.
 	KubeletInstanceConfig = "/var/lib/kubelet/instance-config.yaml"
 )
+
+// SearchPath begins a script that calls kubeadm, the kubelet or crictl. Kubespray and Flatcar put them, and RHEL
+// the tools that kubeadm calls, in folders that sudo's secure_path or a bare login may lack.
+const SearchPath = "export PATH=\"$PATH:/usr/local/sbin:/usr/local/bin:/opt/bin:/snap/bin:/usr/sbin:/sbin\"\n"
 
 // The static pods of a control plane. Each has a manifest of its name.
 const (

@@ -1,5 +1,8 @@
 # Prints "file=PATH" and then the certificate, for each. Some of the files hold a key too, which stays here.
 pki=/etc/kubernetes/pki
+served=$(grep -s -e '--tls-cert-file=/.*/apiserver\.crt$' /etc/kubernetes/manifests/kube-apiserver.yaml | tail -n 1)
+served=${served#*=}
+[ -z "$served" ] || pki=${served%/*} # kubeadm's certificatesDir
 for file in $pki/ca.crt $pki/apiserver.crt $pki/apiserver-kubelet-client.crt $pki/apiserver-etcd-client.crt \
 	$pki/front-proxy-ca.crt $pki/front-proxy-client.crt \
 	$pki/etcd/ca.crt $pki/etcd/server.crt $pki/etcd/peer.crt $pki/etcd/healthcheck-client.crt \

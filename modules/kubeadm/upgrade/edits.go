@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -31,6 +32,32 @@ var (
 // configuration and the patches. It returns a line for each manifest that would lose something,
 // which names no value, since flags may hold secrets.
 func LostEdits(ctx context.Context, r host.Runner, node string, config Config, patches string) ([]string, error) {
+	edits, err := FindEdits(ctx, r, node, config, patches)
+	return edits.Lines(), err
+}
+
+// Edits names, for each manifest, the settings that kubeadm would not write.
+type Edits map[string][]string
+
+// Lines has one for each manifest with an edit.
+func (e Edits) Lines() (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		if len(e[name]) > 0 {
+			lines = append(lines, name+".yaml: "+strings.Join(e[name], ", "))
+		}
+	}
+	return lines
+}
+
+// KeepShared drops the edits that other lacks.
+func (e Edits) KeepShared(other Edits) {
+	for name := range e {
+		e[name] = slices.DeleteFunc(e[name], func(edit string) bool { return !slices.Contains(other[name], edit) })
+	}
+}
+
+// FindEdits is LostEdits before it is put into lines.
+func FindEdits(ctx context.Context, r host.Runner, node string, config Config, patches string) (Edits, error) {
 	present, err := presentManifests(ctx, r)
 	if err != nil {
 		return nil, fmt.Errorf("read the manifests: %w", err)
@@ -39,20 +66,18 @@ func LostEdits(ctx context.Context, r host.Runner, node string, config Config, p
 	if err != nil {
 		return nil, err
 	}
-	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: manifestsScript + "rehearsed", Stdin: nodeConfig, Env: present[apiServer].proxyEnv()})
+	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: layout.SearchPath + manifestsScript + "rehearsed", Stdin: nodeConfig, Env: present[apiServer].proxyEnv()})
 	if err != nil {
 		return nil, fmt.Errorf("ask kubeadm which manifests it would write: %w", err)
 	}
 	if _, written := rehearsed[apiServer]; !written {
 		return nil, fmt.Errorf("kubeadm's dry run wrote no %s.yaml to compare with", apiServer)
 	}
-	var lines []string
-	for _, name := range slices.Sorted(maps.Keys(rehearsed)) {
-		if lost := lostSettings(present[name], rehearsed[name]); len(lost) > 0 {
-			lines = append(lines, name+".yaml: "+strings.Join(lost, ", "))
-		}
+	edits := Edits{}
+	for name := range rehearsed {
+		edits[name] = lostSettings(present[name], rehearsed[name])
 	}
-	return lines, nil
+	return edits, nil
 }
 
 // A setting is one thing that a manifest says.

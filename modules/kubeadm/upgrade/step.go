@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
 
@@ -43,7 +44,7 @@ func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
 	if s.Apply {
 		env["ORCHD_APPLY"] = "yes"
 	}
-	return ssh.Command{Script: upgradeScript + "upgrade", Env: env}, nil
+	return ssh.Command{Script: layout.SearchPath + upgradeScript + "upgrade", Env: env}, nil
 }
 
 // Finished reports whether a Step to the target has run to its end on the host.

@@ -8,6 +8,7 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/modules/kube"
 	"orchd/states/internal/kit"
 	"orchd/states/site"
 )
@@ -15,9 +16,10 @@ import (
 func etcdRemovableKind(s *site.Site) kit.Kind {
 	return kit.Kind{
 		Name:   "etcd.removable",
-		Doc:    "A pre-check: the host's member is healthy and not the last, and the others are a healthy majority. It warns of an even size.",
+		Doc:    "A pre-check: the host's member is healthy and not the last, and the others are a healthy majority. A control plane's member must be kubeadm's. It warns of an even size.",
 		Scope:  state.Targeted,
 		Traits: state.Looks,
+		Needs:  kube.ToReadPublished,
 		New:    func() state.State { return &removable{site: s, Timeout: patience} },
 	}
 }
@@ -50,6 +52,11 @@ func (r *removable) look(ctx context.Context, call *state.Call) (string, error) 
 	if member == nil {
 		return notMember, err
 	}
+	if call.Host.HasRole(state.RoleControlPlane) && r.outsideKubeadm(ctx) {
+		if err := r.judgeForeign(call, *member); err != nil {
+			return "", err
+		}
+	}
 	if !r.Force {
 		if err := membership.Cluster.Check(ctx, *member); err != nil {
 			return "", fmt.Errorf("%s; mend it, or use `orchd remove %s --force`", membership.Describe(etcd.Fault{Member: *member, Err: err}), name)
@@ -69,6 +76,28 @@ func (r *removable) look(ctx context.Context, call *state.Call) (string, error) 
 		call.Warn("etcd is left with %d members, an even number, which survives no more failures than %d would; join another", voters, voters-1)
 	}
 	return fmt.Sprintf("etcd can spare member %s", member), nil
+}
+
+// outsideKubeadm is false where that cannot be read, which must not hold up an emergency.
+func (r *removable) outsideKubeadm(ctx context.Context) bool {
+	setup, err := r.site.Setup(ctx)
+	return err == nil && !setup.Stacked()
+}
+
+// judgeForeign speaks of a control plane's member that kubeadm neither makes nor wipes, as under Kubespray.
+func (r *removable) judgeForeign(call *state.Call, member etcd.Member) error {
+	name := call.Host.Name
+	switch {
+	case len(call.Run.HostsWith(state.Joins)) > 0:
+		return state.Permanent(fmt.Errorf("member %s runs outside kubeadm, so a replacement would get none and etcd would shrink; "+
+			"replace %s with the tool that set etcd up, such as Kubespray", member, name))
+	case !r.Force:
+		return state.Permanent(fmt.Errorf("member %s runs outside kubeadm, so orchd could neither wipe it nor take it out of the API servers' --etcd-servers; "+
+			"remove it with the tool that set etcd up, such as Kubespray", member))
+	}
+	call.Warn("etcd runs outside kubeadm: its service, data and keys on %s are left for you to wipe. "+
+		"Take %[1]s out of the API servers' --etcd-servers, ConfigMap kube-system/kubeadm-config and any proxy in front of the API", name)
+	return nil
 }
 
 // checkRemoval returns h's member if the cluster can spare it. It is nil with an error, or if h has none.

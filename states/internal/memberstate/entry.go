@@ -15,9 +15,11 @@ import (
 
 // Entry holds the arguments and the checks that kubeadm.joinable and kubeadm.join share.
 type Entry struct {
-	Role    string   `yaml:"role" arg:"required,short" enum:"control-plane,worker" doc:"What the host becomes."`
-	Like    string   `yaml:"like" arg:"host" doc:"Whose labels and taints it gets: another Node's, or those that a host had when orchd removed it."`
-	Without []string `yaml:"without" doc:"Paths of static pods or API server files that the other control planes have, and that this one may lack."`
+	Role      string   `yaml:"role" arg:"required,short" enum:"control-plane,worker" doc:"What the host becomes."`
+	Like      string   `yaml:"like" arg:"host" doc:"Whose labels and taints it gets: another Node's, or those that a host had when orchd removed it."`
+	Without   []string `yaml:"without" doc:"Paths of static pods or API server files that the other nodes have, and that this one may lack."`
+	Patches   string   `yaml:"patches" doc:"A folder on the host with patches for kubeadm."`
+	DropFlags []string `yaml:"drop_kubelet_flags" doc:"Names of the other nodes' kubelet flags that this one may lack."`
 
 	site *site.Site
 }
@@ -25,7 +27,7 @@ type Entry struct {
 func (e *Entry) controlPlane() bool { return e.Role == state.RoleControlPlane }
 
 // checkFit lists what the spare lacks. With unprepared, it leaves out what may yet be put on the host.
-func (e *Entry) checkFit(ctx context.Context, s *joinFacts, planes []kubeadm.Peer, unprepared bool, versionProblem string) error {
+func (e *Entry) checkFit(ctx context.Context, s *joinFacts, p pattern, unprepared bool, versionProblem string) error {
 	var problems []string
 	if versionProblem != "" {
 		problems = append(problems, versionProblem)
@@ -34,11 +36,17 @@ func (e *Entry) checkFit(ctx context.Context, s *joinFacts, planes []kubeadm.Pee
 		if err := s.setup.CheckControlPlaneJoin(); err != nil {
 			problems = append(problems, err.Error())
 		}
-		gaps, err := e.gaps(ctx, s, planes, unprepared)
-		if err != nil {
-			return err
+	}
+	gaps, err := e.gaps(ctx, s, p)
+	if err != nil {
+		return err
+	}
+	problems = append(problems, e.gapProblems(gaps, unprepared)...)
+	if !unprepared {
+		if err := kubeadm.FindPatches(ctx, s.spare, s.spare.Name, e.Patches); err != nil {
+			problems = append(problems, err.Error())
 		}
-		problems = append(problems, gaps...)
+		problems = append(problems, e.kubeletProblems(p)...)
 	}
 	if len(problems) > 0 {
 		return state.Permanent(fmt.Errorf("%s cannot join:\n%s", s.spare.Name, strings.Join(problems, "\n")))
@@ -46,24 +54,32 @@ func (e *Entry) checkFit(ctx context.Context, s *joinFacts, planes []kubeadm.Pee
 	return nil
 }
 
-func (e *Entry) gaps(ctx context.Context, s *joinFacts, planes []kubeadm.Peer, unprepared bool) (problems []string, err error) {
-	seen := map[kubeadm.Gap]bool{}
-	for _, plane := range planes {
+func (e *Entry) gaps(ctx context.Context, s *joinFacts, p pattern) (all []kubeadm.Gap, err error) {
+	if !e.controlPlane() {
+		return s.setup.WorkerGaps(p.models, s.spare), nil
+	}
+	for _, plane := range p.planes {
 		gaps, err := s.setup.Gaps(ctx, plane, s.spare)
 		if err != nil {
 			return nil, err
 		}
-		for _, gap := range gaps {
-			same := kubeadm.Gap{Path: gap.Path, OnHost: gap.OnHost}
-			if !seen[same] && !slices.Contains(e.Without, gap.Path) && (!unprepared || !gap.OnHost) {
-				seen[same], problems = true, append(problems, gap.Problem)
-			}
+		all = append(all, gaps...)
+	}
+	return all, nil
+}
+
+func (e *Entry) gapProblems(gaps []kubeadm.Gap, unprepared bool) (problems []string) {
+	seen := map[kubeadm.Gap]bool{}
+	for _, gap := range gaps {
+		same := kubeadm.Gap{Path: gap.Path, OnHost: gap.OnHost}
+		if !seen[same] && !slices.Contains(e.Without, gap.Path) && (!unprepared || !gap.OnHost) {
+			seen[same], problems = true, append(problems, gap.Problem)
 		}
 	}
 	if len(problems) > 0 {
 		problems = append(problems, "kubeadm copies no such file: put it there, by hand or in the pre-join hook, or go without it with without=PATH")
 	}
-	return problems, nil
+	return problems
 }
 
 // controlPlanes returns the other control planes that answer, and last those that the run resets.

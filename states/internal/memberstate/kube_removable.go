@@ -14,7 +14,7 @@ import (
 func kubeRemovableKind(s *site.Site) kit.Kind {
 	return kit.Kind{
 		Name:   "kube.removable",
-		Doc:    "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, or is where the cluster or any kubelet reaches the API.",
+		Doc:    "Fails if the Node is the last that can run workloads and the run joins no other, holds local persistent volumes, could not be reset, or is where the cluster or any kubelet reaches the API.",
 		Scope:  state.Targeted,
 		Traits: state.Looks,
 		Needs:  slices.Concat(kube.ToFindLocalData, kube.ToReadPublished),
@@ -37,6 +37,9 @@ func (r *removable) Check(ctx context.Context, call *state.Call) (state.Verdict,
 	}
 	if node == nil {
 		return kit.Satisfied("not a Node")
+	}
+	if err := checkResettable(ctx, r.site, call); err != nil {
+		return state.Verdict{}, err
 	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {

@@ -34,7 +34,6 @@ type join struct {
 	Entry `yaml:",inline"`
 
 	IgnorePreflight []string      `yaml:"ignore_preflight" doc:"kubeadm's preflight checks whose errors are only warnings."`
-	Patches         string        `yaml:"patches" doc:"A folder on the host with patches for kubeadm."`
 	Timeout         time.Duration `yaml:"timeout" doc:"How long kubeadm may take. The token lives as long."`
 }
 
@@ -126,22 +125,25 @@ func (j *join) attempt(ctx context.Context, call *state.Call) (string, error) {
 }
 
 func (j *join) prepare(ctx context.Context, call *state.Call, s *joinFacts) (order kubeadm.Join, err error) {
-	planes, err := j.controlPlanes(ctx, call)
+	p, err := j.readPattern(ctx, call, s)
 	if err != nil {
 		return order, err
 	}
 	profile, err := j.profile(ctx, s)
 	if err == nil {
-		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, planes, false, s.versionProblem()))
+		err = errors.Join(s.checkVacant(), j.checkFit(ctx, s, p, false, s.versionProblem()))
 	}
 	if err != nil {
 		return order, kit.Refused(err)
 	}
 	order = kubeadm.Join{Setup: s.setup, Spare: s.spare, Taints: taintsOf(profile), IgnorePreflight: j.IgnorePreflight, Receipt: freshReceipt(call)}
-	order.Patches = j.Patches
-	for i, plane := range planes {
+	order.Patches, order.Socket, order.Virtual = j.Patches, p.socket, p.virtual
+	if !j.drops("node-ip") {
+		order.NodeIP = p.kubelet.NodeIP
+	}
+	for i, plane := range p.planes {
 		if j.controlPlane() {
-			order.Model = &planes[i]
+			order.Model = &p.planes[i]
 		}
 		if order.Token, err = s.setup.CreateToken(ctx, plane, tokenID(call), j.Timeout); err == nil {
 			break

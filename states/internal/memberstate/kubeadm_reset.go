@@ -53,8 +53,7 @@ func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	}
 	if machine.Kubeadm == "" {
 		if call.Host.Node || machine.Enrolled {
-			return state.Verdict{}, state.Permanent(fmt.Errorf(
-				"%s has no working kubeadm on root's PATH, so its containers cannot be stopped; install it, or add its folder to sudo's secure_path", name))
+			return state.Verdict{}, errNoKubeadm(name)
 		}
 		call.Warn("%s has no kubeadm: whatever it keeps outside /etc/kubernetes, such as the data and keys of an etcd, is left for you to wipe", name)
 	}
@@ -68,6 +67,23 @@ func (r *reset) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		verdict.Memo[etcdDataKey] = machine.EtcdData
 	}
 	return verdict, err
+}
+
+func errNoKubeadm(name string) error {
+	return state.Permanent(fmt.Errorf(
+		"%s has no working kubeadm on root's PATH, in /usr/local/bin or in /opt/bin, so its containers cannot be stopped; install it, or link it there", name))
+}
+
+// checkResettable foresees the refusal of a Node's reset, which comes when it is drained and its member has gone.
+func checkResettable(ctx context.Context, s *site.Site, call *state.Call) error {
+	if h := call.Host; !call.Run.Does(state.Wipes, h) || !h.Up || h.LoginError != "" {
+		return nil
+	}
+	machine, err := kubeadm.Examine(ctx, s.SSH(call.Host))
+	if err == nil && machine.Kubeadm == "" {
+		err = errNoKubeadm(call.Host.Name)
+	}
+	return err
 }
 
 // checkOurs protects a machine that has found other work since it left.

@@ -13,6 +13,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/kube"
+	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 	"orchd/states/site"
 )
@@ -92,6 +93,7 @@ func (a answer) one(key string) string {
 func (p *Prover) run(ctx context.Context, h *state.Host, env map[string]string, names ...string) (string, error) {
 	const outputLimit = 1 << 20
 	var script strings.Builder
+	script.WriteString(layout.SearchPath)
 	for _, name := range names {
 		text, err := scripts.ReadFile("sh/" + name + ".sh")
 		if err != nil {

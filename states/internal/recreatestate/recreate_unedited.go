@@ -70,7 +70,7 @@ func (u *unedited) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 			if call.Run.Does(state.Recreates, h) {
 				problems[i] = errors.Join(u.checkKubelet(ctx, shell, h), u.checkManifests(ctx, call, shell, h, config))
 			}
-			if isModel(h, due) {
+			if isModel(h, due) || call.Run.Does(state.Recreates, h) && !h.HasRole(state.RoleControlPlane) {
 				problems[i] = errors.Join(problems[i], u.checkModel(ctx, shell, h, setup))
 			}
 			return nil
@@ -121,13 +121,14 @@ func isModel(h *state.Host, due []*state.Host) bool {
 		slices.ContainsFunc(due, func(other *state.Host) bool { return other.Name != h.Name && other.HasRole(state.RoleControlPlane) })
 }
 
-// checkModel foresees the refusals of kubeadm.join that nothing on the new machine could avert.
+// checkModel foresees the gaps that nothing on the new machine could close.
 func (u *unedited) checkModel(ctx context.Context, shell host.Runner, h *state.Host, setup *kubeadm.Setup) error {
 	machine, err := kubeadm.Examine(ctx, shell)
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.Name, err)
 	}
-	for _, gap := range setup.Unconfigured(kubeadm.Peer{Name: h.Name, Machine: machine}) {
+	model := kubeadm.Peer{Name: h.Name, Machine: machine}
+	for _, gap := range slices.Concat(setup.Unconfigured(model), setup.ProxyGaps(model)) {
 		if !slices.Contains(u.Without, gap.Path) {
 			err = errors.Join(err, fmt.Errorf("%s, or go without it with without=%s", gap.Problem, gap.Path))
 		}

@@ -6,13 +6,14 @@ import (
 
 	"orchd/engine/state"
 	"orchd/modules/host"
+	"orchd/modules/kubeadm"
 	"orchd/states/internal/kit"
 )
 
 func kubeadmOfferedKind(w world) kit.Kind {
 	return kit.Kind{
 		Name:   "kubeadm.offered",
-		Doc:    "Checks that the host's package sources offer the version, without changing them.",
+		Doc:    "Checks that the host's package sources offer the version, without changing them, and that it runs the kubeadm and kubelet of its packages.",
 		Scope:  state.Targeted,
 		Traits: state.Looks | state.Login,
 		New:    func() state.State { return &offered{Goal: Goal{world: w}} },
@@ -27,6 +28,9 @@ type offered struct {
 func (o *offered) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	shell := o.world.shell(call.Host)
 	release := host.KubeRelease{Version: o.target().String(), Names: []string{"kubeadm", "kubelet", "kubectl"}}
+	if err := kubeadm.CheckReplaceable(ctx, shell, release.Version); err != nil {
+		return state.Verdict{}, err
+	}
 	behind, err := release.Behind(ctx, shell)
 	if err != nil {
 		return state.Verdict{}, err

@@ -63,7 +63,7 @@ func (h *Host) kubelet(p *shell.Process, args []string) error {
 }
 
 func (h *Host) kubeadm(p *shell.Process, args []string) error {
-	flags, words, err := shell.Parse(args, "o|output= f|force dry-run skip-phases= kubeconfig= config=")
+	flags, words, err := shell.Parse(args, "o|output= f|force dry-run skip-phases= cri-socket= kubeconfig= config=")
 	command := strings.Join(words, " ")
 	switch {
 	case err != nil:
