@@ -2,7 +2,10 @@
 
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const (
 	kubeletConfig = "/var/lib/kubelet/config.yaml"
@@ -13,6 +16,12 @@ const (
 	// bootHook is where a change runs a command at each boot, before any pod starts.
 	bootHook = "/etc/systemd/system/containerd.service.d/site.conf"
 )
+
+const vipPod = `apiVersion: v1
+kind: Pod
+metadata: {name: vip, namespace: kube-system}
+spec: {containers: [{name: vip, image: "kubelab.test/busybox:1", command: [/bin/busybox, sh, -c, "echo no such interface; exit 1"]}]}
+`
 
 func atBoot(command string) edit { return write("[Service]\nExecStartPre=" + command + "\n") }
 
@@ -98,8 +107,11 @@ var otherChanges = []badChange{
 	},
 	{
 		name: "static pod that crashes", group: controlPlanes, cause: "(?s)vip.*no such interface",
-		files: edits{manifests + "vip.yaml": write(`{apiVersion: v1, kind: Pod, metadata: {name: vip, namespace: kube-system}, spec: {containers: [
-			{name: vip, image: "kubelab.test/busybox:1", command: [/bin/busybox, sh, -c, "echo no such interface; exit 1"]}]}}`)},
+		files: edits{manifests + "vip.yaml": write(vipPod)},
+	},
+	{
+		name: "new manifest that is no pod", group: workers, cause: `(?s)no pod for the new vip\.yaml.*Could not process manifest`,
+		files: edits{manifests + "vip.yaml": write(strings.Replace(vipPod, "kind: Pod", "kind: Pood", 1))},
 	},
 	{
 		name: "script that breaks runc", group: workers, cause: "(?s)runc.*(?i:permission denied)",

@@ -58,7 +58,7 @@ func (e *Exam) checkPods(health kube.Health) error {
 	return e.checkStaticPodsRemain(health)
 }
 
-// checkStaticPodsRemain finds the manifest that the kubelet can no longer read. One that was removed was meant to go.
+// checkStaticPodsRemain finds the manifest that the kubelet cannot read, be it old or new. One that was removed was meant to go.
 func (e *Exam) checkStaticPodsRemain(health kube.Health) error {
 	if e.before == nil {
 		return nil
@@ -70,9 +70,18 @@ func (e *Exam) checkStaticPodsRemain(health kube.Health) error {
 		}
 	}
 	removed := slices.DeleteFunc(slices.Clone(e.before.Manifests), func(name string) bool { return !e.vitals.manifests[name].IsZero() })
-	if len(missing) <= len(removed) {
-		return nil
+	words := func(ctx context.Context) string { return e.prover.kubeletOn(ctx, e.host, "manifest|mirror pod") }
+	if len(missing) > len(removed) {
+		return &fault{fmt.Errorf("the %s has gone from %s", strings.Join(missing, " and the "), e.host.Name), "static pods", 2 * networkPatience, words}
 	}
-	return &fault{fmt.Errorf("the %s has gone from %s", strings.Join(missing, " and the "), e.host.Name), "static pods", 2 * networkPatience,
-		func(ctx context.Context) string { return e.prover.kubeletOn(ctx, e.host, "manifest|mirror pod") }}
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(e.vitals.manifests)), func(name string) bool { return slices.Contains(e.before.Manifests, name) })
+	fresh := slices.DeleteFunc(slices.Clone(health.Residents), func(r *kube.Resident) bool {
+		_, known := e.before.Pods[r.Key]
+		return !strings.HasPrefix(r.Key, kube.StaticPodKey) || known || e.before.Excuses(r.Key)
+	})
+	// A file that was only renamed brings no new pod.
+	if e.knowsHost() && len(fresh)-len(missing) < len(added)-len(removed) {
+		return &fault{fmt.Errorf("the kubelet on %s shows no pod for the new %s", e.host.Name, strings.Join(added, " or ")), "new static pods", networkPatience, words}
+	}
+	return nil
 }
