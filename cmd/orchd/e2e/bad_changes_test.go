@@ -114,7 +114,7 @@ var otherChanges = []badChange{
 		files: edits{manifests + "vip.yaml": write(strings.Replace(vipPod, "kind: Pod", "kind: Pood", 1))},
 	},
 	{
-		name: "script that breaks runc", group: workers, cause: "(?s)runc.*(?i:permission denied)",
+		name: "script that breaks runc", group: workers, cause: "runc did not terminate successfully: exit status 126",
 		script: "chmod -x /usr/sbin/runc", mend: "chmod +x /usr/sbin/runc",
 	},
 }
