@@ -42,6 +42,7 @@ func (a attempt) check() sched.Event {
 		}
 		return a.checkUntil(ctx)
 	})
+	event.Departure = a.departure(event.Err)
 	return event
 }
 
@@ -68,7 +69,15 @@ func (a attempt) apply(e sched.Apply) sched.Event {
 	if e.Resumed && !reached {
 		event.Err = fmt.Errorf("%w: %w", state.ErrUnsettled, event.Err)
 	}
+	event.Departure = a.departure(event.Err)
 	return event
+}
+
+func (a attempt) departure(failure error) string {
+	if failure == nil || a.Departure == nil || a.call.Host == nil || a.Cleanup || a.Recovery || a.ctx.Err() != nil {
+		return ""
+	}
+	return a.Departure(a.ctx, a.call.Host)
 }
 
 func (a attempt) release() sched.Event {

@@ -27,6 +27,8 @@ type Driver struct {
 	Warnings []string
 	// Updated names the hosts of which the cluster records that this run has finished them. That outweighs the journal.
 	Updated map[string]bool
+	// Departed says why each of some hosts is no longer part of the cluster. A resume leaves them out.
+	Departed map[string]string
 	// Interrupt is closed to stop the run at a safe point.
 	Interrupt <-chan struct{}
 	// Pause takes the reason for which no further host shall start.
@@ -40,6 +42,8 @@ type Driver struct {
 	Observe func(journal.Record)
 	// Fence is asked before each disruptive change, and returns nil only if the run still has the cluster to itself.
 	Fence func(context.Context, state.Reporter) error
+	// Departure is asked when a step has failed, and says why its host is no longer part of the cluster, if that is so.
+	Departure func(context.Context, *state.Host) string
 	// Overtaken, unless it is nil, ends once another run has the lock. The run then fails at once with its cause:
 	// the work under way is cancelled, and nothing is released, cleaned up or finished.
 	Overtaken context.Context
@@ -113,6 +117,7 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 		return "", fmt.Errorf("journal %s: %w", d.Journal, err)
 	}
 	machine.KnowUpdated(d.Updated)
+	machine.KnowDeparted(d.Departed)
 	d.Run.Restored = machine.Restored()
 	maps.Copy(d.Run.Restored, d.Updated)
 	l := newLoop(d, machine, writer)
@@ -124,7 +129,7 @@ func (d *Driver) drive(ctx context.Context, begin func(*loop) error) (journal.Re
 
 // NewRun returns what the steps of a plan may know about their run.
 func NewRun(id string, started time.Time, hosts []*state.Host, p *plan.Plan) *state.Run {
-	run := &state.Run{ID: id, Started: started, Orchestration: p.Name, Hosts: hosts, Uses: map[string][]*state.Host{}}
+	run := &state.Run{ID: id, Started: started, Orchestration: p.Name, Hosts: hosts, MaxDown: p.MaxDown, Uses: map[string][]*state.Host{}}
 	tasks := map[*state.Host][]*plan.Task{}
 	for s, task := range p.Tasks {
 		if !s.Precheck {

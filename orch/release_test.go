@@ -149,7 +149,9 @@ func describe(p *plan.Plan, err error) map[string][]string {
 			add(slices.Sorted(slices.Values(names)))
 		}
 		for _, policy := range s.Admit {
-			add(policy.Name, arguments(policy.Policy))
+			if policy.Name != "kube.undisturbed" { // a safeguard that the release lacked
+				add(policy.Name, arguments(policy.Policy))
+			}
 		}
 		for _, partition := range s.Partitions {
 			add(partition.Name, partition.Batch, partition.Auto, partition.Canary)

@@ -145,8 +145,10 @@ blocks:
   gates-open:
     - gates.open: {gates: "${{ vars.gates }}", timeout: "${{ params.gate_timeout }}"}
   budgets-allow:
+    - kube.undisturbed:
+        timeout: &blocked "${{ params.blocked_timeout != null ? params.blocked_timeout : params.drain_timeout }}"
     - kube.budgets_allow:
-        timeout: "${{ params.blocked_timeout != null ? params.blocked_timeout : params.drain_timeout }}"
+        timeout: *blocked
         skip_blocked: ${{ params.skip_blocked }}
         topology: ${{ params.topology }}
 

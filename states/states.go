@@ -25,6 +25,7 @@ func Catalog(s *site.Site) *state.Catalog {
 	needs := kit.Needs{}
 	catalog := kit.Register(s, needs, kinds(s, needs), policies(s))
 	proof.Guard(s, catalog)
+	kubestate.Guard(s, catalog)
 	catalog.Shell = hoststate.Shell(s)
 	return catalog
 }

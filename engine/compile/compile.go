@@ -121,6 +121,9 @@ func (c *compiler) plan() *plan.Plan {
 		}
 	}
 	compiled.LeftOut, compiled.Refusals = c.leftOut(), c.refusals()
+	if c.downLimit != nil {
+		compiled.MaxDown = c.downLimit.of(len(c.counted))
+	}
 	return compiled
 }
 

@@ -32,6 +32,9 @@ func (h *History) Add(r Record) {
 		h.end(r)
 	case HostLeftOut:
 		h.LeftOut = append(h.LeftOut, state.Exclusion{Host: r.Host, Reason: r.Note})
+		if r.Result == Stopped {
+			h.forgive(r.Host)
+		}
 	case Warning:
 		if notice := (Notice{Host: r.Host, Text: r.Note}); !slices.Contains(h.Warnings, notice) {
 			h.Warnings = append(h.Warnings, notice)
@@ -56,6 +59,18 @@ func (h *History) Add(r Record) {
 		}
 	case StepStarted, StepApplying, StepRetrying, StepFinished, StepReleasing, StepReleased:
 		h.addStep(r)
+	}
+}
+
+// forgive sets aside the failures of a host that has left the cluster.
+func (h *History) forgive(host string) {
+	for _, s := range h.States {
+		if task := h.Task(s.Name, host); task != nil && task.Result == Failed {
+			task.Result, task.Held = Stopped, false
+			for _, step := range task.Failures() {
+				step.Superseded = true
+			}
+		}
 	}
 }
 

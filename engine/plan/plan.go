@@ -19,6 +19,8 @@ type Plan struct {
 	States []*State
 	// LeftOut names the selected hosts that the plan passes by: down within max_down, or by leave_out.
 	LeftOut []state.Exclusion
+	// MaxDown is how many hosts max_down allows to be down.
+	MaxDown int
 	// Refusals are reasons not to start at all, such as too many hosts being down.
 	Refusals []string
 	// Hash covers all that decides what a run does, so that resume can tell it has the same plan.

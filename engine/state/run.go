@@ -15,6 +15,8 @@ type Run struct {
 	Orchestration string
 	// Hosts is the whole inventory as it was when the run began, whatever --limit says.
 	Hosts []*Host
+	// MaxDown is how many of them the orchestration allows to be down.
+	MaxDown int
 	// Uses lists, for each kind and policy in the plan, the hosts that it will run on.
 	// A kind that only runs without a target has an empty list.
 	Uses map[string][]*Host

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,11 +15,15 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// daemonCacheAge is how long one list of DaemonSets serves all Nodes.
-const daemonCacheAge = 10 * time.Second
+// daemonCacheAge is how long one list of DaemonSets serves all Nodes, and doubtedAge how long once it is in doubt.
+const (
+	daemonCacheAge = 10 * time.Second
+	doubtedAge     = 500 * time.Millisecond
+)
 
 type daemonSet struct {
-	critical                            bool
+	critical, kured                     bool
+	kuredLock                           string
 	namespace, name, selector, nodeName string
 	affinity                            nodeaffinity.RequiredNodeAffinity
 	tolerations                         []corev1.Toleration
@@ -52,14 +57,18 @@ type daemonCache struct {
 	mu   sync.Mutex
 	read time.Time
 	// sets can be read without mu, which is held during a request.
-	sets atomic.Pointer[[]daemonSet]
+	sets    atomic.Pointer[[]daemonSet]
+	doubted atomic.Bool
 }
+
+// doubt says that somebody waits on what the list says.
+func (d *daemonCache) doubt() { d.doubted.Store(true) }
 
 func (c *Client) daemonSets(ctx context.Context) ([]daemonSet, error) {
 	cache := &c.daemons
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	if time.Since(cache.read) < daemonCacheAge {
+	if age := time.Since(cache.read); age < doubtedAge || age < daemonCacheAge && !cache.doubted.Load() {
 		return *cache.sets.Load(), nil
 	}
 	var sets []daemonSet
@@ -75,6 +84,7 @@ func (c *Client) daemonSets(ctx context.Context) ([]daemonSet, error) {
 	}
 	cache.read = time.Now()
 	cache.sets.Store(&sets)
+	cache.doubted.Store(false)
 	return sets, nil
 }
 
@@ -84,6 +94,8 @@ func trimDaemonSet(raw *appsv1.DaemonSet) daemonSet {
 		namespace: raw.Namespace, name: raw.Name, nodeName: spec.NodeName, tolerations: spec.Tolerations, critical: isCritical(&spec),
 		affinity: nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: spec}),
 	}
+	set.kuredLock = raw.Annotations[KuredLockAnnotation]
+	set.kured = set.kuredLock != "" || strings.Contains(raw.Name, "kured")
 	if selector, err := metav1.LabelSelectorAsSelector(raw.Spec.Selector); err == nil {
 		set.selector = selector.String()
 	}

@@ -45,6 +45,7 @@ func (c *Client) checkNode(view nodeView, sets []daemonSet) Health {
 		case p != nil:
 			judge(set.key(), p, problem)
 		case set.wants(view.Node):
+			c.daemons.doubt() // it may have been deleted
 			judge(set.key(), nil, fmt.Errorf("the %s%s has no pod on %s", criticalIf(set.critical), set.key(), view.Name))
 		}
 	}

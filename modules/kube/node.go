@@ -27,6 +27,7 @@ type Node struct {
 	PauseImage string
 
 	uid      types.UID
+	deleting bool
 	version  string
 	taints   []corev1.Taint
 	attached []corev1.AttachedVolume
@@ -37,7 +38,7 @@ func trimNode(raw *corev1.Node) Node {
 		Name: raw.Name, Address: nodeAddress(raw), Zone: raw.Labels[corev1.LabelTopologyZone],
 		BootID: raw.Status.NodeInfo.BootID, KubeletVersion: raw.Status.NodeInfo.KubeletVersion,
 		Labels: raw.Labels, Annotations: raw.Annotations, Created: raw.CreationTimestamp.Time,
-		Cordoned: raw.Spec.Unschedulable, Hold: parseHold(raw.Annotations),
+		Cordoned: raw.Spec.Unschedulable, Hold: parseHold(raw.Annotations), deleting: raw.DeletionTimestamp != nil,
 		uid: raw.UID, version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
 	}
 	_, node.ControlPlane = raw.Labels[layout.ControlPlaneLabel]

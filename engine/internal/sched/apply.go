@@ -32,6 +32,8 @@ func (m *Machine) apply(r journal.Record) {
 		// The plan has already dropped the hosts that it leaves out; they name no state.
 		if s != nil {
 			m.leaveOut(r.Host)
+		} else if r.Result == journal.Stopped {
+			m.applyDeparture(r.Host)
 		}
 	case journal.StateStarted:
 		if s.stale {
@@ -85,6 +87,8 @@ func (t *task) finish(r journal.Record) {
 		t.state.recovering--
 	}
 	switch {
+	case t.departed:
+		t.phase, t.verdict = leftOut, ""
 	case r.Result.Succeeded():
 		t.partition.succeeded++
 	case r.Result == journal.Failed:
@@ -135,7 +139,7 @@ func (t *task) finishStep(step *stepRun, result journal.Result) {
 	switch {
 	case result == journal.Changed && t.isMain(step):
 		t.changed = true
-	case result == journal.Failed && !step.Optional:
+	case result == journal.Failed && !step.Optional && !t.departed:
 		t.verdict = journal.Failed
 	}
 	// A gate that could not be read lets nothing through, even in clean-up, which otherwise goes on.

@@ -40,6 +40,8 @@ type Machine struct {
 
 	// updated names the hosts of which the cluster records that this run has finished them.
 	updated map[string]bool
+	// departed says, for a resume, why each of some hosts is no longer part of the cluster.
+	departed map[string]string
 
 	out Output
 }

@@ -95,6 +95,8 @@ type Checked struct {
 	Skipped bool
 	Verdict state.Verdict
 	Err     error
+	// Departure, beside an error, says why the host is no longer part of the cluster.
+	Departure string
 }
 
 // Applied answers Apply. Skipped says that a guard, asked again, spoke against another attempt.
@@ -103,6 +105,8 @@ type Applied struct {
 	Skipped bool
 	Outcome state.Outcome
 	Err     error
+	// Departure is as in Checked.
+	Departure string
 }
 
 // Released answers Release.

@@ -36,7 +36,7 @@ func (s *stateRun) reopen(seen bool) {
 		s.failures, s.canaryDied = 0, false
 	}
 	for _, t := range slices.Backward(s.tasks) {
-		if t.steps == nil || t.phase == leftOut || s.Optional && t.verdict == journal.Failed {
+		if t.steps == nil || t.phase == leftOut || t.departed || s.Optional && t.verdict == journal.Failed {
 			continue
 		}
 		if t.phase == ended && t.verdict == "" {

@@ -66,8 +66,10 @@ func (m *Machine) Resume(choice Choice, args ...string) error {
 	for _, record := range skips {
 		m.emit(record)
 	}
+	exclusionsLost := !m.partial
+	m.dropDeparted()
 	m.emit(journal.Record{Event: journal.RunResumed, Args: args})
-	if !m.partial {
+	if exclusionsLost {
 		m.recordPlannedExclusions()
 	}
 	m.catchUp()
@@ -102,6 +104,9 @@ func (m *Machine) inFlight() []*task {
 func (m *Machine) unknownSteps(yield func(*task, *stepRun) bool) {
 	for _, s := range m.states {
 		for _, t := range s.tasks {
+			if t.departed || m.departed[t.hostName()] != "" {
+				continue
+			}
 			for i := range t.steps {
 				step := &t.steps[i]
 				if step.unknown && step.result != "" && !step.Optional && !s.Optional && !yield(t, step) {

@@ -56,6 +56,8 @@ func (m *Machine) advanceTask(t *task) {
 func (m *Machine) finishTask(t *task) {
 	record := t.record(journal.HostFinished)
 	switch {
+	case t.departed:
+		record.Result = journal.Stopped
 	case t.verdict != "":
 		record.Result, record.Held, record.Recovered = t.verdict, t.outOfService(), t.recovered()
 	case t.changed:
@@ -118,7 +120,9 @@ func (m *Machine) checked(t *task, e Checked) {
 	record.Note = e.Verdict.Note
 	switch {
 	case e.Err != nil:
+		remark := m.explainByDeparture(t, step, false, e.Departure)
 		record = t.failure(step, record, e.Err)
+		record.Error += remark
 	case e.Skipped:
 		record.Result = journal.Skipped
 	case e.Verdict.Satisfied:
@@ -144,7 +148,9 @@ func (m *Machine) applied(t *task, e Applied) {
 		record.Unknown = errors.Is(e.Err, state.ErrOutcomeUnknown)
 		record.Unsettled = errors.Is(e.Err, state.ErrUnsettled)
 		record.Untouched = errors.Is(e.Err, state.ErrRefused) && !step.begunBefore
+		remark := m.explainByDeparture(t, step, record.Untouched, e.Departure)
 		record = t.failure(step, record, e.Err)
+		record.Error += remark
 	case e.Outcome.Changed, e.Skipped && step.begunBefore:
 		// A guard that is satisfied now, and was not at first, shows that an earlier attempt worked.
 		record.Result = journal.Changed
@@ -170,7 +176,7 @@ func (t *task) failure(step *stepRun, record journal.Record, err error) journal.
 	case again:
 		record.Event = journal.StepRetrying
 	default:
-		record.Result, record.Optional = journal.Failed, step.Optional || t.state.Optional
+		record.Result, record.Optional = journal.Failed, step.Optional || t.state.Optional || t.departed
 	}
 	return record
 }
@@ -183,7 +189,7 @@ func (m *Machine) released(t *task, e Released) {
 	record := t.stepRecord(journal.StepReleased, t.answered())
 	record.Result = journal.OK
 	if e.Err != nil {
-		record.Result, record.Error = journal.Failed, e.Err.Error()
+		record.Result, record.Error, record.Optional = journal.Failed, e.Err.Error(), t.departed
 	}
 	m.emit(record)
 	m.advanceTask(t)

@@ -34,6 +34,8 @@ type task struct {
 	canary  bool
 	// recovering says that its recovery has begun.
 	recovering bool
+	// departed says that its host has left the cluster, and the task was given up for that.
+	departed bool
 
 	// busy is the step that has an effect under way. It is lost in a crash.
 	busy *stepRun

@@ -69,10 +69,15 @@ func (h *Halt) checkDrained(ctx context.Context, call *state.Call) (isNode bool,
 		return call.Host.Node, nil
 	}
 	warnings, err := nodes.CheckDrained(ctx, call.Host.Name)
-	if errors.Is(err, kube.ErrNotFound) {
+	run, target := call.Run, call.Host
+	switch missing := errors.Is(err, kube.ErrNotFound); {
+	case missing && target.Node && run.Does(state.Restores, target) && !run.Does(state.RemovesNode, target):
+		return false, err // The machine is somebody else's by now.
+	case missing:
 		return false, nil
-	}
-	if err != nil {
+	case errors.Is(err, kube.ErrNotCordoned) && run.Does(state.Cordons, target):
+		return false, fmt.Errorf("%w; if somebody has uncordoned it, a resume cordons and drains it again", err)
+	case err != nil:
 		return false, fmt.Errorf("%w; it takes kube.cordon and kube.drain first, or undrained: true", err)
 	}
 	kit.WarnAll(call, warnings)

@@ -37,6 +37,7 @@ func Policies(s *site.Site) []kit.Policy {
 	return []kit.Policy{
 		kubeControlPlanesUpdatedPolicy(),
 		kubeMigratedPolicy(),
+		kubeUndisturbedPolicy(w),
 		kubeBudgetsAllowPolicy(w),
 	}
 }

@@ -2,9 +2,13 @@ package kubestate
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
+	"orchd/modules/ssh"
+	"orchd/states/internal/comeback"
 	"orchd/states/internal/kit"
 )
 
@@ -27,17 +31,32 @@ type cordon struct {
 }
 
 func (c *cordon) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	return checkNode(ctx, c.world, call, func(_ *kube.Client, node kube.Node) (state.Verdict, error) {
+	return checkNode(ctx, c.world, call, func(client *kube.Client, node kube.Node) (state.Verdict, error) {
 		switch {
 		case node.HeldBy(call.Run.ID, c.Exclude):
 			return kit.Satisfied("already cordoned by this run")
 		case !node.Cordoned:
-			return state.Verdict{Note: "cordon"}, nil
+			return state.Verdict{Note: "cordon"}, c.checkAnswers(ctx, client, call)
 		case node.Hold != nil && node.Hold.Cordoned:
 			return state.Verdict{Note: "take over the cordon of run " + node.Hold.Run}, nil
 		}
 		return state.Verdict{Note: "already cordoned by the operator, and stays so"}, nil
 	})
+}
+
+// checkAnswers spares a drain to a host that has fallen silent since the run began, and whose Node still says Ready.
+func (c *cordon) checkAnswers(ctx context.Context, client *kube.Client, call *state.Call) error {
+	run, h := call.Run, call.Host
+	rolled := run.ID != "" && run.Does(state.Login, h) && run.Does(state.Restores, h) && !comeback.Changed(client, run, h.Name)
+	if !rolled || !h.Up || h.LoginError != "" || h.Recreating {
+		return nil
+	}
+	if _, err := c.world.bootID(ctx, h); errors.Is(err, ssh.ErrUnreachable) || errors.Is(err, ssh.ErrConnectionLost) {
+		if _, err = c.world.bootID(ctx, h); err != nil { // The first try may only have met a stale connection.
+			return fmt.Errorf("%s no longer answers, and was not cordoned: %w; resume once it is back, or start a new run, which counts it as down", h.Name, err)
+		}
+	}
+	return nil
 }
 
 func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {

@@ -13,7 +13,7 @@ var forUsers = []string{
 	"service.restarted", "service.running", "service.stopped", "host.poweroff", "host.reboot", "host.rebootable",
 	"etcd.healthy", "etcd.snapshot", "kubeadm.certificates",
 	"kube.cordon", "kube.drain", "kube.drainable", "kube.healthz", "kube.permitted", "kube.ready", "kube.uncordon", "kube.validate",
-	"etcd.leader_last", "gates.open", "kube.budgets_allow", "windows.open",
+	"etcd.leader_last", "gates.open", "kube.budgets_allow", "kube.undisturbed", "windows.open",
 }
 
 // A section is a part of the page of kinds.

@@ -15,6 +15,7 @@ import (
 	"orchd/engine/plan"
 	"orchd/engine/state"
 	"orchd/engine/store"
+	"orchd/modules/kube"
 	"orchd/states"
 )
 
@@ -77,7 +78,7 @@ func (e *execution) drive(ctx context.Context, how driverCall) error {
 			pause.observe(r)
 			observe(r)
 		},
-		Idle: e.clearMarks, Finish: e.finish, Discard: e.discardReceipts,
+		Idle: e.clearMarks, Finish: e.finish, Discard: e.discardReceipts, Departure: e.departure,
 	})
 	stopWatching()
 	progress.close()
@@ -133,10 +134,12 @@ func (e *execution) finish(ctx context.Context, result journal.Result, reporter 
 	case journal.Aborted:
 		e.releaseHolds(ctx, reporter)
 	case journal.Failed, journal.Interrupted, journal.Paused:
-		e.cordoned = e.heldNodes(ctx)
+		e.cordoned, _ = e.heldNodes(ctx)
 	case journal.OK, journal.Partial:
 		if planHas(e.plan, state.Prepares) {
-			e.cordoned = e.heldNodes(ctx)
+			var nodes []kube.Node
+			e.cordoned, nodes = e.heldNodes(ctx)
+			e.warnOfNewcomers(nodes, reporter)
 		}
 	}
 }
@@ -163,10 +166,10 @@ func (e *execution) releaseHolds(ctx context.Context, reporter state.Reporter) {
 	}
 }
 
-// heldNodes asks the cluster which Nodes the run has cordoned, and the journal if the cluster does not answer.
-func (e *execution) heldNodes(ctx context.Context) (names []string) {
+// heldNodes asks the cluster which Nodes the run has cordoned, and the journal if the cluster does not answer. It also returns all Nodes.
+func (e *execution) heldNodes(ctx context.Context) (names []string, nodes []kube.Node) {
 	if e.kube == nil {
-		return nil
+		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
@@ -183,5 +186,5 @@ func (e *execution) heldNodes(ctx context.Context) (names []string) {
 			names = append(names, node.Name)
 		}
 	}
-	return names
+	return names, nodes
 }

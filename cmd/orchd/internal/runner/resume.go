@@ -67,9 +67,9 @@ func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
 	e.warnOfEdits(e.inputs.Sources)
 	// A run that was killed before its pre-checks began must still meet its refusals.
 	notBegun := len(e.stored.history.States) == 0
-	updated := e.recallFromCluster(ctx)
+	updated, departed := e.recallFromCluster(ctx), e.departures(ctx)
 	err := e.drive(ctx, func(d *engine.Driver, ctx context.Context) (journal.Result, error) {
-		d.Updated = updated
+		d.Updated, d.Departed = updated, departed
 		if notBegun {
 			return d.Start(ctx, e.inputs.Args)
 		}
