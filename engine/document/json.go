@@ -47,6 +47,7 @@ type jsonReader struct {
 	decoder   *json.Decoder
 	data      []byte
 	positions *cursor
+	values    int
 	faults    diag.List
 }
 
@@ -62,6 +63,9 @@ func (r *jsonReader) next() diag.Pos {
 func (r *jsonReader) value(depth int) (*Node, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
+	}
+	if r.values++; r.values > maxValues {
+		return nil, errTooMany
 	}
 	n := &Node{Type: Null, Pos: r.next()}
 	token, err := r.decoder.Token()

@@ -138,6 +138,24 @@ func TestSizeLimit(t *testing.T) {
 	}
 }
 
+func TestTheLimitOnValues(t *testing.T) {
+	numbers := strings.Repeat("1,", maxValues+1)
+	for _, text := range []string{"[" + numbers + "1]", "a: [" + numbers + "]", "- a: |\n    x\n  b: [" + numbers + "]", strings.Repeat("- 1\n", maxValues+1)} {
+		if _, faults := Parse("f", []byte(text)); !strings.Contains(faults.Error(), "than the limit of 1000000") {
+			t.Errorf("%.20q: got %v", text, faults)
+		}
+	}
+	for _, header := range []string{"a: |", "- >-", "- a: | # c", "#"} {
+		text := header + "\n\n    " + numbers
+		if header == "#" {
+			text = header + numbers
+		}
+		if line := tooManyValues([]byte(text)); line != 0 {
+			t.Errorf("the text after %q counts, on line %d", header, line)
+		}
+	}
+}
+
 func TestMerge(t *testing.T) {
 	base := mustParse(t, "{a: {x: 1, y: [1, 2]}, keep: {k: 1}, drop: 1}")
 	before := string(base.JSON())

@@ -17,6 +17,9 @@ import (
 var version12 = regexp.MustCompile(`\A((?:[ \t]*(?:#.*)?\n)*%YAML +1\.)2`)
 
 func parseYAML(name string, data []byte) (*Node, diag.List) {
+	if line := tooManyValues(data); line > 0 {
+		return nil, fault(diag.Pos{File: name, Line: line, Column: 1}, "a long text counts as one value in a block that begins with |", "%v", errTooMany)
+	}
 	data = version12.ReplaceAll(data, []byte("${1}1"))
 	for repairs := 0; ; repairs++ {
 		root, faults, stumbled := decodeYAML(name, data)

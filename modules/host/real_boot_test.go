@@ -72,4 +72,12 @@ func TestRealBootObstacles(t *testing.T) {
 			t.Errorf("after %q: got %v, %q, %v", step.script, got, doubts, err)
 		}
 	}
+
+	m.sh(`rm /etc/crontab; printf '[Swap]\nWhat=/dev/zram0\n[Install]\nWantedBy=swap.target\n' >/usr/lib/systemd/system/dev-zram0.swap`)
+	for i, script := range []string{"systemctl mask dev-zram0.swap", "systemctl unmask dev-zram0.swap; systemctl enable dev-zram0.swap"} {
+		m.sh(script)
+		if _, doubts, err := BootObstacles(t.Context(), m); err != nil || len(doubts) != i {
+			t.Errorf("after %q: got %q, %v", script, doubts, err)
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -128,4 +129,102 @@ func TestEveryFormOfCredential(t *testing.T) {
 			t.Errorf("%s: the probe lacked %q: %v", user, want, err)
 		}
 	}
+}
+
+// connectProxy tunnels as a corporate proxy does, and counts the tunnels.
+func connectProxy(t *testing.T, tunnels *atomic.Int32) *httptest.Server {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		far, err := new(net.Dialer).DialContext(r.Context(), "tcp", r.Host)
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		near, _, _ := http.NewResponseController(w).Hijack()
+		defer near.Close()
+		tunnels.Add(1)
+		fmt.Fprint(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(far, near) }()
+		_, _ = io.Copy(near, far)
+	}))
+	t.Cleanup(proxy.Close)
+	return proxy
+}
+
+func TestEveryWayToAServer(t *testing.T) {
+	t.Parallel()
+	cluster := kubetest.New(t, "w1")
+	anyone := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Authorization", "Bearer test")
+		cluster.ServeHTTP(w, r)
+	})
+	plain, prefixed := httptest.NewServer(anyone), cluster.Serve(http.StripPrefix("/k8s/clusters/c-1", anyone))
+	t.Cleanup(plain.Close)
+	var tunnels atomic.Int32
+	dir, home := t.TempDir(), cluster.Home.URL
+	ca, _ := base64.StdEncoding.DecodeString(caOf(cluster.Home))
+	must(t, os.WriteFile(filepath.Join(dir, "ca.crt"), ca, 0o600))
+	for _, fields := range []string{
+		fmt.Sprintf("server: %q, certificate-authority: ca.crt", home+"/"),
+		fmt.Sprintf("server: %q, certificate-authority: ca.crt, disable-compression: true", home),
+		fmt.Sprintf("server: %q, insecure-skip-tls-verify: true", home),
+		fmt.Sprintf("server: %q", plain.URL),
+		fmt.Sprintf("server: %q, certificate-authority: ca.crt", prefixed.URL+"/k8s/clusters/c-1"),
+		fmt.Sprintf("server: %q, certificate-authority: ca.crt, proxy-url: %q", home, connectProxy(t, &tunnels).URL),
+	} {
+		client := connectAs(t, dir, fields, "token: test")
+		if _, err := client.Node(t.Context(), "w1"); err != nil || client.ProbeHome(t.Context(), "/readyz") != nil {
+			t.Errorf("%s: %v, %v", fields, err, client.ProbeHome(t.Context(), "/readyz"))
+		}
+	}
+	if tunnels.Load() == 0 {
+		t.Error("the proxy was not used")
+	}
+}
+
+func TestAClientCertificateInEveryPlace(t *testing.T) {
+	t.Parallel()
+	cluster := kubetest.New(t, "w1")
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Authorization", "Bearer test")
+		cluster.ServeHTTP(w, r)
+	}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	t.Cleanup(func() { kubetest.Stop(server) })
+	chain, key, err := cert.GenerateSelfSignedCertKey("user", nil, nil)
+	must(t, err)
+	const execKind = `"apiVersion": "client.authentication.k8s.io/v1beta1"`
+	dir, encode := t.TempDir(), base64.StdEncoding.EncodeToString
+	plugin := fmt.Sprintf("#!/bin/sh\ncat <<'END'\n{%s, \"kind\": \"ExecCredential\", \"status\": {\"clientCertificateData\": %q, \"clientKeyData\": %q}}\nEND\n", execKind, chain, key)
+	for name, text := range map[string]string{"user.crt": string(chain), "user.key": string(key), "plugin": plugin} {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	for _, user := range []string{
+		"client-certificate: user.crt, client-key: user.key",
+		"client-certificate-data: " + encode(chain) + ", client-key-data: " + encode(key),
+		"exec: {" + execKind + ", command: sh, args: ['" + dir + "/plugin']}",
+	} {
+		client := connectAs(t, dir, fmt.Sprintf("server: %q, certificate-authority-data: %s", server.URL, caOf(server)), user)
+		must(t, client.ProbeHome(t.Context(), "/readyz"))
+		must(t, client.ProbeAPIServer(t.Context(), server.Listener.Addr().String(), "/readyz", nil))
+	}
+}
+
+func TestAKubeconfigInSeveralFilesAsWindowsSavesThem(t *testing.T) {
+	cluster := kubetest.New(t, "w1")
+	dir := t.TempDir()
+	var paths []string
+	for i, text := range []string{
+		"\ufeffcurrent-context: c\r\ncontexts:\r\n- {name: c, context: {cluster: c, user: c, namespace: other}}\r\n",
+		`{"users": [{"name": "c", "user": {"token": "test"}}]}`,
+		fmt.Sprintf("clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %s}}]", cluster.Home.URL, caOf(cluster.Home)),
+	} {
+		paths = append(paths, filepath.Join(dir, fmt.Sprint(i)))
+		must(t, os.WriteFile(paths[i], []byte(text), 0o600))
+	}
+	t.Setenv("KUBECONFIG", strings.Join(append(paths, filepath.Join(dir, "missing")), string(filepath.ListSeparator)))
+	client, err := Connect(Options{})
+	must(t, err)
+	_, err = client.Node(t.Context(), "w1")
+	must(t, err)
 }

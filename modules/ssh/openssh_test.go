@@ -213,6 +213,8 @@ func TestOpenSSHProxies(t *testing.T) {
 	s := startOpenSSH(t, "MaxSessions 1\nMaxStartups 4")
 	s.configure(t, "Host node*\nProxyCommand busybox nc %h %p")
 	s.agree(t, "ProxyCommand", true)
+	s.configure(t, "Host node*\nProxyCommand sh -c 'sleep 7; exec busybox nc %h %p'")
+	s.agree(t, "a ProxyCommand that first logs in to a cloud", true)
 	s.configure(t, "Host node*\nProxyJump outer,inner")
 	s.agree(t, "two jumps", true)
 	runOnMany(t, s.pool(t, Options{}), 12)

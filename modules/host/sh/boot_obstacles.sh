@@ -114,6 +114,15 @@ check_kernels() {
 
 # These may well do no harm, but the host has not been seen to work with them.
 check_switched_off() {
+	# A generator, as for zram or a GPT swap partition, may have been switched off since the boot without its unit going.
+	for swap in $(systemctl show -p Wants -p Requires swap.target 2>/dev/null | cut -d = -f 2); do
+		case $swap in *.swap) ;; *) continue ;; esac
+		[ "$(systemctl show -p SourcePath "$swap")" != SourcePath=/etc/fstab ] || continue
+		read_unit "$swap"
+		if [ "$enabled" != masked ] && [ "$active" != active ] && kubelet_minds_swap && ! swap_is_kept_off ""; then
+			echo "doubt=the unit $swap turns swap on at boot, with which the kubelet does not start; mask it"
+		fi
+	done
 	read_unit firewalld
 	if [ "$enabled:$active" = enabled:inactive ]; then
 		echo "doubt=firewalld is stopped but enabled, so the reboot starts it"

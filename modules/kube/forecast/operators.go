@@ -25,12 +25,23 @@ func (b *budget) keeper() string {
 		return ""
 	case b.Name == "rook-ceph-mon-pdb":
 		return "Rook keeps budget %s until a monitor has failed over"
-	case b.anchor.key == "elasticsearch.k8s.elastic.co/cluster-name" && strings.Contains(b.Name, "-es-default") && b.status.ExpectedPods > 1:
+	case strings.Contains(b.Name, "-es-default") && b.selectsBy("elasticsearch.k8s.elastic.co/cluster-name") && b.status.ExpectedPods > 1:
 		return "ECK keeps budget %s until Elasticsearch is green, and for good if it has one master, data or ingest node"
 	case strings.HasSuffix(b.Name, "-critical-op-pdb"):
 		return "the Postgres operator keeps budget %s until a bootstrap or an upgrade is over"
 	}
 	return ""
+}
+
+// selectsBy also sees matchExpressions, which ECK uses where it has a budget for each role.
+func (b *budget) selectsBy(key string) bool {
+	requirements, _ := b.selector.Requirements()
+	for _, requirement := range requirements {
+		if requirement.Key() == key {
+			return true
+		}
+	}
+	return false
 }
 
 // yields reports whether the budget only holds the share until its Node is cordoned, so that waiting

@@ -31,6 +31,14 @@ func TestOperatorsBudgetsAreNoBlockers(t *testing.T) {
 			})
 		}
 	}
+	searchByRole := func(f *fixture) {
+		f.app("es", "a1 a2 b1", labelled(elastic, "logs"))
+		f.budget("es", "max 0", named("logs-es-default-data"), func(b *policyv1.PodDisruptionBudget) {
+			b.Spec.Selector = &metav1.LabelSelector{
+				MatchExpressions: []metav1.LabelSelectorRequirement{{Key: elastic, Operator: metav1.LabelSelectorOpIn, Values: []string{"logs"}}},
+			}
+		})
+	}
 	one := func(budget string, label func(*corev1.Pod)) func(*fixture) {
 		return func(f *fixture) { f.app("x", "a1", label); f.budget("x", "min 1", named(budget)) }
 	}
@@ -39,6 +47,7 @@ func TestOperatorsBudgetsAreNoBlockers(t *testing.T) {
 	examineAll(t, map[string]scenario{
 		"Rook's monitors":       {monitors, "", "until a monitor has failed over"},
 		"ECK, yellow":           {search("a1 a2 b1", "min 3", "logs-es-default"), "", "until Elasticsearch is green"},
+		"ECK, by role":          {searchByRole, "", "until Elasticsearch is green"},
 		"ECK, green":            {search("a1 a2 b1", "min 2", "logs-es-default"), "", ""},
 		"ECK, alone":            {search("a1", "min 1", "logs-es-default"), "never", ""},
 		"a user's budget":       {search("a1 a2 b1", "min 3", "mine"), "never", ""},

@@ -13,7 +13,7 @@ import (
 
 // Command holds the arguments of cmd.run and cmd.local.
 type Command struct {
-	Script string            `yaml:"script" arg:"short,script" doc:"A POSIX shell script. Values reach it through env."`
+	Script string            `yaml:"script" arg:"short,script" doc:"A script for sh, or for the interpreter that its #! line names. Values reach it through env."`
 	Argv   []string          `yaml:"argv" arg:"short" doc:"A program and its arguments, which no shell interprets."`
 	Env    map[string]string `yaml:"env" doc:"Environment variables for the command and its guards."`
 	Stdin  string            `yaml:"stdin" doc:"The command's standard input."`
