@@ -32,7 +32,7 @@ func fixed(list ...string) words { return func() []cobra.Completion { return lis
 func (a *app) addCompletions(cmd *cobra.Command) {
 	byPlaceholder := map[string]cobra.CompletionFunc{
 		"FILE": a.completeRun, "FILE...": completeOrchestration, "NAME": words(builtinWords).first,
-		"HOST": a.completeHost, "RUN": words(a.runWords).first, "KEY.PATH": a.completePillarKey,
+		"HOST": a.completeHost, "TARGET": words(a.hostWords).first, "RUN": words(a.runWords).first, "KEY.PATH": a.completePillarKey,
 	}
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	if usage := strings.Fields(cmd.Use); len(usage) > 1 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,14 +55,21 @@ var needsNoQuotes = regexp.MustCompile(`^[\w./:=@%,+-]+$`)
 
 // commandLine is this invocation, as a shell would take it.
 func (a *app) commandLine(mask func(string) string) string {
-	line := "orchd"
+	words := []string{"orchd"}
 	for _, arg := range a.args {
-		if arg = mask(arg); !needsNoQuotes.MatchString(arg) {
-			arg = ssh.Quote(arg)
-		}
-		line += " " + arg
+		words = append(words, mask(arg))
 	}
-	return line
+	return shellWords(words)
+}
+
+func shellWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; !needsNoQuotes.MatchString(word) {
+			quoted[i] = ssh.Quote(word)
+		}
+	}
+	return strings.Join(quoted, " ")
 }
 
 // withEvents makes a command of do whose JSON output ends with run.finished, however early it stops.

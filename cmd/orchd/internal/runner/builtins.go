@@ -14,6 +14,12 @@ import (
 // BuiltinPrefix is how the compiler tells a built-in file from a path.
 const BuiltinPrefix = "builtin:"
 
+// Exec is the orchestration behind `orchd exec`. Its runs are recorded, but are no work on the cluster:
+// nobody is notified of them, and no command takes one up unless it is named.
+const Exec = "exec"
+
+func isExec(name string, lock compile.Lock) bool { return name == Exec && lock == compile.LockNone }
+
 // A Builtin is a built-in orchestration that can be run, unlike the files that are only included.
 type Builtin struct{ Name, Description string }
 

@@ -41,7 +41,7 @@ func (r *Runner) Prune(ctx context.Context, keep int, dryRun bool) (Pruned, erro
 			anchored[cluster] = anchored[cluster] || anchors && !stored.header.Emergency
 			switch seen[cluster]++; {
 			case seen[cluster] <= keep || anchors:
-			case stored.open() || run.Live():
+			case stored.open() && !isExec(stored.history.Name, stored.lock()) || run.Live():
 				pruned.Open = append(pruned.Open, run.ID)
 			default:
 				if !dryRun {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"orchd/cmd/orchd/internal/config"
 	"orchd/cmd/orchd/internal/discover"
 	"orchd/engine"
 	"orchd/engine/compile"
@@ -60,6 +61,9 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 		return err
 	}
 	w.notifiers.orchestration = j.orchestration.Name()
+	if isExec(j.orchestration.Name(), j.needs.Lock) {
+		w.config.Notify = config.Notify{Events: new(false)}
+	}
 	held := &locks{w: w, mode: j.needs.Lock}
 	defer held.release()
 	if err := held.takeFolder(); err != nil {

@@ -112,6 +112,9 @@ func (w *workspace) lockingRuns(yield func(storedRun) bool) {
 // currentRun returns the first of runs, except that one without a lock does not hide one that can still be resumed.
 func currentRun(runs func(func(storedRun) bool)) (current storedRun, found bool) {
 	for run := range runs {
+		if isExec(run.history.Name, run.lock()) {
+			continue
+		}
 		locking := run.lock() != compile.LockNone
 		if !found || locking && run.open() {
 			current, found = run, true
