@@ -13,10 +13,13 @@ import (
 type Config struct {
 	// File is the file that was read, or empty if there was none.
 	File string
+	// Warnings say what the inventory asks for in vain.
+	Warnings []string
 
 	Kubernetes   Kubernetes                `yaml:"kubernetes" doc:"The cluster, or false for plain SSH hosts."`
 	SSH          SSH                       `yaml:"ssh" doc:"How to log in to every host."`
 	Hosts        map[string]Host           `yaml:"hosts" doc:"Hosts to add, or to override, by name."`
+	Inventory    Inventory                 `yaml:"inventory" doc:"Where more hosts and their logins are listed."`
 	Etcd         Etcd                      `yaml:"etcd" doc:"How to reach an external etcd."`
 	Pillar       Pillar                    `yaml:"pillar" doc:"Where the pillar comes from."`
 	Hooks        map[string]*document.Node `yaml:"hooks" doc:"The steps that each hook expands to."`

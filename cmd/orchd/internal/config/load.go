@@ -37,6 +37,11 @@ func Load(flagPath string) (*Config, error) {
 			return nil, err
 		}
 	}
+	if c.Inventory.Ansible != "" {
+		if err := c.addInventory(); err != nil {
+			return nil, err
+		}
+	}
 	if c.StateDir == "" {
 		dir, err := defaultStateDir()
 		if err != nil {

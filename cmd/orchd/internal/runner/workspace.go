@@ -68,6 +68,9 @@ func (w *workspace) inform(message string) { w.Log.Info().Msg(w.masker.Mask(mess
 // connect reads the kubeconfig and makes the clients. They dial when they are first used.
 func (w *workspace) connect(ctx context.Context) (err error) {
 	w.close()
+	for _, warning := range w.config.Warnings {
+		w.warnOnce(warning)
+	}
 	w.cluster = store.Cluster{Config: absolute(w.config.File)}
 	if !w.config.Kubernetes.Disabled {
 		options := kube.Options{

@@ -1,0 +1,2 @@
+ansible_private_key_file: first
+ansible_become: true
