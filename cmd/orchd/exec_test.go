@@ -17,9 +17,9 @@ import (
 func TestExecPrintsEachAnswerOnce(t *testing.T) {
 	a := newCluster(t, plainHosts(5), faults("down=worker5"), withConfig("pillar: {values: {password: hunter2-hunter2}}"))
 	a.on("echo same >/etc/x", "worker2", "worker4")
-	a.on(`printf 'hunter2-hunter2 \033[2J' >/etc/x`, "worker3")
+	a.on(`printf 'hunter2-hunter2 \a' >/etc/x`, "worker3")
 	got := a.orchd(1, "exec", "*", "--batch", "1", "--", "cat", "/etc/x").stdout.String()
-	const want = "worker2, worker4: ok\n  same\nworker3: ok\n  ******** \uFFFD[2J\nworker1: exit status 1\n  cat: "
+	const want = "worker2, worker4: ok\n  same\nworker3: ok\n  ******** \uFFFD\nworker1: exit status 1\n  cat: "
 	if !strings.HasPrefix(got, want) || !strings.Contains(got, "\nworker5: unreachable") {
 		t.Errorf("got\n%s", got)
 	}

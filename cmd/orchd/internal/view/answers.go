@@ -48,6 +48,7 @@ func NewAnswers(e Ending) Answers {
 		}
 		answers.Hosts = append(answers.Hosts, answer)
 	}
+	slices.SortFunc(answers.Hosts, func(a, b Answer) int { return cmp.Compare(a.Host, b.Host) })
 	return answers
 }
 
