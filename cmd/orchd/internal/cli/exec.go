@@ -20,7 +20,7 @@ func (a *app) execCommand() *cobra.Command {
 		Long: "Run one command, with sudo, on the hosts that TARGET matches, and print each different output once.\n" +
 			"The arguments arrive as typed; for a pipe or a glob, run sh -c. It takes no lock, drains nothing and does not ask.",
 		Example: `  orchd exec '*' -- uname -r
-  orchd exec G@roles:worker --batch 5 --timeout 30s -- sh -c 'crictl images | wc -l'`,
+  orchd exec 'worker*' --batch 5 -- sh -c 'crictl images | wc -l'`,
 		Args: checkExecArgs,
 	}
 	cmd.Flags().String("batch", "", "hosts at a time, as a `count` or a percent (default all)")
