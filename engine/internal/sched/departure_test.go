@@ -13,9 +13,9 @@ func (d *dialogue) failGone(name string) *dialogue {
 	return d
 }
 
-func (d *dialogue) resumeWithout(host string) *dialogue {
+func (d *dialogue) resumeWithoutA() *dialogue {
 	d.t.Helper()
-	d.crash().machine.KnowDeparted(map[string]string{host: "it is gone"})
+	d.crash().machine.KnowDeparted(map[string]string{"a": "it is gone"})
 	if err := d.machine.Resume(Undecided); err != nil {
 		d.t.Fatal(err)
 	}
@@ -32,14 +32,14 @@ func TestAHostThatDepartsUnchangedIsLeftOutAcrossCrashes(t *testing.T) {
 
 func TestAHostThatDepartsAfterItsChangeStopsTheRunOnce(t *testing.T) {
 	begin(t, rolling("roll", "a b", 1, "cordon reboot probe uncordon")).do("a/cordon a/reboot").failGone("a/probe").ends(journal.Failed).
-		seen().resumeWithout("a").wants("b/cordon").resumeWithout("a").do("b/cordon b/reboot b/probe b/uncordon").ends(journal.Partial)
+		seen().resumeWithoutA().wants("b/cordon").resumeWithoutA().do("b/cordon b/reboot b/probe b/uncordon").ends(journal.Partial)
 }
 
 func TestAResumeGivesUpTheRecoveryOfAHostThatHasDeparted(t *testing.T) {
 	begin(t, recoverable("a b", 1)).do("a/cordon").fail("a/script").wants("a/revert").
-		resumeWithout("a").do("b/cordon b/script b/uncordon").ends(journal.Partial)
+		resumeWithoutA().do("b/cordon b/script b/uncordon").ends(journal.Partial)
 }
 
 func TestAHostThatWasThroughIsNotLeftOut(t *testing.T) {
-	begin(t, rolling("roll", "a b", 1, "script")).do("a/script").resumeWithout("a").do("b/script").ends(journal.OK)
+	begin(t, rolling("roll", "a b", 1, "script")).do("a/script").resumeWithoutA().do("b/script").ends(journal.OK)
 }
