@@ -20,6 +20,8 @@ type absences struct {
 	counted map[*state.Host]bool
 	// down holds the targeted hosts that were dropped under max_down.
 	down map[*state.Host]bool
+	// away holds the targeted hosts that were dropped for being in maintenance.
+	away map[*state.Host]bool
 	// excused has the reason that leave_out gave for a host.
 	excused map[*state.Host]string
 	// unreachable has the refusal for each host that lacks a login which its steps need.
@@ -28,7 +30,7 @@ type absences struct {
 
 func newAbsences() absences {
 	return absences{
-		counted: map[*state.Host]bool{}, down: map[*state.Host]bool{},
+		counted: map[*state.Host]bool{}, down: map[*state.Host]bool{}, away: map[*state.Host]bool{},
 		excused: map[*state.Host]string{}, unreachable: map[*state.Host]string{},
 	}
 }
@@ -40,8 +42,11 @@ func evaluateMaxDown(template *expr.Template, scope *expr.Scope) (*downLimit, di
 	return limit, faults
 }
 
-// isDropped reports whether max_down takes the host out of the state.
+// isDropped reports whether maintenance or max_down takes the host out of the state.
 func (c *compiler) isDropped(r *stateBuild, host *state.Host) bool {
+	if host.Maintenance != "" {
+		return !r.settings.AllowDown
+	}
 	return c.downLimit != nil && !c.Offline && host.Down != "" && !r.exempt()
 }
 
@@ -53,7 +58,11 @@ func (c *compiler) noteTargeted(r *stateBuild, hosts []*state.Host) {
 		if !r.Precheck {
 			c.counted[host] = true
 		}
-		if c.isDropped(r, host) {
+		switch {
+		case !c.isDropped(r, host):
+		case host.Maintenance != "":
+			c.away[host] = true
+		default:
 			c.down[host] = true
 		}
 	}

@@ -17,6 +17,11 @@ type Params map[string]string
 type Needs struct {
 	// Packages asks discovery for each host's pending packages.
 	Packages bool
+	// Drift asks how each host differs from its configuration; Patches is the folder of kubeadm's patches that is part of that.
+	Drift   bool
+	Patches string
+	// Certificates asks when each host's certificates expire.
+	Certificates bool
 	// Rollback, unless it is nil, asks which hosts hold the changes of that run. Empty means the last to change any.
 	Rollback *string
 	// PillarOptional says that a missing pillar does not hold the run up.
@@ -27,8 +32,11 @@ type Needs struct {
 }
 
 type discovery struct {
-	Packages bool    `yaml:"packages"`
-	Rollback *string `yaml:"rollback"`
+	Packages     bool    `yaml:"packages"`
+	Drift        bool    `yaml:"drift"`
+	Patches      string  `yaml:"patches"`
+	Certificates bool    `yaml:"certificates"`
+	Rollback     *string `yaml:"rollback"`
 }
 
 // Bind checks arguments of the form name=value. Only whether a host exists is left to Compile.
@@ -72,7 +80,10 @@ func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
 	var wanted discovery
 	node, faults := o.discover.Node(paramScope(values))
 	faults.Append(document.Decode(node, &wanted))
-	return Needs{Packages: wanted.Packages, Rollback: wanted.Rollback, PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock}, faults
+	return Needs{
+		Packages: wanted.Packages, Drift: wanted.Drift, Patches: wanted.Patches, Certificates: wanted.Certificates, Rollback: wanted.Rollback,
+		PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock,
+	}, faults
 }
 
 func paramScope(values expr.Record) *expr.Scope {

@@ -124,6 +124,7 @@ func (c *compiler) plan() *plan.Plan {
 	if c.downLimit != nil {
 		compiled.MaxDown = c.downLimit.of(len(c.counted))
 	}
+	compiled.InMaintenance = slices.DeleteFunc(slices.Clone(c.Hosts), func(h *state.Host) bool { return !c.away[h] || c.passedOver[h] })
 	return compiled
 }
 

@@ -2,6 +2,7 @@ package document
 
 import (
 	"encoding"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strings"
@@ -72,6 +73,10 @@ func (d *decoder) value(n *Node, v reflect.Value, f *Field) {
 // custom decodes the types that parse themselves, and reports whether v is one.
 func (d *decoder) custom(n *Node, v reflect.Value, f *Field) bool {
 	switch target := v.Addr().Interface().(type) {
+	case *json.RawMessage:
+		if n.IsKnown() {
+			*target = n.JSON()
+		}
 	case Unmarshaler:
 		if n.Type != Null {
 			d.faults.Append(target.UnmarshalNode(n))

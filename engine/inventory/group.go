@@ -30,6 +30,8 @@ type groupSection struct {
 	Batch        *Batch         `yaml:"batch"`
 	Spec         *document.Node `yaml:"spec"`
 	RolloutAfter time.Time      `yaml:"rollout_after"`
+	// Kubelet is read by the kinds that apply it.
+	Kubelet *document.Node `yaml:"kubelet"`
 }
 
 var defaultGroups = []Group{

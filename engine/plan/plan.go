@@ -21,6 +21,8 @@ type Plan struct {
 	LeftOut []state.Exclusion
 	// MaxDown is how many hosts max_down allows to be down.
 	MaxDown int
+	// InMaintenance holds the selected hosts that it passes by for that reason. They do not make the run partial.
+	InMaintenance []*state.Host
 	// Refusals are reasons not to start at all, such as too many hosts being down.
 	Refusals []string
 	// Hash covers all that decides what a run does, so that resume can tell it has the same plan.

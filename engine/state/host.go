@@ -47,8 +47,10 @@ type Host struct {
 	Up bool `json:"up,omitempty"`
 	// LoginError is why commands cannot run on a host that is up: its host key, the login or sudo.
 	LoginError string `json:"login_error,omitempty"`
-	// Down is why the host is out of service: it is not up, its Node is not Ready, or it is quarantined.
+	// Down is why the host is out of service: it is not up, its Node is not Ready, or it is quarantined or in maintenance.
 	Down string `json:"down,omitempty"`
+	// Maintenance says who took the host out of service on purpose, when and why.
+	Maintenance string `json:"maintenance,omitempty"`
 	// Unfinished says that an earlier run cordoned the Node, and nobody has put it back.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Uncordoned says that somebody has lifted an earlier run's cordon, so the Node is in service.
@@ -71,6 +73,10 @@ type Host struct {
 	UpdateUnknown string `json:"update_unknown,omitempty"`
 	// RolloutDue is the next rollout_after that is still to come.
 	RolloutDue time.Time `json:"rollout_due,omitzero"`
+	// Drift lists how its control plane and its kubelet differ from the cluster's configuration with the pillar over it,
+	// and DriftUnknown is why nobody can tell. Only a run that asks has them.
+	Drift        []string `json:"drift,omitempty"`
+	DriftUnknown string   `json:"drift_unknown,omitempty"`
 }
 
 // HasRole reports whether the host has the role now.

@@ -21,6 +21,9 @@ func RefusesWrites(err error) bool {
 type alarmed []*pb.AlarmMember
 
 func (a alarmed) Error() string {
+	if a[0].Alarm == pb.AlarmType_NOSPACE {
+		return fmt.Sprintf("member %s has raised the alarm NOSPACE (`orchd run defrag` makes room, and lifts it)", ID(a[0].MemberID))
+	}
 	if a[0].MemberID == 0 {
 		return fmt.Sprintf("etcd has raised the alarm %s without naming a member (compare `etcdctl endpoint hashkv --cluster`, mend the cause, then `etcdctl alarm disarm`)", a[0].Alarm)
 	}

@@ -34,6 +34,8 @@ type Hold struct {
 	Recreating bool `json:"recreating,omitempty"`
 	// DisruptedBy is the earlier run that ordered a reboot or began a recreation, and never put the Node back.
 	DisruptedBy string `json:"disrupted_by,omitempty"`
+	// Maintenance says that the Node is meant to stay out of service.
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
 }
 
 func parseHold(annotations map[string]string) *Hold {

@@ -39,9 +39,11 @@ type Lease struct {
 	verifying *semaphore.Weighted
 	verified  time.Time
 
-	// marking guards lastChange.
+	// marking guards lastChange, and what Ended was told.
 	marking    sync.Mutex
 	lastChange string
+	result     string
+	finished   bool
 
 	mu sync.Mutex
 	// renewed is when the last successful renewal was sent, and failure is why none has followed.
@@ -98,7 +100,10 @@ func (l *Lease) MarkChange(ctx context.Context) error {
 		return nil
 	}
 	_, err := persist(ctx, l.client.timing.outage, func() (time.Time, error) {
-		return l.update(ctx, func(lease *coordinationv1.Lease) { lease.Annotations[lastChangeAnnotation] = l.run })
+		return l.update(ctx, func(lease *coordinationv1.Lease) {
+			lease.Annotations[lastChangeAnnotation] = l.run
+			setOpenRun(lease, holderOf(lease).open(RunKilled)) // until Release says otherwise
+		})
 	})
 	if err == nil {
 		l.lastChange = l.run
@@ -116,6 +121,7 @@ func (l *Lease) Release(ctx context.Context) error {
 	l.record(time.Time{}, ErrLockLost)
 	_, err := persist(ctx, l.client.timing.blip, func() (time.Time, error) {
 		return l.update(ctx, func(lease *coordinationv1.Lease) {
+			l.recordEnd(lease)
 			for _, name := range []string{runAnnotation, orchestrationAnnotation, machineAnnotation, tokenAnnotation} {
 				delete(lease.Annotations, name)
 			}

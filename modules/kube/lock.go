@@ -127,11 +127,15 @@ func (l *Lease) claim(lease *coordinationv1.Lease, holder Holder) *coordinationv
 	l.generation.Store(max(generationOf(lease)+1, now.Unix()))
 	ended := lease.Annotations[tokenAnnotation] == "" || holderOf(lease).Identity == holder.Identity
 	l.announced.Store(ended && lease.Annotations[announcedAnnotation] == "true")
+	open := openRunOf(lease)
 	lease.Annotations = map[string]string{
 		runAnnotation: holder.Run, orchestrationAnnotation: holder.Orchestration,
 		machineAnnotation: holder.Machine, tokenAnnotation: l.token,
 		lastChangeAnnotation: lease.Annotations[lastChangeAnnotation],
 		generationAnnotation: strconv.FormatInt(l.generation.Load(), 10), announcedAnnotation: strconv.FormatBool(l.announced.Load()),
+	}
+	if open.Run != "" {
+		setOpenRun(lease, open)
 	}
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity: &holder.Identity, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())),

@@ -16,6 +16,7 @@ import (
 // A Node is what orchd needs of a Kubernetes Node.
 type Node struct {
 	Name, Address, Zone, BootID, KubeletVersion string
+	RuntimeVersion                              string
 	Labels, Annotations                         map[string]string
 	Created                                     time.Time
 	Ready, ControlPlane, Cordoned, Quarantined  bool
@@ -42,10 +43,10 @@ func trimNode(raw *corev1.Node) Node {
 		uid: raw.UID, version: raw.ResourceVersion, taints: raw.Spec.Taints, attached: raw.Status.VolumesAttached,
 	}
 	_, node.ControlPlane = raw.Labels[layout.ControlPlaneLabel]
-	node.PauseImage = pauseImage(raw)
+	node.PauseImage, node.RuntimeVersion = pauseImage(raw), raw.Status.NodeInfo.ContainerRuntimeVersion
 	node.Quarantined = node.quarantineCounts()
 	if node.recordoned() {
-		node.Hold.Cordoned = false
+		node.Hold.Cordoned, node.Hold.Maintenance = false, nil
 	}
 	for _, condition := range raw.Status.Conditions {
 		if condition.Type == corev1.NodeReady {

@@ -74,7 +74,7 @@ func (c *Client) Release(ctx context.Context, name, run string) error {
 
 func (c *Client) undoHold(ctx context.Context, name, run string, objection func(Node) error) error {
 	err := c.editNode(ctx, name, func(node Node, patch *nodePatch) error {
-		if node.Hold == nil || node.Hold.Run != run {
+		if !node.HeldFor(run) {
 			return nil
 		}
 		patch.undo(node)
@@ -96,7 +96,7 @@ func (c *Client) ReleaseHolds(ctx context.Context, run string, unfit func(Node) 
 	}
 	var held []string
 	for _, node := range nodes {
-		if node.Hold != nil && node.Hold.Run == run {
+		if node.HeldFor(run) {
 			held = append(held, node.Name)
 		}
 	}

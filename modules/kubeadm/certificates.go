@@ -2,10 +2,12 @@ package kubeadm
 
 import (
 	"context"
+	"crypto/x509"
 	_ "embed" // For the script.
 	"encoding/base64"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +17,10 @@ import (
 	"orchd/modules/ssh"
 )
 
+// CertificatesScript prints what ParseCertificates reads, for a caller that has a round trip to share.
+//
 //go:embed sh/certificates.sh
-var certificatesScript string
+var CertificatesScript string
 
 // A Certificate is one that the cluster needs on a host.
 type Certificate struct {
@@ -26,14 +30,22 @@ type Certificate struct {
 	Renewal string
 	// Rotates says that its owner renews it unasked.
 	Rotates bool
+	// Name is what `kubeadm certs renew` calls it, and is empty for one that it cannot renew.
+	Name string
+	X509 *x509.Certificate
 }
 
 // Certificates returns those that kubeadm has left on a host. No key leaves the host.
 func Certificates(ctx context.Context, r host.Runner) ([]Certificate, error) {
-	output, err := host.Execute(ctx, r, ssh.Command{Script: certificatesScript, OutputLimit: 1 << 20})
+	output, err := host.Execute(ctx, r, ssh.Command{Script: CertificatesScript, OutputLimit: 1 << 20})
 	if err != nil {
 		return nil, fmt.Errorf("reading the certificates: %w", err)
 	}
+	return ParseCertificates(output)
+}
+
+// ParseCertificates reads what CertificatesScript has printed.
+func ParseCertificates(output string) ([]Certificate, error) {
 	var all []Certificate
 	for _, section := range strings.Split("\n"+output, "\nfile=")[1:] {
 		name, text, _ := strings.Cut(section, "\n")
@@ -49,7 +61,7 @@ func Certificates(ctx context.Context, r host.Runner) ([]Certificate, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		c := describeCertificate(name)
-		c.Expires = chain[0].NotAfter
+		c.Expires, c.X509 = chain[0].NotAfter, chain[0]
 		all = append(all, c)
 	}
 	return all, nil
@@ -65,5 +77,14 @@ func describeCertificate(file string) Certificate {
 	case path.Base(path.Dir(file)) == "etcd":
 		name = "etcd-" + name
 	}
-	return Certificate{Path: file, Renewal: "run `kubeadm certs renew " + name + "` there, and restart the static pods"}
+	return Certificate{Path: file, Name: name, Renewal: "use `orchd run renew-certs`, or run `kubeadm certs renew " + name + "` there, and restart the static pods"}
+}
+
+// Hosts returns the names and addresses that the certificate is for.
+func (c Certificate) Hosts() []string {
+	hosts := slices.Clone(c.X509.DNSNames)
+	for _, address := range c.X509.IPAddresses {
+		hosts = append(hosts, address.String())
+	}
+	return hosts
 }

@@ -75,7 +75,7 @@ func (s *Site) prepareHalt(ctx context.Context, call *state.Call, allowDowntime 
 	if membership.Unconfirmed != nil {
 		return membership.Unconfirmed
 	}
-	others := membership.Cluster.Others(ctx, membership.Roster, member.ID)
+	others := membership.othersInService(ctx, member.ID)
 	pauses := !others.SurviveHalt()
 	if pauses && len(others.Faults) > 0 {
 		return fmt.Errorf("%w: it needs %d of its %d voters, and %d would be left; %s", etcd.ErrWouldLoseQuorum,
@@ -101,7 +101,7 @@ func (s *Site) prepareHalt(ctx context.Context, call *state.Call, allowDowntime 
 // SoleControlPlane returns the warning that is due if the only control plane is among the halted hosts.
 // It stands in for that of Downtime, which tells of the same pause.
 func SoleControlPlane(run *state.Run, halted ...*state.Host) string {
-	planes := slices.DeleteFunc(slices.Clone(run.Hosts), func(h *state.Host) bool { return !h.HasRole(state.RoleControlPlane) })
+	planes := slices.DeleteFunc(slices.Clone(run.Hosts), func(h *state.Host) bool { return !h.HasRole(state.RoleControlPlane) || h.Maintenance != "" })
 	if len(planes) != 1 || !slices.ContainsFunc(halted, func(h *state.Host) bool { return h.Name == planes[0].Name }) {
 		return ""
 	}

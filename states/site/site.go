@@ -21,6 +21,7 @@ type Options struct {
 	Kube     *kube.Client
 	Etcd     ExternalEtcd
 	StateDir string
+	Backups  Backups
 	// RebootCommand replaces the distribution's reboot-needed signal.
 	RebootCommand string
 }

@@ -24,8 +24,8 @@ type hostSpec struct{ content, digests ref.Val }
 var (
 	// hostFields are the keys of a host object: the JSON names of state.Host, and its spec.
 	hostFields = append(jsonNames(reflect.TypeFor[state.Host]()), specField, digestsField)
-	// configuredFields are those that are known without discovery.
-	configuredFields = []string{"name", "address", "roles", "group", "zone", "labels", specField, digestsField}
+	// configuredFields are those that are known without discovery. No host then counts as in maintenance.
+	configuredFields = []string{"name", "address", "roles", "group", "zone", "labels", "maintenance", specField, digestsField}
 )
 
 func hostObject(host *state.Host, spec hostSpec, offline bool) ref.Val {

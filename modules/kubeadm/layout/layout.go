@@ -19,6 +19,7 @@ const (
 	CA                = PKIDir + "/ca.crt"
 	EtcdCA            = PKIDir + "/etcd/ca.crt"
 	EtcdDataDir       = "/var/lib/etcd"
+	KubeletConfig     = "/var/lib/kubelet/config.yaml"
 	KubeletFlags      = "/var/lib/kubelet/kubeadm-flags.env"
 	// KubeletInstanceConfig is where newer versions keep the runtime's socket.
 	KubeletInstanceConfig = "/var/lib/kubelet/instance-config.yaml"
@@ -36,6 +37,9 @@ const (
 	Scheduler         = "kube-scheduler"
 )
 
+// Manifest returns the path of a static pod's.
+func Manifest(pod string) string { return ManifestDir + "/" + pod + ".yaml" }
+
 // The ports on which they listen by default.
 const (
 	APIServerPort         = "6443"
@@ -50,6 +54,7 @@ const (
 	EndpointAnnotation   = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 	ClusterInfoConfigMap = "cluster-info"
 	KubeadmConfigMap     = "kubeadm-config"
+	KubeletConfigMap     = "kubelet-config"
 )
 
 // controlPlaneUnits are the kubelet, the container runtimes, and etcd and the API server where systemd runs them.

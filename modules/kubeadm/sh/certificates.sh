@@ -6,7 +6,7 @@ served=${served#*=}
 for file in $pki/ca.crt $pki/apiserver.crt $pki/apiserver-kubelet-client.crt $pki/apiserver-etcd-client.crt \
 	$pki/front-proxy-ca.crt $pki/front-proxy-client.crt \
 	$pki/etcd/ca.crt $pki/etcd/server.crt $pki/etcd/peer.crt $pki/etcd/healthcheck-client.crt \
-	/var/lib/kubelet/pki/kubelet-client-current.pem; do
+	/var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/pki/kubelet-server-current.pem; do
 	[ -s "$file" ] || continue
 	echo "file=$file"
 	inside=
@@ -16,7 +16,7 @@ for file in $pki/ca.crt $pki/apiserver.crt $pki/apiserver-kubelet-client.crt $pk
 		case $line in *"END CERTIFICATE"*) break ;; esac
 	done <"$file"
 done
-for name in admin controller-manager scheduler kubelet; do
+for name in admin super-admin controller-manager scheduler kubelet; do
 	file=/etc/kubernetes/$name.conf
 	[ -s "$file" ] || continue
 	echo "file=$file"

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"orchd/modules/host"
-	"orchd/modules/kubeadm/layout"
-	"orchd/modules/ssh"
 )
 
 // What kubeadm itself writes at one time and not at another, so that its loss is nobody's edit.
@@ -62,16 +60,9 @@ func FindEdits(ctx context.Context, r host.Runner, node string, config Config, p
 	if err != nil {
 		return nil, fmt.Errorf("read the manifests: %w", err)
 	}
-	nodeConfig, err := config.forNode(node, present[apiServer], patches)
+	rehearsed, err := config.rehearse(ctx, r, node, present[apiServer], patches)
 	if err != nil {
 		return nil, err
-	}
-	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: layout.SearchPath + manifestsScript + "rehearsed", Stdin: nodeConfig, Env: present[apiServer].proxyEnv()})
-	if err != nil {
-		return nil, fmt.Errorf("ask kubeadm which manifests it would write: %w", err)
-	}
-	if _, written := rehearsed[apiServer]; !written {
-		return nil, fmt.Errorf("kubeadm's dry run wrote no %s.yaml to compare with", apiServer)
 	}
 	edits := Edits{}
 	for name := range rehearsed {

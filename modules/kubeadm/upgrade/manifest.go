@@ -25,6 +25,7 @@ const (
 
 // A manifest is the parts of a static pod that operators edit.
 type manifest struct {
+	text     []byte
 	Metadata struct{ Annotations map[string]string }
 	Spec     struct {
 		Containers     []container
@@ -49,6 +50,12 @@ type container struct {
 		Name      string
 		MountPath string `yaml:"mountPath"`
 	} `yaml:"volumeMounts"`
+}
+
+func parseManifest(text []byte) (manifest, error) {
+	m := manifest{text: text}
+	err := yaml.Unmarshal(text, &m)
+	return m, err
 }
 
 // proxyEnv returns the proxy settings. kubeadm copies them into the manifests from its own
@@ -84,7 +91,7 @@ func readManifests(ctx context.Context, r host.Runner, cmd ssh.Command) (map[str
 		var m manifest
 		text, err := base64.StdEncoding.DecodeString(encoded)
 		if err == nil {
-			err = yaml.Unmarshal(text, &m)
+			m, err = parseManifest(text)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s.yaml: %w", name, err)
