@@ -132,7 +132,7 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		return map[string][]string{"error": nil}
 	}
 	lines := map[string][]string{"plan": {fmt.Sprint(p.LeftOut, p.Refusals, p.Confirm)}}
-	newPrechecks := []string{"rolled-back", "reboots", "installs"} // the release lacks them
+	newPrechecks := []string{"rolled-back", "reboots", "installs", "settings"} // the release lacks them
 	for _, s := range p.States {
 		if slices.Contains(newPrechecks, s.Name) {
 			continue

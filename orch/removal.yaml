@@ -27,7 +27,8 @@ let:
     ${{ params.replacement == '' ? (size(vars.volunteers) > 0 ? [vars.volunteers[0].name] : [])
         : params.replacement == 'none' ? [] : [params.replacement] }}
   others: ${{ hosts.filter(h, size(h.roles) > 0 && h.name != params.target) }}
-  core: ${{ vars.others.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
+  core: ${{ vars.others.filter(h, ('control-plane' in h.roles || 'etcd' in h.roles) && h.maintenance == '') }}
+  core_away: ${{ vars.others.filter(h, ('control-plane' in h.roles || 'etcd' in h.roles) && h.maintenance != '').map(h, h.name) }}
   core_down: ${{ vars.core.filter(h, !h.up).map(h, h.name) }}
 
 # The first pre-check refuses these hosts if they are down, and says the way out.
@@ -73,6 +74,11 @@ states:
           message: >-
             these control planes or etcd hosts are down: ${{ vars.core_down.join(', ') }};
             mend them, or first use `orchd remove ${{ vars.core_down[?0].orValue('') }} --force`
+      - name: no other control plane is in maintenance
+        when: size(vars.core_away) > 0 && vars.it.roles != ['worker']
+        assert:
+          that: false
+          message: the quorum cannot count on ${{ vars.core_away.join(', ') }}; first `orchd maintenance end ${{ vars.core_away[0] }}`
       - name: another control plane answers
         assert:
           that: ${{ vars.core.exists(h, 'control-plane' in h.roles && h.login_error == '') }}

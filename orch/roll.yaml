@@ -31,7 +31,7 @@ max_down: ${{ params.max_down }}
 
 final:
   let: [group_batch, goes_last, core_down, windows, gates, migrate_last]
-  blocks: [node, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
+  blocks: [node, take-out, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
 
 let:
   due: true # whether the host is rolled
@@ -53,7 +53,7 @@ let:
         : params.batch != null ? params.batch : groups[host.group].batch }}
   goes_last: ${{ vars.own_host_last && host.self }}
   core_down: >-
-    ${{ hosts.filter(h, ('control-plane' in h.roles || 'etcd' in h.roles) && h.down != '' && !(h.name in vars.absent))
+    ${{ hosts.filter(h, ('control-plane' in h.roles || 'etcd' in h.roles) && h.down != '' && h.maintenance == '' && !(h.name in vars.absent))
              .map(h, h.name + ': ' + h.down) }}
   windows: "${{ params.ignore_windows ? [] : pillar.?windows.orValue([]) }}"
   gates: ${{ pillar.?gates.orValue([]) }}
@@ -66,8 +66,7 @@ blocks:
   record: [] # once it works again
   policies: [] # more conditions for a node to start
 
-  node:
-    - block: prepare
+  take-out:
     - etcd.healthy: {all: true}
       when: "'etcd' in host.roles && !(host.name in vars.absent)"
     - hook: pre-drain
@@ -81,6 +80,9 @@ blocks:
         surge: ${{ params.surge }}
         wait_for_workloads: ${{ params.wait_for_workloads }}
       when: "!(host.name in vars.absent) || host.down == ''"
+  node:
+    - block: prepare
+    - block: take-out
     - block: change
     - kube.validate: &validate
         timeout: ${{ params.validate_timeout }}

@@ -16,7 +16,7 @@ discover:
 let:
   due: ${{ host.changed_by != '' }}
   absent: >-
-    ${{ hosts.filter(h, h.changed_by != '' && h.up && h.login_error == '' && h.down != 'quarantined' && (h.unfinished || h.down != ''))
+    ${{ hosts.filter(h, h.changed_by != '' && h.up && h.login_error == '' && !(h.down in ['quarantined', 'in maintenance']) && (h.unfinished || h.down != ''))
              .map(h, h.name) }}
   all_targets: ${{ hosts.filter(h, size(h.roles) > 0 && !(h.name in vars.absent) && (h.down == '' || h.changed_by != '')) }}
   core_targets: ${{ vars.all_targets.filter(h, 'control-plane' in h.roles || 'etcd' in h.roles) }}
@@ -49,6 +49,11 @@ states:
       - {hook: pre-drain, optional: true, when: "!host.unfinished"}
       - block: mend
     cleanup: [hook: cleanup]
+
+  configmaps:
+    require: [own-host]
+    when: hosts.exists(h, h.changed_by != '')
+    kubeadm.unpublished:
 
   logins: {allow_empty: true}
   certificates: {allow_empty: true}

@@ -4,21 +4,24 @@ extends: roll
 params:
   force: {type: bool, default: false, description: "Update every node, whether it needs it or not"}
   packages: {type: bool, default: false, description: "Upgrade OS packages, and update the nodes that have some pending"}
+  drift: {type: bool, default: false, description: "Also update the nodes that have drifted, and undo their hand edits"}
   reboot_timeout: {type: duration, default: 20m, description: How long a reboot may take}
 
 discover:
   packages: ${{ params.packages }}
+  drift: ${{ params.drift }}
 
 let:
   due: ${{ params.force || host.needs_update }}
   leave_out: >-
     ${{ vars.due || host.update_unknown == '' ? ''
         : 'cannot tell whether it needs an update (force=true updates it anyway): ' + host.update_unknown }}
-  migrate_after: ${{ hosts.filter(h, 'control-plane' in h.roles && (params.force || h.needs_update)).map(h, h.name) }}
+  migrate_after: ${{ hosts.filter(h, 'control-plane' in h.roles && h.maintenance == '' && (params.force || h.needs_update)).map(h, h.name) }}
   undo_reboot_timeout: ${{ params.reboot_timeout }}
 
 x-pins: &pins
   except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
+x-settings: &settings {pillar: "${{ pillar }}", discard_edits: true}
 
 blocks:
   prepare:
@@ -38,9 +41,20 @@ blocks:
         digests: ${{ host.spec_digests }}
       when: size(host.spec) > 0
     - include: apply-spec
+    - kubeadm.configured: *settings
+      when: params.drift && size(host.drift) > 0
     - hook: pre-reboot
     - host.reboot:
         timeout: ${{ params.reboot_timeout }}
         allow_downtime: ${{ params.allow_downtime }}
   record:
     - include: record-update
+
+states:
+  settings:
+    precheck: true
+    require: [logins]
+    target: ${{ vars.all_targets }}
+    when: params.drift && size(host.drift) > 0
+    batch: 32
+    kubeadm.configurable: *settings

@@ -31,6 +31,9 @@ blocks:
       timeout: ${{ params.reboot_timeout }}
       when: "!('control-plane' in host.roles)"
   change:
+    # kubeadm has just written the cluster's settings, which lack the group's.
+    - kubelet.settings: {pillar: "${{ pillar }}"}
+      when: pillar.?groups[?host.group].?kubelet.orValue(null) != null
     - kubeadm.upgrade_kubelet: {<<: *restart, version: "${{ params.version }}"}
 
 states:

@@ -14,14 +14,17 @@ import (
 	rbac "k8s.io/component-helpers/auth/rbac/validation"
 
 	"orchd/modules/kube"
+	"orchd/states/internal/configstate"
 	"orchd/states/internal/kit"
 	"orchd/states/internal/memberstate"
 	"orchd/states/internal/recreatestate"
+	"orchd/states/internal/settings"
 )
 
 const (
 	updateRoles     = "examples/rbac/update.yaml"
 	membershipRoles = "examples/rbac/membership.yaml"
+	settingsRoles   = "examples/rbac/settings.yaml"
 )
 
 // A grant is a rule with one verb on one thing. Without a namespace it is a ClusterRole's.
@@ -81,13 +84,16 @@ func readGrants(t *testing.T, name string) (grants []grant) {
 func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	toPostEvents := []kube.Permission{{Verb: "create", Resource: "events", Namespace: "default"}}
 	needs := map[string][]kube.Permission{updateRoles: slices.Concat(kube.ToLock, kube.ToWatch, kube.ToRevise, kube.ToKeepLedger, toPostEvents,
-		kube.ToRunProbe, kube.ToGatherEvidence)}
+		kube.ToRunProbe, kube.ToGatherEvidence, settings.ToLoad)}
 	needs[membershipRoles] = kube.ToReadProxyAccess
 	membership := slices.Concat(memberstate.Kinds(nil), recreatestate.Kinds(nil))
 	for _, kind := range kinds(nil, nil) {
 		file := updateRoles
 		if kind.Name == "etcd.removable" || slices.ContainsFunc(membership, func(k kit.Kind) bool { return k.Name == kind.Name }) {
 			file = membershipRoles
+		}
+		if slices.ContainsFunc(configstate.Kinds(nil), func(k kit.Kind) bool { return k.Name == kind.Name }) {
+			file = settingsRoles
 		}
 		needs[file] = append(needs[file], kind.Needs...)
 	}
@@ -96,7 +102,7 @@ func TestExampleRolesGrantWhatIsNeededAndNoMore(t *testing.T) {
 	}
 	needs[updateRoles] = slices.Concat(needs[updateRoles], kube.ToCount, kube.ToSeeLonghorn)
 	var inForce []grant
-	for _, file := range []string{updateRoles, membershipRoles} {
+	for _, file := range []string{updateRoles, membershipRoles, settingsRoles} {
 		grants := readGrants(t, file)
 		inForce = append(inForce, grants...)
 		for _, permission := range needs[file] {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"orchd/engine/state"
+	"orchd/states/internal/backupstate"
+	"orchd/states/internal/configstate"
 	"orchd/states/internal/etcdstate"
 	"orchd/states/internal/gatestate"
 	"orchd/states/internal/hoststate"
@@ -32,7 +34,7 @@ func Catalog(s *site.Site) *state.Catalog {
 
 func kinds(s *site.Site, needs kit.Needs) []kit.Kind {
 	return slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s, needs), etcdstate.Kinds(s), memberstate.Kinds(s),
-		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s), soakstate.Kinds(s))
+		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s), soakstate.Kinds(s), configstate.Kinds(s), backupstate.Kinds(s))
 }
 
 func policies(s *site.Site) []kit.Policy {

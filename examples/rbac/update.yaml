@@ -39,8 +39,8 @@ rules:
   # What must outlive a Node, and the record of hosts that have none.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [orchd], verbs: [get, patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [create]}
-  # Upgrades.
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config], verbs: [get]}
+  # Upgrades, and drift.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config, kubelet-config], verbs: [get]}
   # The key of the spec's digests. Leave both rules out if the pillar has no spec:
   # whoever may create and read a Secret here can get a service account's token.
   - {apiGroups: [""], resources: [secrets], resourceNames: [orchd-revision-key], verbs: [get]}

@@ -70,10 +70,11 @@ func (h *host) provisionAPIServer() error {
 	}
 	h.machine.Put(pki+"ca.key", string(s.keys.cluster.keyPEM), 0o600)
 	h.machine.Put(pki+"ca.crt", string(s.keys.cluster.certPEM), 0o644)
+	h.machine.Put(pki+"sa.key", string(s.keys.cluster.keyPEM), 0o600) // nothing signs with it
 	h.machine.Put(pki+"etcd/ca.crt", string(s.keys.etcd.certPEM), 0o644)
 	h.putManifest("kube-apiserver",
 		"advertise-address="+h.address, fmt.Sprint("secure-port=", s.ports.of(apiPort)),
-		"etcd-servers="+strings.Join(etcdServers, ","), "etcd-cafile="+pki+"etcd/ca.crt",
+		"service-account-signing-key-file="+pki+"sa.key", "etcd-servers="+strings.Join(etcdServers, ","), "etcd-cafile="+pki+"etcd/ca.crt",
 		"etcd-certfile="+pki+"apiserver-etcd-client.crt", "etcd-keyfile="+pki+"apiserver-etcd-client.key")
 	h.apiCertificate, err = tls.X509KeyPair(server.certPEM, server.keyPEM)
 	return err

@@ -85,7 +85,7 @@ func (h *healthy) lookAtAll(ctx context.Context, call *state.Call) (string, erro
 func (h *healthy) wanted(membership *site.Membership, hosts []*state.Host) ([]etcd.Member, error) {
 	members := slices.Clone(membership.Members)
 	for _, host := range hosts {
-		excepted := slices.Contains(h.Except, host.Name)
+		excepted := slices.Contains(h.Except, host.Name) || host.Maintenance != "" && host.HasRole(state.RoleEtcd)
 		if !excepted && !host.HasRole(state.RoleEtcd) {
 			continue
 		}

@@ -50,6 +50,9 @@ func (r *redundant) Check(ctx context.Context, call *state.Call) (state.Verdict,
 		return state.Verdict{}, err
 	}
 	voters := len(membership.Voters())
+	if err := membership.CheckSpare(); err != nil {
+		return state.Verdict{}, err
+	}
 	warning, err := site.Downtime(voters, r.AllowDowntime)
 	if err != nil {
 		return state.Verdict{}, err

@@ -14,6 +14,8 @@ func Kinds(s *site.Site) []kit.Kind {
 		etcdHealthyKind(s),
 		etcdRedundantKind(s),
 		etcdSnapshotKind(s),
+		etcdDefragmentedKind(s),
+		etcdDisarmedKind(s),
 		etcdRemovableKind(s),
 		etcdMemberRemovedKind(s),
 	}

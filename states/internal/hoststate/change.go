@@ -23,6 +23,22 @@ func keeper(call *state.Call) host.Keeper {
 // A changer is a step that is part of a change. Each part is a text that differs for any other change, and ignores timeouts.
 type changer interface{ parts() []string }
 
+// Keeper is keeper for the kinds of other families.
+func Keeper(call *state.Call) host.Keeper { return keeper(call) }
+
+// A Changer is a changer of another family.
+type Changer interface{ Parts(*state.Host) []string }
+
+func partsOf(step state.State, h *state.Host) []string {
+	switch step := step.(type) {
+	case changer:
+		return step.parts()
+	case Changer:
+		return step.Parts(h)
+	}
+	return nil
+}
+
 // plannedChange is the same on every admin machine, and for hosts that differ only in name and address.
 func plannedChange(run *state.Run, h *state.Host) host.Change {
 	change := host.Change{Group: h.Group, Lasting: state.Lasting(func(t state.Traits) bool { return run.Does(t, h) })}
@@ -30,11 +46,9 @@ func plannedChange(run *state.Run, h *state.Host) host.Change {
 		return change
 	}
 	for _, step := range run.Steps(h) {
-		if step, ok := step.(changer); ok {
-			for _, part := range step.parts() {
-				sum := sha256.Sum256([]byte(anonymous(part, h)))
-				change.Parts = append(change.Parts, fmt.Sprintf("%x", sum[:12]))
-			}
+		for _, part := range partsOf(step, h) {
+			sum := sha256.Sum256([]byte(anonymous(part, h)))
+			change.Parts = append(change.Parts, fmt.Sprintf("%x", sum[:12]))
 		}
 	}
 	slices.Sort(change.Parts)

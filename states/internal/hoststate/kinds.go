@@ -28,6 +28,7 @@ func Kinds(s *site.Site) []kit.Kind {
 		pkgInstallableKind(m),
 		serviceRunningKind(m),
 		serviceStoppedKind(m),
+		serviceExistsKind(m),
 		serviceRestartedKind(m),
 		httpWaitKind(m),
 		sshReadyKind(m),

@@ -19,6 +19,7 @@ func kinds(w world, needs kit.Needs) []kit.Kind {
 		kubeDrainBrokenKind(w, ledger),
 		kubeDrainableKind(w),
 		kubeUncordonKind(w),
+		kubeMaintenanceKind(w),
 		kubeWorkloadsRunningKind(w, ledger),
 		kubeReadyKind(w),
 		kubeValidateKind(w),

@@ -68,8 +68,12 @@ func (z *healthz) Check(ctx context.Context, call *state.Call) (state.Verdict, e
 func (z *healthz) excepts(server string, hosts []*state.Host) bool {
 	home, err := url.Parse(server)
 	return err == nil && slices.ContainsFunc(hosts, func(h *state.Host) bool {
-		return slices.Contains(z.Except, h.Name) && (home.Hostname() == h.Name || home.Hostname() == h.Address)
+		return z.spares(h) && (home.Hostname() == h.Name || home.Hostname() == h.Address)
 	})
+}
+
+func (z *healthz) spares(h *state.Host) bool {
+	return h.Maintenance != "" || slices.Contains(z.Except, h.Name)
 }
 
 // askEach asks the control planes' own servers, since a balancer answers for one that is down.
@@ -79,7 +83,7 @@ func (z *healthz) askEach(ctx context.Context, client *kube.Client, hosts []*sta
 		return 0, err
 	}
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool {
-		return servers[h.Name] == "" || slices.Contains(z.Except, h.Name)
+		return servers[h.Name] == "" || z.spares(h)
 	})
 	problems := make([]error, len(hosts))
 	var group sync.WaitGroup

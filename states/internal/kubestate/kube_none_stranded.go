@@ -104,7 +104,7 @@ func earlierHolds(ctx context.Context, client *kube.Client, run string) (map[str
 	nodes, err := client.Nodes(ctx)
 	leftBy := map[string]string{}
 	for _, node := range nodes {
-		if node.Hold != nil && node.Hold.Run != run && !node.HoldLifted() {
+		if node.Hold != nil && node.Hold.Run != run && !node.HoldLifted() && node.Maintenance() == nil {
 			leftBy[node.Name] = node.Hold.Run
 		}
 	}

@@ -1,0 +1,113 @@
+//go:build e2e
+
+package backupstate
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"orchd/engine/state"
+	"orchd/modules/kube"
+	"orchd/modules/web"
+	"orchd/states/site"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func freePort(t *testing.T) int {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// startS3 runs SeaweedFS on loopback, and returns an empty bucket.
+func startS3(t *testing.T) *site.Bucket {
+	dir, port := t.TempDir(), freePort(t)
+	users := filepath.Join(dir, "users.json")
+	must(t, os.WriteFile(users, []byte(`{"identities": [{"name": "a", "credentials": [{"accessKey": "access", "secretKey": "secret"}],
+		"actions": ["Admin", "Read", "Write", "List"]}]}`), 0o600))
+	args := []string{
+		"server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=" + dir, "-s3.config=" + users, fmt.Sprint("-s3.port=", port),
+		"-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-s3.port.iceberg=0",
+	}
+	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
+		args = append(args, fmt.Sprint("-", flag, "=", freePort(t)))
+	}
+	server := exec.CommandContext(t.Context(), "weed", args...)
+	server.Dir = dir
+	must(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() })
+
+	bucket := &site.Bucket{
+		Endpoint: fmt.Sprint("http://127.0.0.1:", port), Bucket: "backups", Prefix: "/prod/", AccessKey: web.Secret{Text: "access"}, SecretKey: web.Secret{Text: "secret"},
+	}
+	client, err := connect(bucket)
+	must(t, err)
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
+		if err := client.MakeBucket(t.Context(), bucket.Bucket, minio.MakeBucketOptions{}); err == nil || time.Now().After(deadline) {
+			must(t, err)
+			return bucket
+		}
+	}
+}
+
+type silent struct{ t *testing.T }
+
+func (silent) Waiting(string, ...any)            {}
+func (s silent) Warn(format string, args ...any) { s.t.Errorf(format, args...) }
+
+func TestBackupsAreCopiedToARealServerAndRotatedThere(t *testing.T) {
+	bucket, dir := startS3(t), t.TempDir()
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	must(t, os.WriteFile(kubeconfig, []byte(`clusters: [{name: c, cluster: {server: "http://127.0.0.1:1"}}]
+contexts: [{name: c, context: {cluster: c}}]
+current-context: c`), 0o600))
+	cluster, err := kube.Connect(kube.Options{Kubeconfig: kubeconfig})
+	must(t, err)
+	s := site.New(site.Options{Kube: cluster, Backups: site.Backups{Dir: dir, Keep: 2, S3: bucket}})
+	backups, err := seriesOf(s)
+	must(t, err)
+	copyOf := func(run string) error {
+		must(t, os.WriteFile(backups.path(run), []byte("backup of "+run), 0o600))
+		_, err := backupCopiedKind(s).New().Apply(t.Context(), &state.Call{Run: &state.Run{ID: run}, Reporter: silent{t}})
+		return err
+	}
+	runs := []string{"20260101-000000-aaaa", "20260102-000000-bbbb", "20260103-000000-cccc"}
+	for _, run := range append(runs, runs[2]) {
+		must(t, copyOf(run))
+	}
+
+	client, err := connect(bucket)
+	must(t, err)
+	var got []string
+	for listed := range client.ListObjects(t.Context(), bucket.Bucket, minio.ListObjectsOptions{Prefix: "prod/"}) {
+		object, err := client.GetObject(t.Context(), bucket.Bucket, listed.Key, minio.GetObjectOptions{})
+		must(t, err)
+		content, err := io.ReadAll(object)
+		must(t, err)
+		got = append(got, strings.TrimPrefix(string(content), "backup of "))
+	}
+	if !slices.Equal(got, runs[1:]) {
+		t.Errorf("the bucket holds those of %q", got)
+	}
+	bucket.SecretKey.Text = "wrong"
+	if err := copyOf(runs[2]); err == nil || !strings.Contains(err.Error(), "is saved, but not copied") {
+		t.Errorf("with a wrong key: %v", err)
+	}
+}

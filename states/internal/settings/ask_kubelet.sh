@@ -1,0 +1,16 @@
+# Takes a configuration on standard input. A kubelet reads and validates that, and then stops over the lock file that it lacks.
+# Should it ever go on, it has no runtime, no cluster and no folder of the real one's.
+scratch=$(mktemp -d) || exit
+trap 'rm -rf "$scratch"' EXIT
+cat >"$scratch/config.yaml" || exit
+pid=$(systemctl show -p MainPID kubelet)
+program=/proc/${pid#*=}/exe
+[ -e "$program" ] || program=kubelet
+said=$(timeout 60 "$program" --config "$scratch/config.yaml" --exit-on-lock-contention \
+	--root-dir "$scratch/root" --cert-dir "$scratch/pki" --container-runtime-endpoint "unix://$scratch/none" 2>&1 </dev/null)
+case $said in
+*"strict decoding error"*) ;;
+*"no lock file specified"*) exit 0 ;;
+esac
+printf '%s\n' "$said" | grep -E 'strict decoding error|command failed|^panic' | sed 's/^.* err=//' | head -n 1 | grep . || printf '%s\n' "$said" | tail -n 1
+exit 1

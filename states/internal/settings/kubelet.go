@@ -1,0 +1,133 @@
+package settings
+
+import (
+	"context"
+	_ "embed" // For the shell text.
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"orchd/engine/state"
+	"orchd/modules/host"
+	"orchd/modules/kubeadm/layout"
+)
+
+// Kubelet is the one Component that is no static pod.
+const Kubelet = "kubelet"
+
+const outputLimit = 1 << 20
+
+// KubeletScript prints how a host's kubelet is set up.
+//
+//go:embed kubelet.sh
+var KubeletScript string
+
+// ownSettings are those that kubeadm works out for each node.
+var ownSettings = []string{"resolvConf", "containerRuntimeEndpoint"}
+
+const notRestarted = "it has not been restarted since its configuration changed"
+
+type kubeletReport struct {
+	// flags is empty unless the kubelet runs.
+	flags  map[string]string
+	config []byte
+	// newer says that the file has changed since the kubelet read it.
+	newer bool
+}
+
+func parseKubelet(output string) kubeletReport {
+	report, last := kubeletReport{flags: map[string]string{}}, ""
+	for line := range strings.Lines(output) {
+		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); {
+		case key == "config":
+			report.config, _ = base64.StdEncoding.DecodeString(value) // else it counts as missing
+		case key == "newer":
+			report.newer = true
+		case key == "argument" && strings.HasPrefix(value, "--"):
+			last, value, _ = strings.Cut(value, "=")
+			report.flags[last] = value
+		case key == "argument" && last != "":
+			report.flags[last] = value
+		}
+	}
+	return report
+}
+
+func flagName(flag string) string {
+	name, _, _ := strings.Cut(flag, "=")
+	return name
+}
+
+func (c *Configuration) kubeletChange(h *state.Host, report kubeletReport) (Change, error) {
+	change := Change{Component: Kubelet, Path: layout.KubeletConfig, Old: report.config}
+	if file := report.flags["--config"]; len(report.flags) > 0 && file != layout.KubeletConfig {
+		return change, fmt.Errorf("its kubelet reads %q, and not kubeadm's %s", file, layout.KubeletConfig)
+	}
+	present, err := yaml.YAMLToJSON(report.config)
+	if _, isMap := asObject(present); err != nil || !isMap {
+		return change, errors.Join(errors.New(layout.KubeletConfig+" is missing or damaged"), err)
+	}
+	wanted := c.Kubelet.published
+	for _, key := range ownSettings {
+		if own := at(present, key); own != nil {
+			if wanted, err = set(wanted, key, own); err != nil {
+				return change, err
+			}
+		}
+	}
+	overlays := c.pillar.kubeletOverlays(h)
+	if wanted, err = merge(wanted, overlays...); err != nil {
+		return change, err
+	}
+	asked := map[string]string{}
+	for _, overlay := range overlays {
+		maps.Copy(asked, leaves(overlay))
+	}
+	has, published := leaves(present), leaves(c.Kubelet.published)
+	change.Settings = differences(present, wanted)
+	change.Edits = slices.DeleteFunc(slices.Clone(change.Settings), func(path string) bool {
+		isAsked := slices.ContainsFunc(slices.Collect(maps.Keys(asked)), func(other string) bool { return under(path, other) })
+		return isAsked || has[path] == "" || has[path] == published[path]
+	})
+	change.noteOverrides(h.Name, report.flags, asked)
+	if report.newer && len(change.Settings) == 0 {
+		change.Settings = []string{notRestarted}
+	}
+	change.New, err = yaml.JSONToYAML(wanted)
+	return change, err
+}
+
+// noteOverrides finds the flags that would win over what the pillar asks, as --max-pods does over maxPods.
+func (c *Change) noteOverrides(node string, flags, asked map[string]string) {
+	for _, flag := range slices.Sorted(maps.Keys(flags)) {
+		for _, path := range slices.Sorted(maps.Keys(asked)) {
+			key, _, _ := strings.Cut(path, ".")
+			// Feature gates are merged.
+			if strings.EqualFold(strings.ReplaceAll(flag, "-", ""), key) && key != "featureGates" && asked[path] != "" && asked[path] != spelling(path, encode(flags[flag])) {
+				c.Settings = append(c.Settings, "its flag "+flag+" overrides "+key)
+				c.obstacle = errors.Join(c.obstacle, fmt.Errorf("the kubelet on %s runs with %s, which wins over %s; take that flag away first", node, flag, key))
+				break
+			}
+		}
+	}
+}
+
+// KubeletFile returns the kubelet's file with the pillar laid over it, and whether that changes it. It reads no ConfigMap.
+func (p Pillar) KubeletFile(ctx context.Context, r host.Runner, h *state.Host) (file host.File, differs bool, err error) {
+	files, err := host.ReadFiles(ctx, r, layout.KubeletConfig)
+	if err != nil {
+		return file, false, err
+	}
+	text, err := editYAML(files[0], func(present []byte) ([]byte, error) {
+		wanted, err := merge(json.RawMessage(present), p.kubeletOverlays(h)...)
+		differs = len(differences(present, wanted)) > 0
+		return wanted, err
+	})
+	return host.File{Path: layout.KubeletConfig, Content: string(text)}, differs, err
+}
