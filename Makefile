@@ -5,7 +5,7 @@ KUBELAB := testdata/kubelab/kubelab
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # One package at a time: the lab needs all the CPU that a small machine has.
 E2E := go test -tags e2e -count 1 -p 1
-E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./cmd/orchd/internal/notify ./cmd/orchd/e2e/...
+E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./states/internal/backupstate ./cmd/orchd/internal/notify ./cmd/orchd/e2e/...
 
 .PHONY: build demo test simulate lint lab e2e e2e-short dist install
 

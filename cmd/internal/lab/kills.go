@@ -15,6 +15,20 @@ const shortestLife, longestLife = 2 * time.Second, 12 * time.Second
 // It fails the test unless that end is exit 0, and returns the number of kills.
 func (l *Lab) OrchdUnderKills(seed uint64, args ...string) (kills int) {
 	l.t.Helper()
+	return l.underKills(seed, func(int) (shortest, longest time.Duration) { return shortestLife, longestLife }, args)
+}
+
+// OrchdUnderQuickKills is for a job of seconds: its first life is a few tenths of a second, and each is longer than the last.
+func (l *Lab) OrchdUnderQuickKills(seed uint64, args ...string) (kills int) {
+	l.t.Helper()
+	const step = 150 * time.Millisecond
+	return l.underKills(seed, func(kills int) (shortest, longest time.Duration) {
+		return time.Duration(kills+1) * step, time.Duration(kills+1) * step * 2
+	}, args)
+}
+
+func (l *Lab) underKills(seed uint64, life func(kills int) (shortest, longest time.Duration), args []string) (kills int) {
+	l.t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
 	earlier, deadline := l.storedRuns(), time.Now().Add(runLimit)
 	for ; time.Now().Before(deadline); kills++ {
@@ -22,10 +36,11 @@ func (l *Lab) OrchdUnderKills(seed uint64, args ...string) (kills int) {
 		if l.storedRuns() > earlier {
 			args = []string{"resume"}
 		}
+		shortest, longest := life(kills)
 		p := l.Start(args...)
 		select {
 		case <-p.Ended():
-		case <-time.After(shortestLife + time.Duration(random.Int64N(int64(longestLife-shortestLife)))):
+		case <-time.After(shortest + time.Duration(random.Int64N(int64(longest-shortest)))):
 			p.Signal(os.Kill)
 		}
 		switch result := p.Wait(); result.Exit {

@@ -14,10 +14,10 @@ import (
 	"orchd/cmd/internal/lab"
 )
 
-// leastPrivilege applies the example's roles, and returns a kubeconfig that acts as their user.
-func leastPrivilege(t *testing.T, l *lab.Lab) string {
+// leastPrivilege applies a file of roles, and returns a kubeconfig that acts as their user.
+func leastPrivilege(t *testing.T, l *lab.Lab, file string) string {
 	t.Helper()
-	roles, err := filepath.Abs("../../../examples/rbac/update.yaml")
+	roles, err := filepath.Abs(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func leastPrivilege(t *testing.T, l *lab.Lab) string {
 
 func TestUpdateUnderLeastPrivilege(t *testing.T) {
 	l := openLong(t)
-	kubeconfig := leastPrivilege(t, l)
+	kubeconfig := leastPrivilege(t, l, "../../../examples/rbac/update.yaml")
 	l.RequireReboot("worker1")
 	before, watcher := marksOnNodes(t, l), l.Watch()
 
@@ -48,32 +48,58 @@ func TestUpdateUnderLeastPrivilege(t *testing.T) {
 	wantMarks(t, l, before, butForHistory)
 }
 
-// installScript makes a host of the lab an admin node. The folder's files arrive as an archive.
+func TestUpdateUnderTheRolesOfTheFirstRelease(t *testing.T) {
+	l := openLong(t)
+	kubeconfig := leastPrivilege(t, l, "testdata/released-roles.yaml")
+	l.RequireReboot("worker1")
+	before, watcher := marksOnNodes(t, l), l.Watch()
+
+	l.Orchd(0, "status", "--check", "--kubeconfig", kubeconfig)
+	wantSaid(t, l.Orchd(0, "run", update, "--kubeconfig", kubeconfig), "nothing proves that pods can run")
+	wantReboots(t, watcher, "worker1")
+	wantMarks(t, l, before, butForHistory)
+}
+
+// installScript makes a host of the lab an admin node. The package and the credentials arrive as an archive.
 const installScript = `set -e
 mkdir -p /etc/orchd; cd /etc/orchd; tar x
-mv orchd /usr/bin/orchd; mv orchd-* /etc/systemd/system
+dpkg -i orchd*.deb; rm orchd*.deb
 echo '{kubernetes: {kubeconfig: kubeconfig}, ssh: {user: ops, identity_file: id_ed25519, known_hosts: known_hosts}}' >orchd.yaml
-systemctl daemon-reload; systemctl enable orchd-resume.service`
+systemctl enable orchd-resume.service`
 
-const uninstallScript = `systemctl disable --now orchd-resume.service
-rm -rf /etc/orchd /usr/bin/orchd /etc/systemd/system/orchd-* /root/.local/state/orchd; systemctl daemon-reload`
+// fireScript starts a timer, for which it is night in three seconds.
+const fireScript = `set -e
+mkdir -p "/run/systemd/system/$0.d"
+printf '[Timer]\nOnCalendar=\nOnCalendar=%s\nAccuracySec=1s\n' "$(date -d '3 seconds' '+%F %T')" >"/run/systemd/system/$0.d/soon.conf"
+systemctl daemon-reload; systemctl start "$0"`
 
-func TestTheUnitsUpdateTheirOwnHost(t *testing.T) {
+const uninstallScript = `systemctl disable --now orchd-resume.service; dpkg --purge orchd
+rm -rf /etc/orchd /root/.local/state/orchd /var/lib/systemd/timers/stamp-orchd-*`
+
+func TestThePackagesTimersBackUpAndUpdateTheirOwnHost(t *testing.T) {
 	const own = "worker3"
 	l := openLong(t)
 	l.Orchd(0, "version") // This builds it.
 	l.Undo(func() { l.On(own, "sh", "-c", uninstallScript) })
-	copying := exec.CommandContext(t.Context(), "sh", "-c", `tar c orchd-* -C "$1" orchd kubeconfig id_ed25519 known_hosts |
-		../../../testdata/kubelab/kubelab run ssh -F "$1/ssh_config" "$2" 'cat >/tmp/orchd.tar'`, "sh", l.Path("admin"), own)
-	copying.Dir = "../packaging"
+	copying := exec.CommandContext(t.Context(), "sh", "-ec", `BINARY=$1/orchd TARGETS=linux/$(go env GOARCH) cmd/orchd/packaging/dist.sh; cd dist
+		tar c ./*.deb -C "$1" kubeconfig id_ed25519 known_hosts | ../testdata/kubelab/kubelab run ssh -F "$1/ssh_config" "$2" 'cat >/tmp/orchd.tar'`,
+		"sh", l.Path("admin"), own)
+	copying.Dir = "../../.."
 	if out, err := copying.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	l.On(own, "sh", "-c", "exec </tmp/orchd.tar; rm /tmp/orchd.tar\n"+installScript)
+	l.On(own, "sh", "-c", fireScript, "orchd-backup.timer")
+	l.Await("a backup", func() error {
+		if status := l.On(own, "sh", "-c", "HOME=/root orchd status"); !strings.Contains(status, "/backups/backup-") {
+			return errors.New(status)
+		}
+		return nil
+	})
 	l.RequireReboot(own)
 	before, watcher := marksOnNodes(t, l), l.Watch()
 
-	l.On(own, "systemctl", "start", "orchd-update.service")
+	l.On(own, "sh", "-c", fireScript, "orchd-update.timer")
 	l.Await("the host to reboot", func() error {
 		if len(watcher.Reboots()) == 0 {
 			return errors.New("it has not")
@@ -82,7 +108,7 @@ func TestTheUnitsUpdateTheirOwnHost(t *testing.T) {
 	})
 	l.AwaitHealthy()
 	l.Await("the resumed run to end well", func() error {
-		if runs := l.On(own, "sh", "-c", "HOME=/root orchd runs"); !strings.Contains(runs, " ok") {
+		if runs := l.On(own, "sh", "-c", "HOME=/root orchd runs | grep update"); !strings.Contains(runs, " ok") {
 			return errors.New(runs)
 		}
 		return nil

@@ -17,6 +17,7 @@ VERSION=$(echo "$VERSION" | sed -e 's/^v//' -e 's/-\([0-9]*\)-g/+\1.g/' -e 's/-/
 
 # build OS ARCH FILE
 build() {
+	[ -z "${BINARY:-}" ] || { cp "$BINARY" "$3" && return; }
 	echo "building $3"
 	CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go build -trimpath \
 		-ldflags "-s -w -X orchd/cmd/orchd/internal/cli.version=$VERSION" -o "$3" ./cmd/orchd

@@ -58,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log more on standard error")
 	root.AddCommand(
 		a.runCommand(), a.removeCommand(), a.planCommand(), a.validateCommand(),
-		a.statusCommand(), a.adoptCommand(), a.execCommand(),
+		a.statusCommand(), a.adoptCommand(), a.execCommand(), a.maintenanceCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.rollbackCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pruneCommand(), a.pillarCommand(),
 		a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),

@@ -26,6 +26,7 @@ type Config struct {
 	Defaults     Defaults                  `yaml:"defaults" doc:"Values for parameters, by the name of the orchestration. The command line wins."`
 	RebootNeeded RebootNeeded              `yaml:"reboot_needed" doc:"How to tell whether a host needs a reboot."`
 	Notify       Notify                    `yaml:"notify" doc:"Who hears of runs: Kubernetes Events, a Prometheus textfile and a webhook."`
+	Backup       *Backup                   `yaml:"backup" doc:"Where backups go, and how they are encrypted."`
 	StateDir     Path                      `yaml:"state_dir" doc:"The folder for runs, snapshots and the pillar cache."`
 }
 

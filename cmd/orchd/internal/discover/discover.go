@@ -27,6 +27,8 @@ type Options struct {
 	Wanted   Wanted
 	// GroupsOnly says that the roles matter only as far as they decide the groups, so etcd is asked only if they could.
 	GroupsOnly bool
+	// Audit, if set, is filled in. It needs the API.
+	Audit *Audit
 	// Warn, if set, is told of what is passed over, and of updates that are held back.
 	Warn func(message string)
 }
@@ -42,6 +44,8 @@ type finding struct {
 	goal      Goal
 	history   *history // nil where no cluster keeps one
 	now       time.Time
+	printed   [parts]string // by an Audit's scripts
+	drift     []string      // only where that makes a host stale
 }
 
 // Hosts returns the Nodes and the configured hosts, as inventory.Arrange leaves them,
@@ -77,7 +81,7 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 	noteAliases(findings)
 	hosts := hostsOf(findings)
 	inventory.Arrange(hosts, options.Groups)
-	judge(ctx, s, findings, options.Wanted)
+	judge(ctx, s, findings, options)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -86,8 +90,8 @@ func Hosts(ctx context.Context, s *site.Site, options Options) ([]*state.Host, e
 }
 
 // judge fills in which hosts need an update. They must be in their groups.
-func judge(ctx context.Context, s *site.Site, findings []*finding, wanted Wanted) {
-	now := time.Now()
+func judge(ctx context.Context, s *site.Site, findings []*finding, options Options) {
+	now, wanted := time.Now(), options.Wanted
 	for _, f := range findings {
 		f.goal, f.now = wanted[f.host.Group], now
 	}
@@ -95,6 +99,7 @@ func judge(ctx context.Context, s *site.Site, findings []*finding, wanted Wanted
 	if client, err := s.Kube(); err == nil {
 		readHistories(ctx, client, findings)
 	}
+	options.Audit.judge(ctx, s, findings)
 	for _, f := range findings {
 		f.noteReasons()
 	}

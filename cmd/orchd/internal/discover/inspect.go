@@ -36,7 +36,7 @@ func inspector(s *site.Site, options Options) inspectFunc {
 	return func(ctx context.Context, h *state.Host) (host.Report, error) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		return host.Inspect(ctx, s.SSH(h), what)
+		return host.Inspect(ctx, options.Audit.share(s.SSH(h), h, options.Wanted), what)
 	}
 }
 
@@ -90,6 +90,9 @@ func (f *finding) noteCondition(localBootID string) {
 		bootID = f.node.BootID
 		h.Uncordoned = f.node.HoldLifted() && !f.node.Quarantined && !h.Recreating
 		h.Unfinished = f.node.Hold != nil && !f.node.Quarantined && !h.Uncordoned
+		if mark := f.node.Maintenance(); mark != nil {
+			h.Maintenance, h.Unfinished = mark.String(), false
+		}
 		// The run that rebooted this control plane may have stopped before it could record the debt.
 		if h.Uncordoned && f.node.ControlPlane && f.node.Hold.BootID != "" && f.node.Hold.BootID != bootID {
 			h.MigrationDue = true
@@ -101,6 +104,8 @@ func (f *finding) noteCondition(localBootID string) {
 	h.Self = bootID != "" && bootID == localBootID
 
 	switch {
+	case h.Maintenance != "":
+		h.Down = "in maintenance"
 	case f.node != nil && f.node.Quarantined:
 		h.Down = "quarantined"
 	case !h.Up:

@@ -10,7 +10,7 @@ import (
 // or else why it cannot tell, or neither.
 type sign func(*finding) (reason, unknown string)
 
-var signs = []sign{rebootSignal, pendingPackages, specChanged, rolloutCome, operatorAsked, leftUnfinished, halfRecreated}
+var signs = []sign{rebootSignal, pendingPackages, specChanged, drifted, rolloutCome, operatorAsked, leftUnfinished, halfRecreated}
 
 // noteReasons fills in whether the host needs an update. One reason settles it, whatever else is unknown.
 func (f *finding) noteReasons() {
@@ -37,7 +37,7 @@ func (f *finding) rebooted() bool {
 	if !f.host.Unfinished || f.report == nil || f.report.RebootNeeded {
 		return false
 	}
-	for _, look := range []sign{pendingPackages, specChanged} {
+	for _, look := range []sign{pendingPackages, specChanged, drifted} {
 		if reason, unknown := look(f); reason != "" || unknown != "" {
 			return false
 		}

@@ -21,7 +21,8 @@ type Goal struct {
 	// Digests is empty where there is no spec.
 	Digests map[string]string
 	// pins are the packages that the spec gives a version, or removes.
-	pins []string
+	pins  []string
+	files map[string]specFile
 	// rollouts holds the cluster's rollout_after and the group's, in order of time.
 	rollouts []time.Time
 }
@@ -39,7 +40,7 @@ func ParseWanted(pillar *document.Node, groups []inventory.Group, catalog *state
 		faults.Append(checkPart(spec, inventory.SpecFiles, catalog))
 		rollouts := slices.DeleteFunc([]time.Time{rollout, group.RolloutAfter}, time.Time.IsZero)
 		slices.SortFunc(rollouts, time.Time.Compare)
-		wanted[group.Name] = Goal{Digests: inventory.SpecDigests(spec), pins: pins(spec), rollouts: rollouts}
+		wanted[group.Name] = Goal{Digests: inventory.SpecDigests(spec), pins: pins(spec), files: specFiles(spec), rollouts: rollouts}
 	}
 	return wanted, faults
 }

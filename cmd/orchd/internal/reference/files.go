@@ -65,11 +65,15 @@ func pillarSchema(catalog *state.Catalog) *schema {
 	group.Properties["target"] = valueSchema(reflect.TypeFor[string](), nil).doc("A matcher. The first group that matches a host has it.")
 	group.Properties["batch"].Description = "How many of its hosts are updated at a time, as a count or a percent."
 	group.Properties["rollout_after"].Description = rollout
+	overlay := anyOf(typed("object"), typed("null"))
+	group.Properties["kubelet"] = overlay.doc("Laid over the pillar's kubelet, for this group.")
 
 	file := &schema{Type: "object", Properties: map[string]*schema{
 		"spec":          ref("spec"),
 		"rollout_after": group.Properties["rollout_after"],
 		"groups":        anyOf(mapOf(anyOf(group, typed("null"))), typed("null")).doc("Sets of hosts that are updated alike, by name."),
+		"kubeadm":       overlay.doc("Laid over the cluster's ClusterConfiguration by reconfigure."),
+		"kubelet":       overlay.doc("Laid over the cluster's KubeletConfiguration by reconfigure."),
 		"windows":       argument("windows.open", "windows"),
 		"gates":         argument("gates.open", "gates"),
 	}}

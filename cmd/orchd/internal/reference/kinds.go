@@ -117,7 +117,7 @@ func writeArguments(w io.Writer, prefix string, blank reflect.Value) {
 
 func innerStruct(t reflect.Type) (path string, inner reflect.Type) {
 	switch kind := t.Kind(); {
-	case t == nodeType, scalarName(t) != "":
+	case takesAnything(t), scalarName(t) != "":
 		return "", nil
 	case kind == reflect.Struct:
 		return "", t
@@ -128,7 +128,7 @@ func innerStruct(t reflect.Type) (path string, inner reflect.Type) {
 
 func typeWords(t reflect.Type, field document.Field) string {
 	switch name := scalarName(t); {
-	case t == nodeType:
+	case takesAnything(t):
 		return "any"
 	case t.Kind() == reflect.Pointer:
 		return typeWords(t.Elem(), field)

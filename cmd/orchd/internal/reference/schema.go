@@ -87,12 +87,15 @@ func scalarName(t reflect.Type) string {
 	return ""
 }
 
-var nodeType = reflect.TypeFor[*document.Node]()
+// takesAnything reports whether document.Decode leaves a value of the type as it is.
+func takesAnything(t reflect.Type) bool {
+	return t == reflect.TypeFor[*document.Node]() || t == reflect.TypeFor[json.RawMessage]()
+}
 
 // valueSchema mirrors document.Decode.
 func valueSchema(t reflect.Type, enum []string) *schema {
 	switch name := scalarName(t); {
-	case t == nodeType:
+	case takesAnything(t):
 		return &schema{}
 	case t.Kind() == reflect.Pointer:
 		return valueSchema(t.Elem(), enum)

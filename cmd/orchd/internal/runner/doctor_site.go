@@ -43,6 +43,8 @@ func (e *examination) checkHosts(hosts []*state.Host) {
 	reached := 0
 	for _, h := range hosts {
 		switch {
+		case h.Maintenance != "":
+			e.add("host "+h.Name, view.CheckWarned, "in maintenance "+h.Maintenance)
 		case h.LoginError != "":
 			e.add("host "+h.Name, view.CheckFailed, h.LoginError)
 		case !h.Up && !h.Spare:
@@ -85,7 +87,7 @@ func (e *examination) checkCluster(ctx context.Context, j *job, hosts []*state.H
 		update, p, err := e.wholeUpdate(j, hosts)
 		e.judge("update", "compiles for every node", err)
 		if err == nil {
-			e.checkObstacles(ctx, update, p)
+			e.runPrechecks(ctx, update, p)
 		}
 		// A role that is good for updates alone may well be meant so.
 		if err == nil && permissions.Result == view.CheckFailed && e.probe(ctx, "", "kube.permitted", update).Result == view.CheckPassed {

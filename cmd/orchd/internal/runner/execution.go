@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -93,6 +94,9 @@ func (e *execution) drive(ctx context.Context, how driverCall) error {
 		return nil // The caller says what follows.
 	}
 	e.outcome.Result = result
+	if lease := cmp.Or(e.locks.lease, e.locks.extraLease); lease != nil {
+		lease.Ended(string(result), !slices.Contains([]journal.Result{journal.Paused, journal.Interrupted, journal.Failed}, result))
+	}
 	e.front.Summarize(Summary{
 		Ending: view.Ending{
 			Run: e.stored.ID, History: e.stored.history, Plan: e.plan, Cordoned: e.cordoned, Foretold: progress.foretold, Since: since,
@@ -182,7 +186,7 @@ func (e *execution) heldNodes(ctx context.Context) (names []string, nodes []kube
 		}
 	}
 	for _, node := range nodes {
-		if node.Hold != nil && node.Hold.Run == e.stored.ID {
+		if node.HeldFor(e.stored.ID) {
 			names = append(names, node.Name)
 		}
 	}

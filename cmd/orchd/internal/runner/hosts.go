@@ -48,13 +48,20 @@ func (w *workspace) avoidsAPI(j *job) bool {
 func (w *workspace) discoveryOptions(j *job) discover.Options {
 	return discover.Options{
 		Configured: w.configuredHosts(), Packages: j.needs.Packages, Recall: j.recall(), Warn: w.warnOnce,
-		Groups: j.groups, Wanted: j.wanted, GroupsOnly: j.orchestration == nil && j.Limit == "",
+		Groups: j.groups, Wanted: j.wanted, GroupsOnly: j.orchestration == nil && j.Limit == "" && j.audit == nil,
+		Audit: j.audit,
 	}
 }
 
 // discover asks the API for the hosts, and remembers them for when it is down.
 func (w *workspace) discover(ctx context.Context, j *job) ([]*state.Host, error) {
 	w.Log.Debug().Msg("discovering the hosts")
+	if needs := j.needs; needs.Drift || needs.Certificates {
+		// A run that asks for drift is there to mend it.
+		j.audit = &discover.Audit{
+			Certificates: needs.Certificates, Drift: needs.Drift, DriftIsStale: j.orchestration != nil, Pillar: j.pillar.Data, Patches: needs.Patches,
+		}
+	}
 	hosts, err := discover.Hosts(ctx, w.site, w.discoveryOptions(j))
 	if err != nil {
 		return nil, w.explainOutage(j, withKind(Refused, err))
@@ -110,6 +117,9 @@ func (w *workspace) lastDiscovery() *store.Discovery {
 // knownHosts lists the hosts without the API. It does not say how they stand.
 func (w *workspace) knownHosts(ctx context.Context, via string) (known []*state.Host, err error) {
 	var remembered []store.KnownHost
+	if via == "" && w.kube != nil && w.lastDiscovery() == nil && len(controlPlanes(discover.Offline(w.configuredHosts()))) == 0 {
+		_, _ = w.discover(ctx, &job{Request: Request{Selection: Selection{Limit: "*"}}}) // The API may yet be able to read; else the error below says what to do.
+	}
 	if last := w.lastDiscovery(); last != nil {
 		remembered = last.Hosts
 	}

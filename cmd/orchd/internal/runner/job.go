@@ -26,6 +26,8 @@ type job struct {
 	groups        []inventory.Group
 	wanted        discover.Wanted
 	whereabouts   func(host string) string
+	// audit is nil unless discovery was asked for drift or certificates.
+	audit *discover.Audit
 	// takesBack is the run that a rollback is about, once the hosts are known.
 	takesBack string
 }
@@ -119,8 +121,12 @@ func (j *job) compile(hosts []*state.Host, offline bool) (*plan.Plan, error) {
 		Params: j.params, Pillar: j.pillar.Data, Hosts: hosts, Groups: j.groups,
 		OnlyGroups: j.Groups, Limit: j.Limit, Offline: offline, Whereabouts: j.whereabouts,
 	})
-	if err == nil {
-		j.pillar.Cache()
+	if err != nil {
+		return p, err
 	}
-	return p, err
+	j.pillar.Cache()
+	for _, h := range p.InMaintenance {
+		j.pillar.Warnings = append(j.pillar.Warnings, fmt.Sprintf("%s is passed by: it is in maintenance %s", h.Name, h.Maintenance))
+	}
+	return p, nil
 }

@@ -17,7 +17,7 @@ const dateKey = "rollout_after"
 
 // nearMisses warns of the pillar's keys that look like a slip for one with a meaning. They are no errors, since a pillar is free-form.
 func nearMisses(pillar *document.Node) []string {
-	warnings := slipsIn(pillar, "", "groups", "spec", dateKey, "windows", "gates")
+	warnings := slipsIn(pillar, "", "groups", "spec", dateKey, "windows", "gates", "kubeadm", "kubelet")
 	warnings = append(warnings, slipsIn(pillar.Get("spec"), "spec.", inventory.SpecPackages, inventory.SpecFiles)...)
 	groups := pillar.Get("groups")
 	for _, name := range groups.Keys() {

@@ -106,7 +106,7 @@ func (w *workspace) checkNoCordonLeft(ctx context.Context, verb string) error {
 	}
 	var left []error
 	for _, node := range nodes {
-		if node.Hold == nil || !node.Cordoned || node.Quarantined {
+		if node.Hold == nil || !node.Cordoned || node.Quarantined || node.Maintenance() != nil {
 			continue
 		}
 		if run, err := w.store.Find(node.Hold.Run); err != nil || !readRun(run).open() {

@@ -17,37 +17,68 @@ type StatusRequest struct {
 	Packages bool
 }
 
-// Status says which groups and nodes need an update, and why. It takes no lock.
+// Status says how the cluster stands: which nodes need an update, and what is wrong. It takes no lock.
 func (r *Runner) Status(ctx context.Context, request StatusRequest) (view.Status, error) {
 	return call(ctx, r, func(w *workspace) (none view.Status, _ error) {
 		if err := w.connect(ctx); err != nil {
 			return none, err
 		}
-		hosts, err := w.managedHosts(ctx, &job{Request: Request{Selection: request.Selection}, needs: compile.Needs{Packages: request.Packages}})
+		j := &job{
+			Request: Request{Selection: request.Selection},
+			needs:   compile.Needs{Packages: request.Packages, Drift: true, Certificates: true, Patches: w.usualPatches()},
+		}
+		hosts, all, err := w.selectedAndAllHosts(ctx, j)
 		if err != nil {
 			return none, err
 		}
 		if request.Limit == "" && len(request.Groups) == 0 {
 			w.writeTextfile(hosts)
 		}
-		return view.NewStatus(hosts, w.masker.Mask), nil
+		r := &statusReport{workspace: w, Status: view.NewStatus(hosts, w.masker.Mask), hosts: hosts, audit: j.audit}
+		r.noteRuns(ctx)
+		r.noteHosts()
+		if r.Cluster.HasAPI = w.kube != nil; r.Cluster.HasAPI {
+			r.noteEtcd(ctx, all)
+			r.noteSkew(all)
+			r.noteBackup()
+		}
+		r.noteCertificates()
+		r.noteDrift()
+		return r.Status, ctx.Err()
 	})
 }
 
+// usualPatches is the folder of kubeadm's patches that the config's defaults name, if any.
+func (w *workspace) usualPatches() (folder string) {
+	for _, section := range w.config.Defaults {
+		for _, param := range section.Params {
+			if param.Name == "patches" && (folder == "" || section.Name() == "reconfigure") {
+				folder = param.Value
+			}
+		}
+	}
+	return folder
+}
+
 // managedHosts fills in the pillar of a job without an orchestration, and returns the selected hosts that updates cover.
-func (w *workspace) managedHosts(ctx context.Context, j *job) (hosts []*state.Host, err error) {
+func (w *workspace) managedHosts(ctx context.Context, j *job) ([]*state.Host, error) {
+	hosts, _, err := w.selectedAndAllHosts(ctx, j)
+	return hosts, err
+}
+
+func (w *workspace) selectedAndAllHosts(ctx context.Context, j *job) (hosts, all []*state.Host, err error) {
 	if j.pillar, err = w.loadPillar(ctx, w.config.PillarOptions()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := j.parsePillar(w.catalog); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, warning := range j.pillar.Warnings {
 		w.warn(warning)
 	}
-	if hosts, err = w.discover(ctx, j); err != nil {
-		return nil, err
+	if all, err = w.discover(ctx, j); err != nil {
+		return nil, nil, err
 	}
-	hosts, err = compile.Select(compile.Inputs{Hosts: hosts, Groups: j.groups, OnlyGroups: j.Groups, Limit: j.Limit})
-	return slices.DeleteFunc(hosts, func(h *state.Host) bool { return !discover.Managed(h, w.kube != nil) }), err
+	hosts, err = compile.Select(compile.Inputs{Hosts: all, Groups: j.groups, OnlyGroups: j.Groups, Limit: j.Limit})
+	return slices.DeleteFunc(hosts, func(h *state.Host) bool { return !discover.Managed(h, w.kube != nil) }), all, err
 }

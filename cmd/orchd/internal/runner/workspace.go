@@ -104,6 +104,7 @@ func (w *workspace) openSite(ctx context.Context) {
 		Kube:          w.kube,
 		Etcd:          site.ExternalEtcd{Endpoints: etcd.Endpoints, CAFile: string(etcd.CAFile), CertFile: string(etcd.CertFile), KeyFile: string(etcd.KeyFile)},
 		StateDir:      w.store.Dir,
+		Backups:       w.backups(),
 		RebootCommand: w.config.RebootNeeded.Command,
 	})
 	w.catalog = states.Catalog(w.site)

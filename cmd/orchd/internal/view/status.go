@@ -18,10 +18,12 @@ const (
 	groupUnknown     = "Unknown"
 )
 
-// A Status says which groups and nodes need an update, and why.
+// A Status says which groups and nodes need an update and why, and what is wrong.
 type Status struct {
-	Groups []GroupStatus `json:"groups"`
-	Nodes  []NodeStatus  `json:"nodes"`
+	Groups   []GroupStatus `json:"groups"`
+	Nodes    []NodeStatus  `json:"nodes"`
+	Cluster  ClusterStatus `json:"cluster"`
+	Problems []Problem     `json:"problems"`
 }
 
 // A GroupStatus counts a group's hosts. One that is down may also need an update; the other counts do not overlap.
@@ -45,6 +47,9 @@ type NodeStatus struct {
 	Down        string    `json:"down,omitempty"`
 	Unknown     string    `json:"unknown,omitempty"`
 	RolloutDue  time.Time `json:"rollout_due,omitzero"`
+	Maintenance string    `json:"maintenance,omitempty"`
+	Versions    Versions  `json:"versions"`
+	Drift       []string  `json:"drift,omitempty"`
 
 	core bool
 }
@@ -85,7 +90,10 @@ func (g *GroupStatus) add(h *state.Host) {
 
 // NewStatus describes the hosts, with their secrets masked.
 func NewStatus(hosts []*state.Host, mask func(string) string) Status {
-	status := Status{Groups: CountByGroup(hosts), Nodes: make([]NodeStatus, len(hosts))}
+	status := Status{
+		Groups: CountByGroup(hosts), Nodes: make([]NodeStatus, len(hosts)),
+		Cluster: ClusterStatus{Runs: []RunStatus{}, Unchecked: []string{}}, Problems: []Problem{},
+	}
 	for i, h := range hosts {
 		reasons := make([]string, len(h.Reasons))
 		for j, reason := range h.Reasons {
@@ -94,6 +102,7 @@ func NewStatus(hosts []*state.Host, mask func(string) string) Status {
 		status.Nodes[i] = NodeStatus{
 			Name: h.Name, Group: h.Group, NeedsUpdate: h.NeedsUpdate, Reasons: reasons,
 			Down: mask(h.Down), Unknown: mask(h.UpdateUnknown), RolloutDue: h.RolloutDue.UTC(), core: isCore(h),
+			Maintenance: mask(h.Maintenance), Versions: versionsOf(h),
 		}
 	}
 	return status
@@ -104,7 +113,7 @@ func isCore(h *state.Host) bool {
 	return h.HasRole(state.RoleControlPlane) || h.HasRole(state.RoleEtcd)
 }
 
-// WriteStatus prints the table of groups, the nodes that need attention, the rollouts to come and the verdict.
+// WriteStatus prints the table of groups, the nodes that need attention, the rollouts to come, the cluster, its problems and the verdict.
 func WriteStatus(w io.Writer, status Status) error {
 	w = Plain(w)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -119,6 +128,8 @@ func WriteStatus(w io.Writer, status Status) error {
 	}
 	writeNodes(w, status.Nodes)
 	writeRollouts(w, status.Nodes)
+	writeCluster(w, status, time.Now())
+	writeProblems(w, status.Problems)
 	_, err := fmt.Fprintf(w, "\n%s\n", statusVerdict(stale, unknown))
 	return err
 }
@@ -127,12 +138,15 @@ func writeNodes(w io.Writer, nodes []NodeStatus) {
 	gap := "\n"
 	for _, node := range nodes {
 		remarks := slices.Clone(node.Reasons)
-		if node.Down != "" && node.core {
+		switch {
+		case node.Maintenance != "":
+			remarks = append(remarks, "in maintenance "+node.Maintenance, "to put it back: orchd maintenance end "+node.Name)
+		case node.Down != "" && node.core:
 			remarks = append(remarks, "down, so an update is refused until it is mended or removed: "+node.Down)
-		} else if node.Down != "" {
+		case node.Down != "":
 			remarks = append(remarks, "down, so an update leaves it out: "+node.Down)
 		}
-		if node.Unknown != "" && node.Unknown != node.Down {
+		if node.Unknown != "" && node.Unknown != node.Down && node.Maintenance == "" {
 			remarks = append(remarks, "unknown: "+node.Unknown)
 		}
 		if len(remarks) == 0 {

@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"orchd/cmd/orchd/internal/view"
+	"orchd/engine/state"
+	"orchd/modules/etcd"
+	"orchd/states/site"
+)
+
+// nearlyFull is the percent of its quota from which a member is a problem.
+const nearlyFull = 80
+
+func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
+	const kind, doctor = "etcd", "orchd doctor"
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	membership, err := r.site.Membership(ctx)
+	if err != nil {
+		r.problem(kind, "", doctor, "%v", err)
+		return
+	}
+	if membership.Unconfirmed != nil {
+		r.problem(kind, "", "bring back the members that are down", "%v", etcd.ErrNoQuorum)
+	}
+	status := &view.EtcdStatus{Members: make([]view.MemberStatus, len(membership.Members)), Alarms: []string{}}
+	r.Cluster.Etcd = status
+	faults := make([]error, len(membership.Members))
+	var looks sync.WaitGroup
+	for i, member := range membership.Members {
+		looks.Go(func() {
+			usage, err := membership.Cluster.Usage(ctx, member)
+			faults[i], status.Members[i] = err, view.MemberStatus{
+				Name: member.Name, ID: member.ID.String(), Healthy: err == nil, Version: usage.Version, Size: usage.Size, InUse: usage.InUse, Quota: usage.Quota,
+			}
+		})
+	}
+	looks.Wait()
+	for i, member := range membership.Members {
+		if member.ID == membership.Leader {
+			status.Leader = member.Name
+		}
+		switch h, m := hostOfMember(membership, member.ID, all), status.Members[i]; {
+		case h.Maintenance != "":
+		case faults[i] != nil && h.Name == "":
+			r.problem(kind, "", "start it, or: etcdctl member remove "+m.ID, "etcd member %s is not healthy: %v", member, faults[i])
+		case faults[i] != nil:
+			r.problem(kind, h.Name, "bring it back, or replace it: orchd remove "+h.Name+" --force", "etcd member %s is not healthy: %v", member, faults[i])
+		case m.Quota > 0 && m.Size*100 >= m.Quota*nearlyFull:
+			r.problem(kind, h.Name, "orchd run defrag", "its etcd member takes %s", m.Fullness())
+		}
+	}
+	if i := slices.Index(faults, nil); i >= 0 {
+		r.noteAlarms(ctx, membership, membership.Members[i], all)
+	}
+}
+
+func (r *statusReport) noteAlarms(ctx context.Context, membership *site.Membership, through etcd.Member, all []*state.Host) {
+	alarms, err := membership.Cluster.Alarms(ctx, through)
+	if err != nil {
+		r.problem("etcd", "", "orchd doctor", "etcd member %s: %v", through, err)
+	}
+	for _, alarm := range alarms {
+		host, remedy := hostOfMember(membership, alarm.Member, all).Name, "orchd run defrag"
+		if alarm.Kind != etcd.NoSpace {
+			remedy = "replace that member: orchd remove " + cmp.Or(host, "HOST") + " --force"
+		}
+		if status := r.Cluster.Etcd; !slices.Contains(status.Alarms, alarm.Kind) {
+			status.Alarms = append(status.Alarms, alarm.Kind)
+		}
+		r.problem("etcd", host, remedy, "etcd has raised the alarm %s, and takes no writes", alarm.Kind)
+	}
+}
+
+// hostOfMember returns a host without a name if none matches.
+func hostOfMember(membership *site.Membership, id etcd.ID, hosts []*state.Host) *state.Host {
+	for _, h := range hosts {
+		if !h.HasRole(state.RoleEtcd) {
+			continue
+		}
+		if member, err := membership.Match(h); err == nil && member.ID == id {
+			return h
+		}
+	}
+	return &state.Host{}
+}
