@@ -76,7 +76,7 @@ func (e *Entry) kubeletProblems(p pattern) (problems []string) {
 	}
 	lost := slices.DeleteFunc(slices.Clone(p.kubelet.Flags), e.drops)
 	if len(lost) > 0 {
-		problems = append(problems, fmt.Sprintf("the kubelet on %s has --%s, which a new one would lack: set KUBELET_EXTRA_ARGS in /etc/default/kubelet there, "+
+		problems = append(problems, fmt.Sprintf("the kubelet on %s has --%s, which a new one would lack: set KUBELET_EXTRA_ARGS in /etc/default/kubelet on the spare, "+
 			"by hand or in the pre-join hook, or go without with drop_kubelet_flags=%s", peerNames(p.models), strings.Join(lost, ", --"), strings.Join(lost, ",")))
 	}
 	return problems
