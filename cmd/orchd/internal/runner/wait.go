@@ -41,8 +41,8 @@ func (w *workspace) waitOut(ctx context.Context, p postponement) error {
 // It then resumes the run, or aborts it if another has started meanwhile, since its plan is then out of date.
 func (e *execution) driveAcrossWindows(ctx context.Context, how driverCall, driver *engine.Driver) (journal.Result, error) {
 	driver.Suspend = func() error {
-		if interrupted := ctx.Err() != nil; interrupted || !e.heldBack {
-			return nil
+		if ctx.Err() != nil || !e.heldBack {
+			return nil //nolint:nilerr // an interrupted run must reach its end, not be suspended
 		}
 		if until := postponedUntil(e.plan, e.history); !until.IsZero() {
 			return postponement{until}
