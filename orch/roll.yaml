@@ -31,7 +31,7 @@ max_down: ${{ params.max_down }}
 
 final:
   let: [group_batch, goes_last, core_down, windows, gates, migrate_last]
-  blocks: [node, take-out, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
+  blocks: [node, take-out, soak, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
 
 let:
   due: true # whether the host is rolled
@@ -95,13 +95,15 @@ blocks:
     - kube.workloads_running:
         timeout: ${{ params.validate_timeout }}
       when: params.wait_for_workloads
+    - block: soak
+    - hook: post-uncordon
+  soak:
     - kube.soak:
         duration: ${{ params.soak }}
         timeout: ${{ params.validate_timeout }}
         gates: ${{ vars.gates }}
         gate_timeout: ${{ params.gate_timeout }}
       when: params.soak > duration('0s')
-    - hook: post-uncordon
 
   recovery:
     - {block: mend, when: params.on_failure == 'rollback'}

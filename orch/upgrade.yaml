@@ -60,6 +60,7 @@ states:
     target: G@roles:control-plane
     when: host.name in vars.migrate_after
     batch: 1
+    canary: ${{ params.soak > duration('0s') }}
     interval: ${{ params.interval }}
     admit: [block: in-window, block: gates-open, etcd.leader_last]
     steps:
@@ -68,8 +69,9 @@ states:
       - kube.migration: {due: true}
         when: "'post-start-services' in hooks"
       - kubeadm.upgrade_control_plane: {<<: [*kubeadm, *restart]}
-      - kube.validate: {timeout: "${{ params.validate_timeout }}"}
+      - kube.validate: {timeout: "${{ params.validate_timeout }}", probe_pod: "${{ params.probe_pod }}"}
       - kube.healthz:
+      - block: soak
 
   unfinished: {require: [api-servers]}
   post-start-services: {admit: [block: owed-in-window, block: policies, kube.migrated]}

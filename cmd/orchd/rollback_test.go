@@ -87,6 +87,13 @@ func TestAFailedNodeIsRolledBackAndTheChangeNotRepeated(t *testing.T) {
 	a.orchd(0, "run", a.write("bad.yaml", strings.Replace(badRoll, "bad on", "good on", 1)), "--limit", "worker1")
 }
 
+func TestARollbackSaysWhatAHookHasChangedAgain(t *testing.T) {
+	a := withOldFile(t, withConfig("hooks: {pre-reboot: [{file.managed: {path: /etc/site.conf, content: new}}]}"))
+	a.orchd(0, "run", "update", "force=true", "--limit", "worker1")
+	a.orchd(0, "rollback").says("worker1 is not wholly rolled back", "/etc/site.conf again")
+	a.on("cat /var/lib/orchd/undo/*/old/* | grep -q old", "worker1")
+}
+
 func TestAScriptCannotBeRolledBack(t *testing.T) {
 	a := withOldFile(t)
 	file := a.write("script.yaml", "extends: roll\nblocks: {change: [cmd.run: exit 1]}")

@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,6 +24,16 @@ func TestEachCanaryIsSoakedWithAPodOrWithAWarning(t *testing.T) {
 func TestAnEmptyCanaryDoesNotPassInSilence(t *testing.T) {
 	a := newCluster(t, size(1, 4), upToDate("cp1", "worker2", "worker3", "worker4"), faults("operator-cordon=worker1"))
 	a.orchd(0, "run", "update", "soak=100ms").says("worker1 is soaked with only its static and DaemonSet pods, since it stays cordoned")
+}
+
+func TestANewRunDoesNotGoPastASoakThatWasCutShort(t *testing.T) {
+	a := newCluster(t, workersOnly)
+	a.start("run", "update", "soak=1h", "-o", "json").await("it to stay well").signal(os.Interrupt).exits(130)
+	a.orchd(3, "run", "update", a.elsewhere()).says("has changed worker1 and has not finished its soak")
+	a.wantReboots("worker1")
+	a.orchd(0, "abort")
+	a.orchd(0, "run", "update")
+	a.wantReboots("worker1", "worker2")
 }
 
 func TestAGateThatClosesFailsTheCanaryAndAResumeWatchesItAgain(t *testing.T) {

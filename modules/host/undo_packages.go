@@ -17,8 +17,10 @@ type keptPackage struct {
 	was, left, now []string
 	upgraded       bool
 	// lost says that an old version is neither saved nor in a repository.
-	lost  bool
-	saved []string
+	lost bool
+	// doubtful says that the package manager was cut short, and that somebody else may have changed this one since.
+	doubtful bool
+	saved    []string
 }
 
 // packageList maps names to their sorted versions.
@@ -47,13 +49,14 @@ func (u *Undo) parsePackages(found answer) error {
 	if err != nil {
 		return err
 	}
-	changed := map[string]*keptPackage{}
+	changed, foreseen := map[string]*keptPackage{}, strings.Fields(strings.Join(found["foreseen"], " "))
 	for i, call := range u.lists {
 		before, after := lists[call.slot+".before"], lists[call.slot+".after"]
 		if before == nil {
 			return fmt.Errorf("the list of packages %s.before is missing", call.slot)
 		}
 		// The package manager was cut short, so the next look is the best that there is.
+		unbounded := after == nil && i+1 == len(u.lists)
 		if after == nil {
 			if after = lists["now"]; i+1 < len(u.lists) {
 				after = lists[u.lists[i+1].slot+".before"]
@@ -67,6 +70,7 @@ func (u *Undo) parsePackages(found answer) error {
 				changed[name] = &keptPackage{name: name, boot: call.boot, was: before[name], now: lists["now"][name], saved: found["saved"]}
 			}
 			changed[name].left, changed[name].upgraded = after[name], call.verb == "upgrade"
+			changed[name].doubtful = unbounded && !slices.ContainsFunc(foreseen, func(bare string) bool { return isPackage(name, bare) })
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(changed)) {
@@ -78,7 +82,12 @@ func (u *Undo) parsePackages(found answer) error {
 }
 
 func (p *keptPackage) touched() bool {
-	return !slices.Equal(p.now, p.was) && !slices.Equal(p.now, p.left)
+	return !slices.Equal(p.now, p.was) && (p.doubtful || !slices.Equal(p.now, p.left))
+}
+
+// isPackage reports whether a listed name is the bare one, with or without its architecture.
+func isPackage(listed, bare string) bool {
+	return listed == bare || strings.HasPrefix(listed, bare+":") || strings.HasPrefix(listed, bare+".")
 }
 
 // bare is the name without apt's :ARCH. rpm's .ARCH cannot be told from a part of the name.
@@ -141,9 +150,7 @@ func UpgradesAgain(ctx context.Context, r Runner, except []string, upgrades map[
 	}
 	names := slices.Sorted(maps.Keys(upgrades))
 	for _, name := range names {
-		if !slices.ContainsFunc(pending, func(p string) bool {
-			return p == name || strings.HasPrefix(name, p+":") || strings.HasPrefix(name, p+".")
-		}) {
+		if !slices.ContainsFunc(pending, func(bare string) bool { return isPackage(name, bare) }) {
 			return false, nil
 		}
 	}

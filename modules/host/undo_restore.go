@@ -106,6 +106,8 @@ func (u *Undo) Restore(ctx context.Context, r, once Runner, plan Rollback) (outp
 }
 
 const (
+	// An old version that was only unpacked is not back yet.
+	putBack     = `packages put_back take_off && { [ "$manager" != apt ] || packages finish; }` + "\n"
 	reloadUnits = "if command -v systemctl >/dev/null; then systemctl daemon-reload; fi"
 	// A unit may have left with its package.
 	unitIfKnown = `case $(systemctl show -p LoadState -p ActiveState "$ORCHD_UNIT" | tr '\n' ' ') in *=not-found*=inactive*) exit 0 ;; esac` + "\n"
@@ -139,11 +141,11 @@ func (u *Undo) restorePackages(ctx context.Context, r Runner, packages []*keptPa
 	for _, p := range packages {
 		old, unwanted = append(old, p.old()...), append(unwanted, p.unwanted()...)
 	}
-	if len(old)+len(unwanted) == 0 {
+	if len(packages) == 0 {
 		return "", nil
 	}
 	env := u.env(map[string]string{"ORCHD_OLD": strings.Join(old, " "), "ORCHD_UNWANTED": strings.Join(unwanted, " ")})
-	output, err := Execute(ctx, r, ssh.Command{Script: undoLibrary() + "packages put_back take_off\n", Env: env})
+	output, err := Execute(ctx, r, ssh.Command{Script: undoLibrary() + putBack, Env: env})
 	if err != nil {
 		err = fmt.Errorf("put back the packages: %w", err)
 	}
@@ -161,7 +163,26 @@ func (u *Undo) upgrades() map[string]string {
 	return upgrades
 }
 
-// Close drops the old files and packages, once the host works again. The log stays, to say what was taken back.
+// ChangedAgain names what Restore has put back, and is not so any more.
+func (u *Undo) ChangedAgain() (names []string) {
+	for _, f := range u.files {
+		if f.now != f.was {
+			names = append(names, f.path)
+		}
+	}
+	for _, p := range u.packages {
+		if !slices.Equal(p.now, p.was) && !slices.ContainsFunc(p.old(), func(old string) bool { return slices.Contains(u.restoration.Left, old) }) {
+			names = append(names, p.name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !u.Restored() || slices.Contains(u.restoration.Left, name) })
+}
+
+// Close drops the old files and packages, once the host works again; or sets them aside, if some have changed again.
+// The log stays, to say what was taken back.
 func (u *Undo) Close(ctx context.Context, r Runner) error {
+	if len(u.ChangedAgain()) > 0 {
+		return u.execute(ctx, r, `undo_note closed && rm -rf "$undo_dir/old" && mv "$undo_saved" "$undo_dir/old"`, nil)
+	}
 	return u.execute(ctx, r, `undo_note closed && rm -rf "$undo_saved"`, nil)
 }

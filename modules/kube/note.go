@@ -17,6 +17,8 @@ const (
 	EvictedNote Note = "orchd.io/evicted"
 	// OverdueNote lists the workloads that a run has waited for in vain.
 	OverdueNote Note = "orchd.io/overdue"
+	// SoakNote names the run that has begun to watch the Node in service, until it has seen that through.
+	SoakNote Note = "orchd.io/soaking"
 )
 
 // Note returns the text of one, or "".

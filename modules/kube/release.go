@@ -14,6 +14,9 @@ func (p *nodePatch) undo(node Node) {
 	p.dropWaitingTaint(node)
 	p.settleBaseline(node)
 	p.Metadata.Annotations[holdAnnotation] = nil
+	if node.Note(SoakNote) != "" {
+		p.Metadata.Annotations[string(SoakNote)] = nil
+	}
 	if hold.Cordoned {
 		p.Spec.Unschedulable = new(false)
 	}
@@ -98,6 +101,11 @@ func (c *Client) ReleaseHolds(ctx context.Context, run string, unfit func(Node) 
 	for _, node := range nodes {
 		if node.HeldFor(run) {
 			held = append(held, node.Name)
+		}
+		if node.Note(SoakNote) == run {
+			if err := c.SetNotes(ctx, node.Name, map[Note]string{SoakNote: ""}); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 	health, err := persist(ctx, c.timing.outage, func() (map[string]Health, error) { return c.Survey(ctx, held) })

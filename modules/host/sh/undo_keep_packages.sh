@@ -25,6 +25,7 @@ undo_before_packages() {
 	fi
 	undo_note packages "$undo_boot" "$ORCHD_UNDO_SLOT" "$ORCHD_UNDO_VERB" || return
 	undo_names=" $(undo_foresee 2>/dev/null | cut -d ' ' -f 1 | tr '\n' ' ') "
+	printf '%s\n' "$undo_names" >"$undo_saved/$ORCHD_UNDO_SLOT.foreseen" || return
 	undo_lacking=
 	while read -r undo_name undo_version; do
 		undo_bare=${undo_name%:*}

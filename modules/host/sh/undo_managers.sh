@@ -76,7 +76,9 @@ apt_sparing() {
 }
 
 # Only root can read the saved packages, and apt would fetch them as another user.
+# An interrupted dpkg may fail to finish, since the package that is to go may be why.
 apt_put_back() {
+	apt_finish >/dev/null 2>&1
 	[ -z "$ORCHD_OLD" ] || apt_sparing -o APT::Sandbox::User=root --allow-downgrades --no-install-recommends install $(old_packages with_version)
 }
 

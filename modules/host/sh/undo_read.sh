@@ -18,6 +18,9 @@ done <"$undo_dir/log"
 for list in "$undo_saved"/*.before "$undo_saved"/*.after; do
 	[ ! -f "$list" ] || echo "list=${list##*/} $(base64 -w 0 <"$list")"
 done
+for list in "$undo_saved"/*.foreseen; do
+	[ ! -f "$list" ] || echo "foreseen=$(cat "$list")"
+done
 for kept in "$undo_saved"/packages/*; do
 	echo "saved=${kept##*/}"
 done

@@ -59,5 +59,5 @@ func Condemn(ctx context.Context, client *kube.Client, call *state.Call, node st
 	if node == call.Host.Name {
 		return fmt.Errorf("%w: %w", state.ErrUnfit, fault)
 	}
-	return fmt.Errorf("%s is cordoned again: %w", node, fault)
+	return fmt.Errorf("%s is cordoned again: %w\nto take the change back there: orchd rollback %s --limit %[1]s", node, fault, call.Run.ID)
 }

@@ -224,6 +224,9 @@ func TestTheNextNodesPodsCondemnTheCanaryBeforeItIsChanged(t *testing.T) {
 			f.AddPods(successor("newer", "w2"))
 			f.crash()
 			resumed := f.on("w1")
+			if due, err := resumed.Due(t.Context()); err != nil || !due {
+				t.Errorf("the empty Node would be changed at once: %v", err)
+			}
 			f.want(resumed.BeforeDrain(t.Context()), "kubectl uncordon w3")
 			f.want(f.client.Uncordon(t.Context(), "w3"))
 			f.want(resumed.BeforeDrain(t.Context()))

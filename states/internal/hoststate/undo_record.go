@@ -2,6 +2,7 @@ package hoststate
 
 import (
 	"context"
+	"strings"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
@@ -27,9 +28,15 @@ func (u *undoRecord) Check(context.Context, *state.Call) (state.Verdict, error) 
 
 func (u *undoRecord) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	undo, err := readUndo(ctx, u.site, call)
-	if err == nil {
-		err = editRecord(ctx, u.site, call.Host, kube.RolledBack(takenBack(call), undo.Whole()))
+	if err != nil {
+		return state.Outcome{}, err
 	}
+	again := undo.ChangedAgain()
+	if len(again) > 0 {
+		call.Warn("%s is not wholly rolled back: a hook or its boot has changed %s again; the old versions are in /var/lib/orchd/undo/%s/old",
+			call.Host.Name, strings.Join(again, ", "), takenBack(call))
+	}
+	err = editRecord(ctx, u.site, call.Host, kube.RolledBack(takenBack(call), undo.Whole() && len(again) == 0))
 	if err == nil {
 		err = undo.Close(ctx, siteMachines{u.site}.connect(call.Host))
 	}

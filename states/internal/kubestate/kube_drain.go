@@ -60,7 +60,7 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		}
 		noted := node.Hold != nil && node.Hold.Drained
 		if load.Drained && (noted || !d.Final) {
-			return kit.Satisfied("no pod to evict")
+			return d.checkEmpty(ctx, client, call, node)
 		}
 		// A resume comes here in mid-reboot too, or past a stopped kubelet, when an evicted successor could not even stop.
 		if node.Hold != nil && (noted || node.Hold.BootID != "" || node.Recreating()) && len(load.Once) == load.Pods && load.Pods > 0 && node.Cordoned {
@@ -72,6 +72,17 @@ func (d *drain) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		}
 		return verdict, d.noteSurges(ctx, client, node.Name, &verdict)
 	})
+}
+
+// checkEmpty keeps a resumed run from skipping the waits of a drain whose pods have all left.
+func (d *drain) checkEmpty(ctx context.Context, client *kube.Client, call *state.Call, node kube.Node) (state.Verdict, error) {
+	if d.follows() && call.Run.ID != "" && (node.Hold == nil || node.Hold.BootID == "" && !node.Recreating()) {
+		due, err := comeback.Wait{Ledger: d.ledger, Client: client, Call: call}.Due(ctx)
+		if err != nil || due {
+			return state.Verdict{Note: "wait for the pods that have left"}, err
+		}
+	}
+	return kit.Satisfied("no pod to evict")
 }
 
 func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {

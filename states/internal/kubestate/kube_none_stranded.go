@@ -99,11 +99,15 @@ func proveLeft(
 	return await(probed, true, probeTimeout)
 }
 
-// earlierHolds maps each Node that another run holds to that run.
+// earlierHolds maps each Node that another run holds to that run. It fails over a soak that was cut short.
 func earlierHolds(ctx context.Context, client *kube.Client, run string) (map[string]string, error) {
 	nodes, err := client.Nodes(ctx)
 	leftBy := map[string]string{}
 	for _, node := range nodes {
+		if soaker := node.Note(kube.SoakNote); soaker != "" && soaker != run && !node.Cordoned {
+			return nil, state.Permanent(fmt.Errorf("run %s has changed %s and has not finished its soak: resume or abort that run, "+
+				"or accept the node with `kubectl annotate node %[2]s %s-`", soaker, node.Name, kube.SoakNote))
+		}
 		if node.Hold != nil && node.Hold.Run != run && !node.HoldLifted() && node.Maintenance() == nil {
 			leftBy[node.Name] = node.Hold.Run
 		}

@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -21,6 +22,8 @@ type change struct {
 	mu sync.Mutex
 	// kept says that the Node's Baseline is stored and not settled, or that there can be none.
 	kept bool
+	// tried says that a step before the cordon has not been able to store it.
+	tried bool
 	// began and ended are those of the last step.
 	began, ended time.Time
 }
@@ -41,7 +44,11 @@ func Guard(s *site.Site, catalog *state.Catalog) {
 				return kind.Apply(ctx, step, call)
 			}
 			p := For(s)
-			defer p.changing(ctx, call, validatedAfter(call, step))()
+			done, err := p.changing(ctx, call, validatedAfter(call, step), kind.Traits.Has(state.Cordons))
+			if err != nil {
+				return state.Outcome{}, fmt.Errorf("%w: %w", state.ErrRefused, err)
+			}
+			defer done()
 			return kind.Apply(context.WithValue(ctx, watchKey{}, p.Examine(call, call.Host, false)), step, call)
 		}
 	}
@@ -62,26 +69,37 @@ func validatedAfter(call *state.Call, step state.State) bool {
 }
 
 // changing is called before a step changes its host, and what it returns afterwards.
-func (p *Prover) changing(ctx context.Context, call *state.Call, validated bool) (done func()) {
+// A cordon does not go ahead without a Baseline. Any other step does, since it may be the one that mends the API.
+func (p *Prover) changing(ctx context.Context, call *state.Call, validated, cordons bool) (done func(), err error) {
 	run, h, c := call.Run, call.Host, p.changeOf(call.Host)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	leaves := run.Does(state.RemovesNode, h) && !run.Does(state.Joins, h)
-	if !c.kept && !leaves && h.Down == "" && validated {
-		if err := p.keepBaseline(ctx, call); err != nil && !errors.Is(err, kube.ErrNotFound) && ctx.Err() == nil {
+	if !c.kept && (!c.tried || cordons) && !leaves && h.Down == "" && validated {
+		err := p.keepBaseline(ctx, call, cordons)
+		if err != nil && cordons && ctx.Err() == nil {
+			err = p.keepBaseline(ctx, call, cordons) // the first try may only have met a stale connection
+		}
+		c.tried, c.kept = true, err == nil || errors.Is(err, kube.ErrNotFound)
+		switch {
+		case c.kept, errors.Is(err, errMayBeChanged):
+		case cordons || ctx.Err() != nil:
+			return nil, fmt.Errorf("what works on %s before the change cannot be noted: %w", h.Name, err)
+		default:
 			call.Warn("what works on %s before the change could not be noted on its Node: %v", h.Name, err)
 		}
-		c.kept = ctx.Err() == nil
 	}
 	c.began = time.Now()
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.ended = time.Now()
-	}
+	}, nil
 }
 
-func (p *Prover) keepBaseline(ctx context.Context, call *state.Call) error {
+var errMayBeChanged = errors.New("an earlier attempt may have changed the host")
+
+func (p *Prover) keepBaseline(ctx context.Context, call *state.Call, cordons bool) error {
 	client, err := p.world.Kube()
 	if err != nil {
 		return err
@@ -104,8 +122,10 @@ func (p *Prover) keepBaseline(ctx context.Context, call *state.Call) error {
 		call.Warn("%s must work as it did before run %s, which changed it and never validated it; to accept it as it is: kubectl annotate node %[1]s %[3]s-",
 			node.Name, baseline.Run, kube.BaselineAnnotation)
 	case baseline != nil:
-	case call.Repeat || node.Hold != nil && !node.HoldLifted():
+	case node.Hold != nil && !node.HoldLifted():
 		return nil // What is broken now may be orchd's doing, so nothing is excused.
+	case call.Repeat && !cordons:
+		return errMayBeChanged
 	default:
 		if baseline, err = exam.takeBaseline(ctx, client, health); err != nil {
 			return err
@@ -138,7 +158,7 @@ func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kub
 	if v.noForwarding {
 		b.Broken = append(b.Broken, forwarding)
 	}
-	for _, name := range v.failed {
+	for _, name := range slices.Concat(v.failed, v.restartedWithin(flapMemory, flapsBefore)) {
 		b.Broken = append(b.Broken, unitKey(name))
 		e.prover.nameBroken(e.call, e.host.Name, "the unit "+name)
 	}
@@ -164,6 +184,9 @@ func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kub
 	}
 	return b, ctx.Err()
 }
+
+// A service counts as broken already if systemd has restarted it so often, and last so lately.
+const flapsBefore, flapMemory = 3, 10 * time.Minute
 
 func unitKey(name string) string { return "unit " + name }
 

@@ -94,6 +94,12 @@ func (e *Exam) checkUnits() error {
 			return e.unitFault(name, fmt.Errorf("the unit %s on %s has failed, and had not before", name, e.host.Name))
 		}
 	}
+	// In service, a soak counts the restarts itself.
+	for _, name := range e.vitals.restartedWithin(settleAfterCrash, 1) {
+		if !e.inService && !e.before.Excuses(unitKey(name)) {
+			return e.unitFault(name, fmt.Errorf("the unit %s on %s has just failed, and systemd has restarted it", name, e.host.Name))
+		}
+	}
 	return nil
 }
 

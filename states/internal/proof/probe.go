@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -48,6 +49,10 @@ func (e *Exam) checkProbe(ctx context.Context, client *kube.Client) error {
 		return nil
 	}
 	faults, err := e.tryProbe(ctx, client)
+	// Only an API server has to reach a webhook.
+	if errors.Is(err, errNoProbe) && p.expected[pathStart] && e.node.ControlPlane && strings.Contains(err.Error(), "failed calling webhook") {
+		return &fault{error: fmt.Errorf("before the change of %s, admission webhooks could be reached: %s", e.host.Name, err.Error()), key: "webhook", patience: networkPatience}
+	}
 	if errors.Is(err, errNoProbe) {
 		p.over = true
 		e.warnNoProbe(err)

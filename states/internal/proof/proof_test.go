@@ -32,6 +32,8 @@ type fixture struct {
 
 	kubelet, vitals, ailments string
 	warnings                  []string
+	// killed says that the first step is taken up again after a crash.
+	killed bool
 }
 
 const hostClock = 1_000_000
@@ -60,7 +62,12 @@ func (f *fixture) begin(run string) {
 	}
 	h := &state.Host{Name: "w1", Node: true}
 	f.prover, f.call = New(f), &state.Call{Run: &state.Run{ID: run, Hosts: []*state.Host{h}}, Host: h, Reporter: f}
-	f.prover.changing(f.t.Context(), f.call, true)()
+	f.call.Repeat = f.killed
+	done, err := f.prover.changing(f.t.Context(), f.call, true, true)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	done()
 }
 
 func (f *fixture) look(exam *Exam) error {
@@ -120,16 +127,20 @@ func TestWhatWorkedBeforeMustWorkAfter(t *testing.T) {
 		"a dead runtime":            {func(f *fixture) { f.vitals += "unit=containerd failed failed 0 0\n" }, "last words of containerd.service", false},
 		"a dead API server": {func(f *fixture) { f.vitals += "component=kube-apiserver kube-apiserver-w1 " + otherID + "\n" },
 			"the API server (kube-apiserver) on w1 is not running\nits last log lines:\n  last words of kube-system_kube-apiserver-w1", false},
-		"an unread manifest":   {func(f *fixture) { f.vitals += "manifest=999995 vip.yaml\n" }, "has yet to act", false},
-		"a failed unit":        {func(f *fixture) { f.vitals += "failed=chrony.service\n" }, "the unit chrony.service on w1 has failed", true},
-		"a full disk":          {func(f *fixture) { f.vitals += "disk=99 /\n" }, "is 99% full, and was 40% before", true},
-		"no forwarding":        {func(f *fixture) { f.vitals += "forwarding=0\n" }, "ip_forward is 0", true},
-		"no name server":       {func(f *fixture) { f.ailments = "ailment=host-dns-servers|no server\n" }, "on w1, no server", true},
-		"an unready daemon":    {func(f *fixture) { f.pod(0, kubetest.Unready) }, "the pod default/cni-1 on w1 is not ready", true},
-		"a stale pod status":   {func(f *fixture) { f.vitals = strings.Replace(f.vitals, agentID, otherID, 1) }, "its container has ended", true},
-		"an unready static":    {func(f *fixture) { f.pod(1, kubetest.Unready) }, "last words of default_vip-w1", true},
-		"a static pod is gone": {(*fixture).dropStaticPod, "the static pod default/vip-w1 has gone from w1", true},
-		"a removed manifest":   {func(f *fixture) { f.dropStaticPod(); f.vitals = "" }, works, true},
+		"an unread manifest":       {func(f *fixture) { f.vitals += "manifest=999995 vip.yaml\n" }, "has yet to act", false},
+		"a failed unit":            {func(f *fixture) { f.vitals += "failed=chrony.service\n" }, "the unit chrony.service on w1 has failed", true},
+		"a unit between crashes":   {func(f *fixture) { f.vitals += "restarted=chrony.service active running 3 98000000\n" }, "systemd has restarted it", true},
+		"a unit that once crashed": {func(f *fixture) { f.vitals += "restarted=chrony.service active running 1 5000000\n" }, works, true},
+		"a manifest without a pod": {func(f *fixture) { f.vitals += "manifest=1 new.yaml\n" }, "shows no pod for the new new.yaml", true},
+		"a renamed manifest":       {func(f *fixture) { f.vitals = strings.Replace(f.vitals, "vip.yaml", "lb.yaml", 1) }, works, true},
+		"a full disk":              {func(f *fixture) { f.vitals += "disk=99 /\n" }, "is 99% full, and was 40% before", true},
+		"no forwarding":            {func(f *fixture) { f.vitals += "forwarding=0\n" }, "ip_forward is 0", true},
+		"no name server":           {func(f *fixture) { f.ailments = "ailment=host-dns-servers|no server\n" }, "on w1, no server", true},
+		"an unready daemon":        {func(f *fixture) { f.pod(0, kubetest.Unready) }, "the pod default/cni-1 on w1 is not ready", true},
+		"a stale pod status":       {func(f *fixture) { f.vitals = strings.Replace(f.vitals, agentID, otherID, 1) }, "its container has ended", true},
+		"an unready static":        {func(f *fixture) { f.pod(1, kubetest.Unready) }, "last words of default_vip-w1", true},
+		"a static pod is gone":     {(*fixture).dropStaticPod, "the static pod default/vip-w1 has gone from w1", true},
+		"a removed manifest":       {func(f *fixture) { f.dropStaticPod(); f.vitals = "" }, works, true},
 		"a DaemonSet's rollout": {func(f *fixture) {
 			f.pod(0, func(p *corev1.Pod) { kubetest.Unready(p); p.Labels["controller-revision-hash"] = "new" })
 		}, works, true},
@@ -152,6 +163,14 @@ func TestWhatWorkedBeforeMustWorkAfter(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestACordonThatWasKilledStillNotesWhatWorks(t *testing.T) {
+	f := newFixture(t)
+	f.killed = true
+	f.begin("run-1")
+	f.vitals += "failed=chrony.service\n"
+	f.want("the unit chrony.service on w1 has failed")
 }
 
 func TestALeaseFromBeforeTheChangeProvesNothing(t *testing.T) {

@@ -26,6 +26,8 @@ type vitals struct {
 	kubelet  *unit
 	runtimes []*unit
 	failed   []string
+	// restarted holds the other services that run, and that systemd has restarted.
+	restarted []*unit
 	// disks maps a mount point to the percentage of its blocks or inodes in use, whichever is more.
 	disks map[string]int
 	// alive holds the IDs of the containers that have a process.
@@ -66,7 +68,16 @@ func (p *Prover) vitals(ctx context.Context, h *state.Host) (*vitals, error) {
 		v.now = time.Unix(0, 0).Add(now)
 	}
 	for _, line := range found["unit"] {
-		v.addUnit(line, v.now.Add(-seconds(found.one("uptime"))))
+		if u := v.parseUnit(line, found); u != nil && u.name == "kubelet" {
+			v.kubelet = u
+		} else if u != nil {
+			v.runtimes = append(v.runtimes, u)
+		}
+	}
+	for _, line := range found["restarted"] {
+		if u := v.parseUnit(line, found); u != nil {
+			v.restarted = append(v.restarted, u)
+		}
 	}
 	for _, line := range found["disk"] {
 		used, mount, _ := strings.Cut(line, " ")
@@ -88,20 +99,26 @@ func (p *Prover) vitals(ctx context.Context, h *state.Host) (*vitals, error) {
 	return v, nil
 }
 
-func (v *vitals) addUnit(line string, booted time.Time) {
+func (v *vitals) parseUnit(line string, found answer) *unit {
 	var u unit
 	var microseconds int64
 	if _, err := fmt.Sscan(line, &u.name, &u.active, &u.sub, &u.restarts, &microseconds); err != nil {
-		return
+		return nil
 	}
 	if microseconds > 0 && !v.now.IsZero() {
-		u.started = booted.Add(time.Duration(microseconds) * time.Microsecond)
+		u.started = v.now.Add(time.Duration(microseconds)*time.Microsecond - seconds(found.one("uptime")))
 	}
-	if u.name == "kubelet" {
-		v.kubelet = &u
-	} else {
-		v.runtimes = append(v.runtimes, &u)
+	return &u
+}
+
+// restartedWithin names the services that run only between two crashes.
+func (v *vitals) restartedWithin(age time.Duration, restarts int) (names []string) {
+	for _, u := range v.restarted {
+		if u.restarts >= restarts && v.younger(u.started, age) {
+			names = append(names, u.name)
+		}
 	}
+	return names
 }
 
 // seconds reads a decimal number of them. A `date` without nanoseconds prints letters after the point.

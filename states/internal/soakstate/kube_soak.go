@@ -62,13 +62,17 @@ func (s *soak) Apply(ctx context.Context, call *state.Call) (state.Outcome, erro
 	if err != nil {
 		return state.Outcome{}, err
 	}
+	// A new run must not take a canary for proven whose watch was cut short.
+	if err := client.SetNotes(ctx, call.Host.Name, map[kube.Note]string{kube.SoakNote: call.Run.ID}); err != nil {
+		return state.Outcome{}, err
+	}
 	exam := proof.For(s.site).InService(call, call.Host)
 	w, feed := s.newWatch(ctx, client, call, exam)
 	fault := w.run(ctx)
 	outcome := state.Outcome{Output: feed.account()}
 	if fault == nil {
 		outcome.Note = fmt.Sprintf("well for %s, %s", s.Duration, feed.load)
-		return outcome, nil
+		return outcome, client.SetNotes(ctx, call.Host.Name, map[kube.Note]string{kube.SoakNote: ""})
 	}
 	if _, other := errors.AsType[notItsFault](fault); other || ctx.Err() != nil {
 		return outcome, fault

@@ -39,6 +39,16 @@ systemctl list-units --state=failed,auto-restart --plain --no-legend --no-pager 
 	echo "failed=$unit"
 done
 
+systemctl show --no-pager -p Id -p ActiveState -p NRestarts -p ActiveEnterTimestampMonotonic '*.service' | awk -F = '
+	function finish() {
+		if (is["NRestarts"] > 0 && is["ActiveState"] == "active" && is["Id"] !~ /getty|^(kubelet|containerd|crio|docker|cri-docker)\.service$/)
+			print "restarted=" is["Id"], "active running", is["NRestarts"], is["ActiveEnterTimestampMonotonic"]
+		is["NRestarts"] = 0
+	}
+	$0 == "" { finish() }
+	{ is[$1] = $2 }
+	END { finish() }'
+
 for folder in / /run /tmp /var /var/log /var/lib/kubelet /var/lib/containerd /var/lib/containers /var/lib/docker /var/lib/etcd; do
 	[ -d $folder ] || continue
 	for flags in -P -Pi; do
