@@ -37,7 +37,7 @@ func (c *configurable) Check(ctx context.Context, call *state.Call) (state.Verdi
 	}
 	changes, err := c.changes(ctx, c.site, call.Host)
 	if err == nil {
-		err = c.judge(ctx, c.site, call.Host, changes)
+		err = c.judge(ctx, c.site, call, changes)
 	}
 	return state.Verdict{Satisfied: true, Note: describe(changes)}, err
 }

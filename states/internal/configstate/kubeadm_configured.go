@@ -56,7 +56,7 @@ func (c *configured) Apply(ctx context.Context, call *state.Call) (state.Outcome
 	}
 	changes, err := c.changes(ctx, c.site, call.Host)
 	if err == nil {
-		err = c.judge(ctx, c.site, call.Host, changes)
+		err = c.judge(ctx, c.site, call, changes)
 	}
 	if err != nil && kept == "" {
 		err = kit.Refused(err)

@@ -33,11 +33,12 @@ func (w *Wanted) changes(ctx context.Context, s *site.Site, h *state.Host) ([]se
 }
 
 // judge returns every reason not to make the changes.
-func (w *Wanted) judge(ctx context.Context, s *site.Site, h *state.Host, changes []settings.Change) (refusals error) {
+func (w *Wanted) judge(ctx context.Context, s *site.Site, call *state.Call, changes []settings.Change) (refusals error) {
+	h := call.Host
 	for _, change := range changes {
 		err := errors.Join(change.Refusal(h.Name, w.DiscardEdits), change.CheckProbe())
 		if err == nil {
-			err = change.Ask(ctx, s.SSH(h), h.Name)
+			err = change.Ask(ctx, s.SSH(h), call)
 		}
 		refusals = errors.Join(refusals, err)
 	}

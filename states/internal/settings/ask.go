@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
@@ -23,7 +24,9 @@ var (
 )
 
 // Ask has the component's own program judge the new file. Nothing starts, and nothing changes.
-func (c Change) Ask(ctx context.Context, r host.Runner, node string) error {
+func (c Change) Ask(ctx context.Context, r host.Runner, call *state.Call) error {
+	const notRunning = 3
+	node := call.Host.Name
 	if err := CheckHost(ctx, r, node); err != nil {
 		return err
 	}
@@ -43,7 +46,9 @@ func (c Change) Ask(ctx context.Context, r host.Runner, node string) error {
 		cmd = ssh.Command{Script: "set -- " + strings.Join(quoted, " ") + "\n" + askPodScript, Env: map[string]string{"ORCHD_PROGRAM": c.Component}}
 	}
 	result, err := r.Run(ctx, cmd)
-	if err == nil && result.Status != 0 {
+	if err == nil && result.Status == notRunning {
+		call.Warn("%s on %s is not running, so it cannot be asked about its new settings", c.Component, node) // they may be what mends it
+	} else if err == nil && result.Status != 0 {
 		err = fmt.Errorf("%s on %s does not take its new settings: %s", c.Component, node, strings.TrimSpace(host.Output(result)))
 	}
 	return err
