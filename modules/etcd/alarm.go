@@ -65,19 +65,28 @@ func (o Others) apartFromAlarms() (_ Others, alarms alarmed) {
 func (c *Cluster) checkAlarmsLeave(ctx context.Context, roster Roster, id ID, others Others, alarms alarmed) error {
 	for i, alarm := range alarms {
 		owner, listed := roster.Member(ID(alarm.MemberID))
+		allAnswer := alarm.Alarm == pb.AlarmType_CORRUPT && len(others.Faults) == 0 && len(others.Healthy) >= 2
+		var differ error
+		if allAnswer {
+			differ = c.checkSameData(ctx, others.Healthy)
+		}
 		switch {
-		case listed && owner.ID != id:
+		// A leader whose own data is corrupt blames a sound follower.
+		case listed && owner.ID != id && (!allAnswer || differ != nil || c.agrees(ctx, roster, id, owner)):
 			return fmt.Errorf("the alarm is that of %s, which would stay: %w", owner, alarms[i:])
-		case alarm.MemberID != 0:
-		case len(others.Faults) > 0 || len(others.Healthy) < 2:
+		case differ != nil:
+			return fmt.Errorf("%w: %w", differ, alarms[i:])
+		case alarm.MemberID == 0 && !allAnswer:
 			return fmt.Errorf("too few of the other members answer to show that their data is sound: %w", alarms[i:])
-		default:
-			if err := c.checkSameData(ctx, others.Healthy); err != nil {
-				return fmt.Errorf("%w: %w", err, alarms[i:])
-			}
 		}
 	}
 	return nil
+}
+
+// agrees reports whether the member answers, and has the same data as the other.
+func (c *Cluster) agrees(ctx context.Context, roster Roster, id ID, other Member) bool {
+	member, listed := roster.Member(id)
+	return listed && c.checkSameData(ctx, []Member{member, other}) == nil
 }
 
 // checkSameData needs no common revision, since nothing is written during an alarm.

@@ -52,6 +52,19 @@ func TestAMemberTakesItsAlarmAlong(t *testing.T) {
 	}
 }
 
+func TestTheDataDecidesWhereAnAlarmBlamesTheWrongMember(t *testing.T) {
+	t.Parallel()
+	servers := etcdtest.Start(t, 3, false)
+	c := connect(servers.Endpoints()...)
+	members := rosterOf(t, c).Members
+	servers.Corrupt(0)
+	raise(t, c, members[2], members[1].ID, pb.AlarmType_CORRUPT)
+
+	wantText(t, remove(t, c, members[1].ID), "their data differs")
+	must(t, remove(t, c, members[0].ID))
+	must(t, c.Check(t.Context(), members[1]))
+}
+
 func TestAnAlarmThatNamesNobodyGoesOnlyIfTheOthersAgree(t *testing.T) {
 	t.Parallel()
 	servers := etcdtest.Start(t, 3, false)

@@ -35,7 +35,7 @@ const (
 	fakeUpdateEngine = `case $* in
 		-status) [ $(cat next) = $(cat booted) ] && set -- IDLE 0.0.0 || set -- UPDATED_NEED_REBOOT $(cat next)
 			printf 'LAST_CHECKED_TIME=0\nPROGRESS=0.000000\nCURRENT_OP=UPDATE_STATUS_%s\nNEW_VERSION=%s\nNEW_SIZE=0\n' "$@" ;;
-		-update) echo 2 >next ;;
+		-update) [ $(cat booted) != 2 ] || { echo Update failed. >&2; exit 1; }; echo 2 >next ;;
 		*) exit 1 ;;
 		esac`
 )
@@ -107,6 +107,9 @@ func TestAnUpdateIsSeenStagedAndVerified(t *testing.T) {
 				t.Errorf("%+v does not fulfil %+v", read(), before)
 			}
 			wantReport(InspectOptions{Packages: true}, "", "")
+			if output, err := Stage(t.Context(), h, nil); err != nil || read().Staged() {
+				t.Errorf("on a system that is current: %v: %s", err, output)
+			}
 		})
 	}
 }

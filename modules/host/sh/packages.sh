@@ -66,7 +66,10 @@ keep_owners() {
 	done
 	for path; do
 		shift
-		[ ! -f "$path" ] || set -- "$@" "$path" "$(readlink -f "$path")"
+		[ -f "$path" ] || continue
+		set -- "$@" "$path"
+		target=$(readlink -f "$path")
+		case ${target##*/} in *kube*) set -- "$@" "$target" ;; esac # a snap's link leads to snapd
 	done
 	[ $# -gt 0 ] && [ -n "$manager" ] || return 0
 	for name in $("${manager}_owners" "$@" 2>/dev/null); do

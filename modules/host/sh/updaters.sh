@@ -62,4 +62,12 @@ update_engine_pending() {
 	esac
 }
 
-update_engine_stage() { update_engine_client -update; }
+# The client fails whenever the engine goes back to idle, as it does where there is no update.
+update_engine_stage() {
+	update_engine_client -update && return
+	capture update_engine_client -status || return
+	case $out in
+	*_IDLE*) echo "the update engine has staged nothing; if it should have, its journal says why" ;;
+	*) return 1 ;;
+	esac
+}

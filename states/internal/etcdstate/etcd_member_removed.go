@@ -47,14 +47,30 @@ func (m *memberRemoved) Check(ctx context.Context, call *state.Call) (state.Verd
 }
 
 func (m *memberRemoved) look(ctx context.Context, h *state.Host) (state.Verdict, error) {
-	_, member, err := checkRemoval(ctx, m.site, h)
+	membership, member, err := checkRemoval(ctx, m.site, h)
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	if member == nil {
-		return kit.Satisfied(notMember)
+		return lookForOrphanedAlarm(ctx, membership)
 	}
 	return state.Verdict{Note: fmt.Sprintf("remove member %s", member), Memo: state.Memo{memberKey: member.ID.String()}}, nil
+}
+
+// lookForOrphanedAlarm finds what a removal has left that was cut short. It would stop every write for good.
+func lookForOrphanedAlarm(ctx context.Context, membership *site.Membership) (state.Verdict, error) {
+	for _, through := range membership.Voters() {
+		alarms, err := membership.Cluster.Alarms(ctx, through)
+		for _, alarm := range alarms {
+			if _, listed := membership.Member(alarm.Member); !listed {
+				return state.Verdict{Note: "clear the alarm of a member that has gone", Memo: state.Memo{memberKey: alarm.Member.String()}}, nil
+			}
+		}
+		if err == nil {
+			break
+		}
+	}
+	return kit.Satisfied(notMember)
 }
 
 // Apply goes by the ID alone, so that a repeat cannot remove a new member at the same address.

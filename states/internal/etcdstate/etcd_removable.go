@@ -111,7 +111,7 @@ func checkRemoval(ctx context.Context, s *site.Site, h *state.Host) (*site.Membe
 	}
 	member, err := membership.Of(h)
 	if errors.Is(err, etcd.ErrNotMember) {
-		return nil, nil, nil
+		return membership, nil, nil
 	}
 	if err == nil {
 		_, err = membership.Cluster.CheckRemoval(ctx, membership.Roster, member.ID)

@@ -56,6 +56,7 @@ func (j *joinable) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 	if err := errors.Join(j.checkFit(ctx, s, p, j.Unprepared, j.lastingVersionProblem(ctx, call, s)), j.checkEdits(ctx, call, s, p)); err != nil {
 		return state.Verdict{}, err
 	}
+	j.warnOfOwnFlags(ctx, call, s, p)
 	besideEtcd := func(h *state.Host) bool { return h.HasRole(state.RoleControlPlane) && h.HasRole(state.RoleEtcd) }
 	if j.controlPlane() && !s.setup.Stacked() && slices.ContainsFunc(call.Run.Hosts, besideEtcd) {
 		call.Warn("%s gets no etcd member, unlike the other control planes: etcd runs outside kubeadm", call.Host.Name)

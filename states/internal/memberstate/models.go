@@ -43,14 +43,16 @@ func (e *Entry) models(ctx context.Context, call *state.Call, planes []kubeadm.P
 	if returns(call) {
 		return nil
 	}
+	gone := e.wipedFirst(call)
 	if e.controlPlane() {
+		planes = slices.DeleteFunc(slices.Clone(planes), func(p kubeadm.Peer) bool { return gone != nil && p.Name == gone.Name })
 		if i := slices.IndexFunc(planes, func(p kubeadm.Peer) bool { return p.Name == e.Like }); i >= 0 {
 			return planes[i : i+1]
 		}
 		return planes
 	}
 	workers := slices.DeleteFunc(slices.Clone(call.Run.Hosts), func(h *state.Host) bool {
-		return !h.Node || !h.HasRole(state.RoleWorker) || !h.Up || h.LoginError != "" || h.Name == call.Host.Name
+		return !h.Node || !h.HasRole(state.RoleWorker) || !h.Up || h.LoginError != "" || h.Name == call.Host.Name || h == gone
 	})
 	if i := slices.IndexFunc(workers, func(h *state.Host) bool { return h.Name == e.Like }); i > 0 {
 		workers[0], workers[i] = workers[i], workers[0]
@@ -67,6 +69,36 @@ func (e *Entry) models(ctx context.Context, call *state.Call, planes []kubeadm.P
 		}
 	}
 	return models
+}
+
+// wipedFirst returns the host that the spare is to be like, if a forced removal wipes that before the join.
+// The pre-check must then go by the same models as the join will.
+func (e *Entry) wipedFirst(call *state.Call) *state.Host {
+	for _, h := range call.Run.Hosts {
+		if h.Name == e.Like && call.Run.Does(state.Wipes, h) && !call.Run.Does(state.Drains, h) {
+			return h
+		}
+	}
+	return nil
+}
+
+// warnOfOwnFlags names what only that host's kubelet has.
+func (e *Entry) warnOfOwnFlags(ctx context.Context, call *state.Call, s *joinFacts, p pattern) {
+	gone := e.wipedFirst(call)
+	if gone == nil {
+		return
+	}
+	peer, err := examine(ctx, e.site, gone)
+	if err != nil {
+		return // it is removed by force, so it may well be broken
+	}
+	own := s.spare.KubeletLike([]kubeadm.Peer{peer}, p.virtual)
+	if own.NodeIP != "" && p.kubelet.NodeIP == "" {
+		own.Flags = append(own.Flags, "node-ip")
+	}
+	if len(own.Flags) > 0 {
+		call.Warn("the kubelet on %s will lack --%s, which that on %s has", call.Host.Name, strings.Join(own.Flags, ", --"), gone.Name)
+	}
 }
 
 // kubeletProblems lists what the spare's kubelet would lack, all of which can be mended on the host.

@@ -30,10 +30,11 @@ func (e *execution) abort(ctx context.Context, kill bool) error {
 		obstacle = e.stored.damage
 	}
 	var hosts []*state.Host
+	emergency := false
 	if inputs, err := e.stored.Inputs(); err == nil {
-		hosts = inputs.Hosts
+		hosts, emergency = inputs.Hosts, inputs.Emergency
 	}
-	if err := e.locks.takeCluster(ctx, e.stored.ID, "abort", hosts); err != nil {
+	if err := e.locks.takeClusterOrClaims(ctx, e.stored.ID, "abort", hosts, emergency); err != nil {
 		return err
 	}
 	if obstacle == nil {

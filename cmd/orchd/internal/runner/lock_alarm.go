@@ -8,8 +8,18 @@ import (
 	"orchd/cmd/orchd/internal/discover"
 	"orchd/engine/compile"
 	"orchd/engine/state"
+	"orchd/modules/etcd"
 	"orchd/modules/kube"
 )
+
+// takeClusterOrClaims is takeCluster, and for an emergency run also works under an alarm.
+func (l *locks) takeClusterOrClaims(ctx context.Context, run, orchestration string, hosts []*state.Host, emergency bool) error {
+	err := l.takeCluster(ctx, run, orchestration, hosts)
+	if emergency && etcd.RefusesWrites(err) {
+		return l.takeDuringAlarm(ctx, run, orchestration)
+	}
+	return err
+}
 
 // takeDuringAlarm lets an emergency run start while etcd takes no write, and so no Lease. It claims the
 // control planes as under `lock: local`, and takes the Lease with its first change after the alarm.

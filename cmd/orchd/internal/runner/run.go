@@ -15,7 +15,6 @@ import (
 	"orchd/engine/plan"
 	"orchd/engine/state"
 	"orchd/engine/store"
-	"orchd/modules/etcd"
 )
 
 // Run takes the locks, discovers the hosts, compiles the plan and carries it out. It holds no lock while it waits
@@ -135,11 +134,7 @@ func (w *workspace) lockAndFindHosts(ctx context.Context, j *job, held *locks, r
 		}
 	}
 	held.discovers = true
-	err = held.takeCluster(ctx, run, j.orchestration.Name(), known)
-	if j.needs.Takeover && etcd.RefusesWrites(err) {
-		err = held.takeDuringAlarm(ctx, run, j.orchestration.Name())
-	}
-	if err != nil {
+	if err := held.takeClusterOrClaims(ctx, run, j.orchestration.Name(), known, j.needs.Takeover); err != nil {
 		return nil, w.explainOutage(j, err)
 	}
 	if w.avoidsAPI(j) {
