@@ -5,11 +5,13 @@ params:
   force: {type: bool, default: false, description: "Update every node, whether it needs it or not"}
   packages: {type: bool, default: false, description: "Upgrade OS packages, and update the nodes that have some pending"}
   drift: {type: bool, default: false, description: "Also update the nodes that have drifted, and undo their hand edits"}
+  patches: {type: string, default: "", description: "With drift=true, a folder on every host with patches for kubeadm"}
   reboot_timeout: {type: duration, default: 20m, description: How long a reboot may take}
 
 discover:
   packages: ${{ params.packages }}
   drift: ${{ params.drift }}
+  patches: ${{ params.patches }}
 
 let:
   due: ${{ params.force || host.needs_update }}
@@ -21,7 +23,7 @@ let:
 
 x-pins: &pins
   except: "${{ host.spec.?packages.orValue({}).filter(name, !(host.spec.packages[name] in [null, ''])) }}"
-x-settings: &settings {pillar: "${{ pillar }}", discard_edits: true}
+x-settings: &settings {pillar: "${{ pillar }}", patches: "${{ params.patches }}", discard_edits: true}
 
 blocks:
   prepare:

@@ -53,6 +53,12 @@ states:
     timeout: 5m
     kubeadm.unedited: {version: "${{ params.version }}", patches: "${{ params.patches }}", discard: "${{ params.discard_edits }}"}
 
+  settings:
+    <<: *check-due
+    require: [logins]
+    when: vars.due && !host.unfinished && pillar.?groups[?host.group].?kubelet.orValue(null) != null
+    kubelet.has_settings: {pillar: "${{ pillar }}"}
+
   snapshot: {etcd.snapshot: {pin: true}} # the way back from a failed upgrade
 
   api-servers:

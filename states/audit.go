@@ -15,7 +15,7 @@ import (
 func LastBackup(s *site.Site) (path string, taken time.Time, err error) { return backupstate.Newest(s) }
 
 // DriftScript prints what DriftFinder.Find needs of every Node, for a caller that has a round trip to share.
-func DriftScript() string { return settings.KubeletScript }
+func DriftScript(patches string) string { return settings.KubeletScript(patches) }
 
 // A DriftFinder holds Nodes against the cluster's configuration, with the pillar over it. It is safe for concurrent use.
 type DriftFinder struct{ configuration *settings.Configuration }

@@ -28,6 +28,7 @@ func TestTheQuorumDoesNotCountOnAControlPlaneInMaintenance(t *testing.T) {
 	const noSpare = "with cp3 in maintenance it has no member to spare"
 	a.orchd(3, "run", "update").says(noSpare)
 	a.orchd(3, "maintenance", "start", "cp1").says(noSpare)
+	a.orchd(1, "run", "defrag", "force=true").says(noSpare)
 	a.orchd(3, "remove", "cp1").says("orchd maintenance end cp3")
 	a.orchd(0, "run", "update", "--group", "workers")
 	a.wantReboots("worker1", "worker2")

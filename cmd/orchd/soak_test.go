@@ -36,6 +36,15 @@ func TestANewRunDoesNotGoPastASoakThatWasCutShort(t *testing.T) {
 	a.wantReboots("worker1", "worker2")
 }
 
+func TestCtrlCEndsASoakAndAResumeWatchesAgainWithoutAReboot(t *testing.T) {
+	a := newCluster(t, workersOnly)
+	a.start("run", "update", "soak=1h", "-o", "json").await("it to stay well").signal(os.Interrupt).exits(130)
+	a.wantCordons()
+	a.orchd(0, "resume", "soak=200ms", "-o", "json").says("well for 200ms")
+	a.wantReboots("worker1", "worker2")
+	a.wantCordons()
+}
+
 func TestAGateThatClosesFailsTheCanaryAndAResumeWatchesItAgain(t *testing.T) {
 	var closed atomic.Bool
 	gate := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -38,6 +38,16 @@ func TestMasked(t *testing.T) {
 	}
 }
 
+func TestAValueIsASecretIfItsNameIsOne(t *testing.T) {
+	s := Snapshot{Data: parse(t, "extraArgs: [{name: oidc-client-secret, value: hunter2}, {name: event-ttl, value: 48h0m}]"), Secrets: DefaultSecrets}
+	if got := s.Masker().Mask("--oidc-client-secret=hunter2 --event-ttl=48h0m"); got != "--oidc-client-secret="+Hidden+" --event-ttl=48h0m" {
+		t.Errorf("got %q", got)
+	}
+	if got := string(s.Masked().Data.JSON()); strings.Contains(got, "hunter2") || !strings.Contains(got, "48h0m") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestMaskSource(t *testing.T) {
 	for _, source := range []string{
 		"shown: {password: hunter2}\n",

@@ -40,6 +40,14 @@ func (k secretKeys) match(key string) bool {
 	return slices.ContainsFunc(k, func(pattern *regexp.Regexp) bool { return pattern.MatchString(key) })
 }
 
+// holdsSecret tells whether the entry key of the mapping n is a secret. kubeadm and Kubernetes
+// write flags and variables as {name: ..., value: ...}, where the name says what the value is.
+func (k secretKeys) holdsSecret(n *document.Node, key string) bool {
+	return k.match(key) || key == "value" && slices.ContainsFunc(n.Entries, func(entry document.Entry) bool {
+		return entry.Key == "name" && entry.Value.IsScalar() && k.match(entry.Value.Text)
+	})
+}
+
 // rewrite copies a tree, and lets change replace each scalar. A scalar is secret if it is at or
 // under a secret key.
 func (k secretKeys) rewrite(n *document.Node, secret bool, change func(scalar *document.Node, secret bool) *document.Node) *document.Node {
@@ -55,7 +63,7 @@ func (k secretKeys) rewrite(n *document.Node, secret bool, change func(scalar *d
 		copied.Items = append(copied.Items, k.rewrite(item, secret, change))
 	}
 	for _, entry := range n.Entries {
-		entry.Value = k.rewrite(entry.Value, secret || k.match(entry.Key), change)
+		entry.Value = k.rewrite(entry.Value, secret || k.holdsSecret(n, entry.Key), change)
 		copied.Entries = append(copied.Entries, entry)
 	}
 	return copied
@@ -73,7 +81,7 @@ func (k secretKeys) collect(secrets []string, n *document.Node, secret bool) []s
 		secrets = k.collect(secrets, item, secret)
 	}
 	for _, entry := range n.Entries {
-		secrets = k.collect(secrets, entry.Value, secret || k.match(entry.Key))
+		secrets = k.collect(secrets, entry.Value, secret || k.holdsSecret(n, entry.Key))
 	}
 	return secrets
 }

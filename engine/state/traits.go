@@ -72,6 +72,8 @@ const (
 	ChangesPackages
 	// Erases marks a kind that removes more than is kept for a rollback.
 	Erases
+	// Watches marks a kind that may take hours and leaves its host in service. The engine ends it on an interrupt.
+	Watches
 )
 
 // Has reports whether t includes trait, or any of several.

@@ -64,6 +64,12 @@ func ParseCertificates(output string) ([]Certificate, error) {
 		c.Expires, c.X509 = chain[0].NotAfter, chain[0]
 		all = append(all, c)
 	}
+	// Where etcd runs elsewhere, so does its CA.
+	if !slices.ContainsFunc(all, func(c Certificate) bool { return c.Name == "etcd-server" }) {
+		if i := slices.IndexFunc(all, func(c Certificate) bool { return c.Name == "apiserver-etcd-client" }); i >= 0 {
+			all[i].Name, all[i].Renewal = "", "have etcd's CA issue a new one, and restart the API server"
+		}
+	}
 	return all, nil
 }
 

@@ -18,6 +18,9 @@ func (m *Membership) inMaintenance(member etcd.Member) bool {
 	return h != nil && h.Maintenance != ""
 }
 
+// InService returns the voters whose hosts are not in maintenance.
+func (m *Membership) InService() []etcd.Member { return slices.DeleteFunc(m.Voters(), m.inMaintenance) }
+
 // othersInService is Cluster.Others, but counts on no member whose host is in maintenance.
 func (m *Membership) othersInService(ctx context.Context, id etcd.ID) etcd.Others {
 	present := m.Roster

@@ -103,7 +103,7 @@ func TestAHostRevertsABadFlagByItself(t *testing.T) {
 				})
 			}
 
-			orchd := l.Start("run", "reconfigure", "--limit", host, "revert_after=30s")
+			orchd := l.Start("run", "reconfigure", "--limit", host, "revert_after=60s")
 			awaitManifest("the swap", false)
 			orchd.Signal(os.Kill)
 			orchd.Wait()

@@ -132,14 +132,14 @@ func (t *task) anyStep(test func(*stepRun) bool) bool {
 }
 
 // canBackOut reports whether it is safer to stop here than to finish: the host is being prepared for
-// a disruption that has not begun, or its steps have changed nothing and are waiting or failing.
+// a disruption that has not begun, is only being watched, or its steps have changed nothing and are waiting or failing.
 func (t *task) canBackOut() bool {
 	next := firstUnended(t.main())
 	if next == nil || t.state.Last || next.is(state.Restores) || t.anyStep(t.pinned) {
 		return false
 	}
 	idle := !t.changed && (next.is(state.Looks) || next.tries > 0)
-	return idle || next.is(state.Prepares) || t.anyStep(t.inPlace)
+	return idle || next.is(state.Prepares|state.Watches) || t.anyStep(t.inPlace)
 }
 
 // nextRelease returns the latest step that should be taken back and has not been, or nil.

@@ -60,7 +60,7 @@ func FindEdits(ctx context.Context, r host.Runner, node string, config Config, p
 	if err != nil {
 		return nil, fmt.Errorf("read the manifests: %w", err)
 	}
-	rehearsed, err := config.rehearse(ctx, r, node, present[apiServer], patches)
+	rehearsed, err := config.rehearse(ctx, r, node, present[apiServer], patches, present[apiServer].proxyEnv())
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"orchd/modules/host"
@@ -46,16 +47,36 @@ func (c Config) Rehearse(ctx context.Context, r host.Runner, node string, presen
 	if err != nil {
 		return nil, err
 	}
-	rehearsed, err := c.rehearse(ctx, r, node, server, patches)
+	rehearsed, err := c.rehearse(ctx, r, node, server, patches, inheritedProxies(server, present))
 	return textsOf(rehearsed), err
 }
 
-func (c Config) rehearse(ctx context.Context, r host.Runner, node string, server manifest, patches string) (map[string]manifest, error) {
+// inheritedProxies returns the environment from which kubeadm gave all three components their proxy settings.
+// It is empty for each variable that today's login must not add.
+func inheritedProxies(server manifest, present Manifests) map[string]string {
+	env := map[string]string{}
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy", "ftp_proxy", "all_proxy"} {
+		env[name], env[strings.ToUpper(name)] = "", ""
+	}
+	for name, value := range server.proxyEnv() {
+		shared := true
+		for _, other := range []string{layout.ControllerManager, layout.Scheduler} {
+			m, _ := parseManifest(present[other]) // one that is damaged shares nothing
+			shared = shared && slices.Contains(m.settings(), setting{"variable " + name, value})
+		}
+		if shared {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+func (c Config) rehearse(ctx context.Context, r host.Runner, node string, server manifest, patches string, env map[string]string) (map[string]manifest, error) {
 	nodeConfig, err := c.forNode(node, server, patches)
 	if err != nil {
 		return nil, err
 	}
-	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: layout.SearchPath + manifestsScript + "rehearsed", Stdin: nodeConfig, Env: server.proxyEnv()})
+	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: layout.SearchPath + manifestsScript + "rehearsed", Stdin: nodeConfig, Env: env})
 	if err != nil {
 		return nil, fmt.Errorf("ask kubeadm which manifests it would write: %w", err)
 	}

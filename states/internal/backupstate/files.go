@@ -97,7 +97,11 @@ func readHost(ctx context.Context, r host.Runner, call *state.Call, h *state.Hos
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", layout.APIServerManifest, err)
 	}
-	outside := slices.DeleteFunc(slices.Sorted(maps.Values(named)), func(name string) bool { return layout.Overlaps(name, layout.ConfigDir) })
+	pki := layout.PKIDir
+	if served := named["tls-cert-file"]; path.Base(served) == "apiserver.crt" {
+		pki = path.Dir(served) // kubeadm's certificatesDir
+	}
+	outside := slices.DeleteFunc(append(slices.Sorted(maps.Values(named)), pki), func(name string) bool { return layout.Overlaps(name, layout.ConfigDir) })
 	if len(outside) > 0 {
 		if err := files.read(ctx, r, warn, outside...); err != nil {
 			return nil, err
@@ -108,7 +112,7 @@ func readHost(ctx context.Context, r host.Runner, call *state.Call, h *state.Hos
 			return nil, fmt.Errorf("%s, which its API server has as --%s, cannot be read", name, flag)
 		}
 	}
-	return files, files.checkCAs(call)
+	return files, files.checkCAs(call, pki)
 }
 
 // namedFiles maps the API server's flags that name something to read to its path on the host.
@@ -143,14 +147,15 @@ func onHost(pod *corev1.Pod, inside string) string {
 	return found
 }
 
-func (f hostFiles) checkCAs(call *state.Call) error {
-	if f[layout.CA].content == nil {
-		return fmt.Errorf("it has no %s", layout.CA)
+func (f hostFiles) checkCAs(call *state.Call, pki string) error {
+	root := pki + "/ca.crt"
+	if f[root].content == nil {
+		return fmt.Errorf("it has no %s", root)
 	}
-	for _, ca := range []string{layout.CA, layout.EtcdCA, layout.PKIDir + "/front-proxy-ca.crt"} {
+	for _, ca := range []string{root, pki + "/etcd/ca.crt", pki + "/front-proxy-ca.crt"} {
 		key := strings.TrimSuffix(ca, ".crt") + ".key"
 		switch _, err := tls.X509KeyPair(f[ca].content, f[key].content); {
-		case f[key].content == nil && ca == layout.CA:
+		case f[key].content == nil && ca == root:
 			call.Warn("the backup lacks the key of the cluster's CA, which is kept elsewhere; a restore on rebuilt hosts needs that too")
 		case f[key].content != nil && err != nil:
 			return fmt.Errorf("%s is not the key of %s: %w", key, ca, err)

@@ -18,6 +18,7 @@ func Kinds(s *site.Site) []kit.Kind {
 		kubeadmConfiguredKind(s),
 		kubeadmPublishedKind(s),
 		kubeadmUnpublishedKind(s),
+		kubeletHasSettingsKind(s),
 		kubeletSettingsKind(s),
 		staticPodRestartedKind(s),
 		kubeadmRenewableKind(s),

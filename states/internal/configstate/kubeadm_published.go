@@ -84,6 +84,13 @@ func hostsBehind(ctx context.Context, configuration *settings.Configuration, hos
 	group.SetLimit(parallelHosts)
 	behind := map[kube.Publication][]string{}
 	for _, h := range hosts {
+		if h.DriftUnknown != "" && h.Down == "" {
+			for _, publication := range publications {
+				behind[publication] = append(behind[publication], h.Name) // it has proved nothing
+			}
+		}
+	}
+	for _, h := range hosts {
 		if len(h.Drift) == 0 || h.Down != "" {
 			continue
 		}

@@ -45,7 +45,7 @@ func (d *defragmented) Validate() error {
 // due returns the members that need it, the leader last.
 func (d *defragmented) due(now space) (members []etcd.Member) {
 	var leader []etcd.Member
-	for _, member := range now.Voters() {
+	for _, member := range now.InService() {
 		usage := now.usage[member.ID]
 		switch free := usage.Size - usage.InUse; {
 		case !d.Force && (free < worthwhile || free*100 < usage.Size*int64(d.MinFree) && !usage.Full() && len(now.alarms) == 0):
@@ -73,6 +73,9 @@ func (d *defragmented) Check(ctx context.Context, call *state.Call) (state.Verdi
 	}
 	if len(notes) == 0 {
 		return kit.Satisfied("no member needs it")
+	}
+	if err := now.CheckSpare(); err != nil {
+		return state.Verdict{}, err
 	}
 	warning, err := site.Downtime(len(now.Voters()), d.AllowDowntime)
 	if warning != "" {
@@ -109,7 +112,7 @@ func (d *defragmented) compact(ctx context.Context, call *state.Call, now space)
 	call.Waiting("etcd to drop its history")
 	compacting, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	for _, member := range now.Voters() {
+	for _, member := range now.InService() {
 		if err := now.Cluster.Compact(compacting, member); err != nil {
 			return now, fmt.Errorf("compacting through %s: %w", member, err)
 		}
@@ -120,7 +123,7 @@ func (d *defragmented) compact(ctx context.Context, call *state.Call, now space)
 func (d *defragmented) defragment(ctx context.Context, call *state.Call, now space, member etcd.Member) error {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	others := slices.DeleteFunc(now.Voters(), func(m etcd.Member) bool { return m.ID == member.ID })
+	others := slices.DeleteFunc(now.InService(), func(m etcd.Member) bool { return m.ID == member.ID })
 	if member.ID == now.Leader && len(others) > 0 {
 		if err := now.Cluster.MoveLeader(ctx, member, others[0]); err != nil {
 			return err

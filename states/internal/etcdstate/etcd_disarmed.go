@@ -33,7 +33,7 @@ func (d *disarmed) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 	if err != nil {
 		return state.Outcome{}, err
 	}
-	for _, member := range now.Voters() {
+	for _, member := range now.InService() {
 		if usage := now.usage[member.ID]; usage.Full() && len(now.alarms) > 0 {
 			return state.Outcome{}, kit.Refused(fmt.Errorf("the alarm stays: %s still takes %s of its quota of %s; "+
 				"delete keys with etcdctl, or raise --quota-backend-bytes in each member's manifest, and run this again",
@@ -41,7 +41,7 @@ func (d *disarmed) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 		}
 	}
 	for _, alarm := range now.alarms {
-		if err := now.Cluster.Disarm(ctx, now.Voters()[0], alarm); err != nil {
+		if err := now.Cluster.Disarm(ctx, now.InService()[0], alarm); err != nil {
 			return state.Outcome{}, fmt.Errorf("lifting the alarm of %s: %w", alarm.Member, err)
 		}
 	}

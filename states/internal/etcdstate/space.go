@@ -27,13 +27,16 @@ func awaitSpace(ctx context.Context, s *site.Site, call *state.Call, timeout tim
 		if found.Membership, err = confirmedMembership(ctx, s, call); err != nil {
 			return err
 		}
+		if len(found.InService()) == 0 {
+			return state.Permanent(errors.New("every etcd member is in maintenance"))
+		}
 		found.usage = map[etcd.ID]etcd.Usage{}
-		for _, member := range found.Voters() {
+		for _, member := range found.InService() {
 			if found.usage[member.ID], err = found.Cluster.Usage(ctx, member); err != nil {
 				return errors.New(found.Describe(etcd.Fault{Member: member, Err: err}))
 			}
 		}
-		if found.alarms, err = found.Cluster.Alarms(ctx, found.Voters()[0]); err != nil {
+		if found.alarms, err = found.Cluster.Alarms(ctx, found.InService()[0]); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(found.alarms, func(a etcd.Alarm) bool { return a.Kind != etcd.NoSpace }); i >= 0 {

@@ -43,7 +43,7 @@ func (c Change) Ask(ctx context.Context, r host.Runner, call *state.Call) error 
 		for _, word := range slices.Concat(pod.container().Command, pod.container().Args)[1:] {
 			quoted = append(quoted, ssh.Quote(word))
 		}
-		cmd = ssh.Command{Script: "set -- " + strings.Join(quoted, " ") + "\n" + askPodScript, Env: map[string]string{"ORCHD_PROGRAM": c.Component}}
+		cmd = ssh.Command{Script: "set -- " + strings.Join(quoted, " ") + "\n" + askPodScript, Env: map[string]string{"ORCHD_PROGRAM": c.Component, "ORCHD_POD": c.Component + "-" + node}}
 	}
 	result, err := r.Run(ctx, cmd)
 	if err == nil && result.Status == notRunning {

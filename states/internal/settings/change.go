@@ -35,7 +35,7 @@ func describe(subject string, settings []string) string {
 
 // Changes looks at a Node, and returns what it needs in the order in which that is to be done.
 func (c *Configuration) Changes(ctx context.Context, h *state.Host) ([]Change, error) {
-	report, err := host.Execute(ctx, c.site.SSH(h), ssh.Command{Script: KubeletScript, OutputLimit: outputLimit})
+	report, err := host.Execute(ctx, c.site.SSH(h), ssh.Command{Script: KubeletScript(c.patches), OutputLimit: outputLimit})
 	if err != nil {
 		return nil, fmt.Errorf("looking at the kubelet: %w", err)
 	}
@@ -81,14 +81,21 @@ var fixed = []struct {
 	}},
 }
 
+func whyFixed(setting string) string {
+	for _, f := range fixed {
+		if slices.Contains(f.settings, setting) {
+			return f.why
+		}
+	}
+	return ""
+}
+
 // Refusal says why the change must not be made, or returns nil.
 func (c Change) Refusal(node string, discardEdits bool) error {
 	refusals := []error{c.obstacle}
 	for _, setting := range c.Settings {
-		for _, f := range fixed {
-			if slices.Contains(f.settings, strings.TrimPrefix(setting, "flag ")) {
-				refusals = append(refusals, fmt.Errorf("%s of %s on %s cannot be changed safely: %s", setting, c.Component, node, f.why))
-			}
+		if why := whyFixed(strings.TrimPrefix(setting, "flag ")); why != "" {
+			refusals = append(refusals, fmt.Errorf("%s of %s on %s cannot be changed safely: %s", setting, c.Component, node, why))
 		}
 	}
 	if len(c.Edits) > 0 && !discardEdits {

@@ -89,6 +89,12 @@ func leaves(document json.RawMessage) map[string]string {
 	return found
 }
 
+// zeroIsUnset lists the kubelet's settings that people set to 0 or false, and that kubeadm then leaves out of the file.
+var zeroIsUnset = []string{
+	"readOnlyPort", "protectKernelDefaults", "serverTLSBootstrap", "rotateCertificates", "kernelMemcgNotification", "podsPerCore",
+	"evictionMaxPodGracePeriod", "enableContentionProfiling",
+}
+
 // spelling is empty for what kubeadm writes in place of a value that nobody has set.
 func spelling(path string, value json.RawMessage) string {
 	var items []json.RawMessage
@@ -102,7 +108,7 @@ func spelling(path string, value json.RawMessage) string {
 	text, _ := asText(value)
 	duration, err := time.ParseDuration(text)
 	switch _, number := strconv.Atoi(text); {
-	case text == "0" && strings.HasPrefix(path, "logging."):
+	case (text == "0" || text == "false") && (strings.HasPrefix(path, "logging.") || slices.Contains(zeroIsUnset, path)):
 		return ""
 	case err != nil || number == nil:
 		return text

@@ -16,6 +16,7 @@ import (
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/kubeadm/layout"
+	"orchd/modules/ssh"
 )
 
 // Kubelet is the one Component that is no static pod.
@@ -23,10 +24,13 @@ const Kubelet = "kubelet"
 
 const outputLimit = 1 << 20
 
-// KubeletScript prints how a host's kubelet is set up.
-//
 //go:embed kubelet.sh
-var KubeletScript string
+var kubeletScript string
+
+// KubeletScript prints how a host's kubelet is set up. patches is a folder, or empty.
+func KubeletScript(patches string) string {
+	return "patches=" + ssh.Quote(patches) + "\n" + kubeletScript
+}
 
 // ownSettings are those that kubeadm works out for each node.
 var ownSettings = []string{"resolvConf", "containerRuntimeEndpoint"}
@@ -37,6 +41,8 @@ type kubeletReport struct {
 	// flags is empty unless the kubelet runs.
 	flags  map[string]string
 	config []byte
+	// patched names the settings that kubeadm's patches give this node.
+	patched []string
 	// newer says that the file has changed since the kubelet read it.
 	newer bool
 }
@@ -47,6 +53,9 @@ func parseKubelet(output string) kubeletReport {
 		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); {
 		case key == "config":
 			report.config, _ = base64.StdEncoding.DecodeString(value) // else it counts as missing
+		case key == "patch":
+			patch, _ := base64.StdEncoding.DecodeString(value) // else it names nothing
+			report.patched = append(report.patched, patchedKeys(patch)...)
 		case key == "newer":
 			report.newer = true
 		case key == "argument" && strings.HasPrefix(value, "--"):
@@ -57,6 +66,21 @@ func parseKubelet(output string) kubeletReport {
 		}
 	}
 	return report
+}
+
+// patchedKeys returns the top-level keys that a merge patch or a JSON patch touches.
+func patchedKeys(patch []byte) (keys []string) {
+	var operations []struct{ Path string }
+	if yaml.Unmarshal(patch, &operations) != nil {
+		var fields object
+		_ = yaml.Unmarshal(patch, &fields) // kubeadm reports one that is damaged
+		return slices.Collect(maps.Keys(fields))
+	}
+	for _, operation := range operations {
+		key, _, _ := strings.Cut(strings.TrimPrefix(operation.Path, "/"), "/")
+		keys = append(keys, key)
+	}
+	return keys
 }
 
 func flagName(flag string) string {
@@ -74,7 +98,7 @@ func (c *Configuration) kubeletChange(h *state.Host, report kubeletReport) (Chan
 		return change, errors.Join(errors.New(layout.KubeletConfig+" is missing or damaged"), err)
 	}
 	wanted := c.Kubelet.published
-	for _, key := range ownSettings {
+	for _, key := range slices.Concat(ownSettings, report.patched) {
 		if own := at(present, key); own != nil {
 			if wanted, err = set(wanted, key, own); err != nil {
 				return change, err

@@ -3,11 +3,15 @@ package settings
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"orchd/engine/state"
@@ -99,11 +103,53 @@ func manifestChange(name string, present, published, wanted []byte, mentioned []
 	lost, _ := upgrade.LostSettings(present, change.New)
 	gained, _ := upgrade.LostSettings(change.New, present)
 	unpublished, _ := upgrade.LostSettings(present, published)
-	change.Settings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(lost, gained))))
+	old, _ := parsePod(name, present)
+	fresh, _ := parsePod(name, change.New)
+	change.Settings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(lost, gained, old.finerDifferences(fresh)))))
+	change.obstacle = old.checkMounts(change.Settings)
 	change.Edits = slices.DeleteFunc(slices.Compact(lost), func(setting string) bool {
 		return slices.Contains(mentioned, setting) || !slices.Contains(unpublished, setting)
 	})
 	return change, nil
+}
+
+// finerDifferences names the mounts and variables that both pods have, but not in the same way.
+func (p staticPod) finerDifferences(other staticPod) (settings []string) {
+	ours, theirs := p.manners(), other.manners()
+	for setting, manner := range ours {
+		if theirs[setting] != "" && theirs[setting] != manner {
+			settings = append(settings, setting)
+		}
+	}
+	return settings
+}
+
+func (p staticPod) manners() map[string]string {
+	manners := map[string]string{}
+	for _, mount := range p.container().VolumeMounts {
+		var kind corev1.HostPathType
+		if i := slices.IndexFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.HostPath != nil }); i >= 0 {
+			kind = ptr.Deref(p.Spec.Volumes[i].HostPath.Type, "")
+		}
+		manners["mount "+mount.MountPath] = fmt.Sprint(mount.ReadOnly, kind)
+	}
+	for _, variable := range p.container().Env {
+		manners["variable "+variable.Name] = string(encode(variable.ValueFrom))
+	}
+	return manners
+}
+
+// checkMounts refuses to change what lies behind the path of a flag that is fixed, as etcd's data does.
+func (p staticPod) checkMounts(settings []string) (refusals error) {
+	for _, flag := range slices.Concat(p.container().Command, p.container().Args) {
+		name, value, _ := strings.Cut(flag, "=")
+		for _, setting := range settings {
+			if point, isMount := strings.CutPrefix(setting, "mount "); isMount && whyFixed(name) != "" && strings.HasPrefix(value+"/", path.Clean(point)+"/") {
+				refusals = errors.Join(refusals, fmt.Errorf("the %s of %s cannot be changed safely, since it holds the %s: %s", setting, p.container().Name, name, whyFixed(name)))
+			}
+		}
+	}
+	return refusals
 }
 
 // keepOwn gives a rehearsed manifest the image and the stamp of the present one, and those of its flags that only tell how it was made.
@@ -119,7 +165,8 @@ func keepOwn(name string, present, rehearsed []byte) ([]byte, error) {
 	}
 	command := slices.DeleteFunc(fresh.container().Command, upgrade.VariesByItself)
 	for _, flag := range slices.Concat(old.container().Command, old.container().Args) {
-		if upgrade.VariesByItself(flag) {
+		overridden := slices.ContainsFunc(command, func(other string) bool { return flagName(other) == flagName(flag) })
+		if upgrade.VariesByItself(flag) && !overridden {
 			place := 1 + slices.IndexFunc(append(slices.Clone(command[1:]), "~"), func(other string) bool { return flagName(other) > flagName(flag) })
 			command = slices.Insert(command, place, flag)
 		}

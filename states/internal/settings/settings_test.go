@@ -96,6 +96,8 @@ func TestAKubeletIsHeldAgainstTheConfigMapAndThePillar(t *testing.T) {
 		{name: "the group wins", pillar: "{kubelet: {maxPods: 150}, groups: {big: {kubelet: {maxPods: 200}}}}", file: "maxPods: 150", settings: []string{"maxPods"}},
 		{name: "null removes", pillar: "kubelet: {evictionHard: null}", settings: []string{"evictionHard.nodefs.available"}},
 		{name: "a hand edit", file: "maxPods: 250", settings: []string{"maxPods"}, edits: []string{"maxPods"}, refusal: "discard_edits=true"},
+		{name: "a zero that kubeadm leaves out", pillar: "kubelet: {readOnlyPort: 0}"},
+		{name: "a patch", file: "maxPods: 250", report: kubeletReport{patched: patchedKeys([]byte(`[{"op": "add", "path": "/maxPods", "value": 250}]`))}},
 		{name: "not restarted", report: kubeletReport{newer: true}, settings: []string{notRestarted}},
 		{name: "unsafe", pillar: "kubelet: {cgroupDriver: systemd}", settings: []string{"cgroupDriver"}, refusal: "cannot be changed safely"},
 		{
@@ -142,6 +144,28 @@ func TestANewManifestKeepsTheMembersPeersAndImage(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFlagOfThePillarsWinsOverKubeadmsOwn(t *testing.T) {
+	const flag = "--watch-progress-notify-interval="
+	change, err := manifestChange("etcd", etcdPod("a", flag+"5s"), etcdPod("a", flag+"5s"), etcdPod("a", flag+"10s"), nil)
+	if err != nil || strings.Contains(string(change.New), "=5s") || len(change.Settings) != 1 {
+		t.Errorf("got %q and\n%s%v", change.Settings, change.New, err)
+	}
+}
+
+func TestTheFolderBehindEtcdsDataIsNeverChanged(t *testing.T) {
+	mounting := func(folder, more string) []byte {
+		return []byte(`spec: {containers: [{name: etcd, command: [etcd, --data-dir=/var/lib/etcd], volumeMounts: [{name: a, mountPath: /var/lib/etcd}, {name: b, mountPath: /b` +
+			more + `}]}], volumes: [{name: a, hostPath: {path: ` + folder + `}}, {name: b, hostPath: {path: /b}}]}`)
+	}
+	usual := mounting("/var/lib/etcd", "")
+	change, _ := manifestChange("etcd", mounting("/var/lib/etcd-from-backup", ""), usual, usual, nil)
+	wantError(t, change.Refusal("cp1", true), "etcd would lose its data")
+	change, _ = manifestChange("etcd", usual, usual, mounting("/var/lib/etcd", ", readOnly: true"), nil)
+	if err := change.Refusal("cp1", false); err != nil || strings.Join(change.Settings, ",") != "mount /b" {
+		t.Errorf("got %q, %v", change.Settings, err)
 	}
 }
 

@@ -30,12 +30,26 @@ last_words() {
 			sed -E 's/^[^ ]+ std(out|err) [FP] ?//' "$log" | grep . | tail -n 4 | grep . && return
 		done
 	fi
-	journalctl --no-pager -q -b -o cat -n 300 -u kubelet | grep -E "^(E[0-9]{4} |panic).*$pod" | tail -n 2
+	journalctl --no-pager -q -b -o cat -n 300 -u kubelet | grep -E "^(E[0-9]{4} |panic).*$pod" | grep -v 'connection refused' | tail -n 2
 } 2>/dev/null
 
 give_up() {
 	{ echo "$1"; last_words | sed 's/^/  /'; } >why
 	mv armed reverting
+}
+
+await_health() {
+	deadline=$(($(uptime) + $1))
+	until healthy; do [ "$(uptime)" -lt $deadline ] && sleep 1 || return; done
+}
+
+# A kubelet that has not reached an API server since it started deletes no pod, and the old pod waits for the new one to go.
+evict_new_pod() {
+	systemctl stop kubelet
+	for folder in $(instances | grep -vxFf before); do
+		kill -KILL $(grep -ls "pod${folder##*_}" /proc/[0-9]*/cgroup | cut -d / -f 3) 2>/dev/null
+	done
+	systemctl start kubelet
 }
 
 deadline=$(($(uptime) + seconds)) streak=0 new=
@@ -58,9 +72,13 @@ if [ -e reverting ]; then
 	# The kubelet skips dot-files.
 	draft=${path%/*}/.orchd.revert
 	cp -p old "$draft" && sync "$draft" && mv -f "$draft" "$path" || exit
-	[ -n "$pod" ] || { systemctl reset-failed kubelet; systemctl restart kubelet; }
-	deadline=$(($(uptime) + 120))
-	until healthy || [ "$(uptime)" -ge $deadline ]; do sleep 1; done
+	if [ -z "$pod" ]; then
+		systemctl reset-failed kubelet
+		systemctl restart kubelet
+	elif ! await_health 45; then
+		evict_new_pod
+	fi
+	await_health 120
 	mv reverting reverted
 fi
 sync .

@@ -75,7 +75,7 @@ func (a *Audit) share(r host.Runner, h *state.Host, wanted Wanted) host.Runner {
 		trip.scripts[certificatesPart] = kubeadm.CertificatesScript
 	}
 	if a.Drift {
-		trip.scripts[kubeletPart], trip.scripts[filesPart] = states.DriftScript(), wanted.filesScript()
+		trip.scripts[kubeletPart], trip.scripts[filesPart] = states.DriftScript(a.Patches), wanted.filesScript()
 	}
 	a.trips.Store(h.Name, trip)
 	return trip

@@ -105,7 +105,7 @@ func (f *finding) noteCondition(localBootID string) {
 
 	switch {
 	case h.Maintenance != "":
-		h.Down = "in maintenance"
+		h.Down = inMaintenance
 	case f.node != nil && f.node.Quarantined:
 		h.Down = "quarantined"
 	case !h.Up:

@@ -9,6 +9,7 @@ import (
 	"orchd/engine/state"
 	"orchd/engine/store"
 	"orchd/modules/host"
+	"orchd/modules/kube"
 	"orchd/states/site"
 )
 
@@ -58,6 +59,19 @@ func OverSSH(ctx context.Context, s *site.Site, hosts []*state.Host, options Opt
 	s.SetHosts(hosts)
 	return ctx.Err()
 }
+
+// NoteMaintenance marks the hosts whose Nodes are in it.
+func NoteMaintenance(hosts []*state.Host, nodes []kube.Node) {
+	for _, node := range nodes {
+		if mark := node.Maintenance(); mark != nil {
+			if i := slices.IndexFunc(hosts, func(h *state.Host) bool { return h.Name == node.Name }); i >= 0 {
+				hosts[i].Maintenance, hosts[i].Down = mark.String(), inMaintenance
+			}
+		}
+	}
+}
+
+const inMaintenance = "in maintenance"
 
 func (f *finding) controlPlaneWithEtcd() bool {
 	return f.host.HasRole(state.RoleControlPlane) && f.hasManifest()

@@ -23,6 +23,12 @@ func (w *workspace) bind(j *job) (err error) {
 	if j.params, err = j.orchestration.Bind(j.Args); err == nil {
 		j.needs = j.orchestration.Needs(j.params)
 	}
+	// What status does not call drift, no run may take for a hand edit.
+	if usual := w.usualPatches(); err == nil && j.needs.Drift && usual != "" && !slices.ContainsFunc(j.Args, namesPatches) {
+		if params, unfit := j.orchestration.Bind(append(slices.Clip(j.Args), "patches="+usual)); unfit == nil {
+			j.Args, j.params, j.needs = append(slices.Clip(j.Args), "patches="+usual), params, j.orchestration.Needs(params)
+		}
+	}
 	for _, slip := range w.misnamedDefaults(j.orchestration) {
 		if j.needs.Takeover { // An emergency does not wait for another orchestration's defaults to be mended.
 			w.warn(slip.String())
@@ -32,6 +38,8 @@ func (w *workspace) bind(j *job) (err error) {
 	}
 	return joinFaults(err, faults.Err())
 }
+
+func namesPatches(arg string) bool { return strings.HasPrefix(arg, "patches=") }
 
 // defaultsFor returns the orchestration's good defaults as name=value, and the faults of the others.
 func (w *workspace) defaultsFor(o *compile.Orchestration) (args []string, faults diag.List) {

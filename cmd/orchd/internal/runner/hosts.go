@@ -137,7 +137,15 @@ func (w *workspace) knownHosts(ctx context.Context, via string) (known []*state.
 }
 
 func (w *workspace) inspect(ctx context.Context, j *job, known []*state.Host) ([]*state.Host, error) {
-	return known, discover.OverSSH(ctx, w.site, known, w.discoveryOptions(j))
+	if err := discover.OverSSH(ctx, w.site, known, w.discoveryOptions(j)); err != nil || w.kube == nil || j.needs.Lock != compile.LockLocal {
+		return known, err
+	}
+	// Where the API does answer, even such a run heeds maintenance.
+	looking, cancel := context.WithTimeout(ctx, tryLeaseTimeout)
+	defer cancel()
+	nodes, _ := w.kube.Nodes(looking)
+	discover.NoteMaintenance(known, nodes)
+	return known, ctx.Err()
 }
 
 func controlPlanes(hosts []*state.Host) []*state.Host {
