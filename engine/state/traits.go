@@ -1,7 +1,7 @@
 package state
 
 // Traits say what a kind does. The engine and the other kinds go by them, and never by its name.
-type Traits uint
+type Traits uint64
 
 // The traits. The engine acts on those up to Halts; the others are for Run.Does and its like.
 const (
