@@ -49,3 +49,10 @@ func TestAFileThatAFlagNamesIsFollowedThroughItsMount(t *testing.T) {
 		t.Errorf("got %q, %v", named, err)
 	}
 }
+
+func TestTheCAsAreLookedForInTheClustersOwnFolder(t *testing.T) {
+	files := hostFiles{"/etc/kubernetes/pki/ca.crt": {content: []byte("a leftover")}}
+	if err := files.checkCAs(nil, "/etc/ssl/k8s"); err == nil || err.Error() != "it has no /etc/ssl/k8s/ca.crt" {
+		t.Errorf("got %v", err)
+	}
+}
