@@ -1,7 +1,7 @@
 package state
 
 // Traits say what a kind does. The engine and the other kinds go by them, and never by its name.
-type Traits uint64
+type Traits uint
 
 // The traits. The engine acts on those up to Halts; the others are for Run.Does and its like.
 const (
@@ -63,6 +63,7 @@ const (
 	// LeavesOutBlocked marks a policy that can leave out the Nodes that cannot be drained.
 	LeavesOutBlocked
 	// Validates marks a kind that compares its host with what it was before the run changed it.
+	// After a Restores kind it only watches, so an interrupt ends it.
 	Validates
 	// ProbesWithPod marks a kind that starts a pod on its host's Node for that.
 	ProbesWithPod
@@ -72,8 +73,7 @@ const (
 	ChangesPackages
 	// Erases marks a kind that removes more than is kept for a rollback.
 	Erases
-	// Watches marks a kind that may take hours and leaves its host in service. The engine ends it on an interrupt.
-	Watches
+	// That makes 32, which is all that a uint holds on every machine.
 )
 
 // Has reports whether t includes trait, or any of several.

@@ -182,7 +182,7 @@ func (m *Machine) interrupt() {
 	for _, s := range m.states {
 		for _, t := range s.tasks {
 			if t.phase == active && t.verdict == "" && (s.Precheck || t.canBackOut()) {
-				m.stop(t, t.busy.is(state.Looks|state.Prepares|state.Watches))
+				m.stop(t, t.busy.is(state.Looks|state.Prepares) || t.onlyWatches(t.busy))
 			}
 		}
 	}

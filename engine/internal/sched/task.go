@@ -139,7 +139,12 @@ func (t *task) canBackOut() bool {
 		return false
 	}
 	idle := !t.changed && (next.is(state.Looks) || next.tries > 0)
-	return idle || next.is(state.Prepares|state.Watches) || t.anyStep(t.inPlace)
+	return idle || next.is(state.Prepares) || t.anyStep(t.inPlace) || t.onlyWatches(next)
+}
+
+// onlyWatches reports whether step judges a host that is back in service, which may take hours.
+func (t *task) onlyWatches(step *stepRun) bool {
+	return step.is(state.Validates) && t.anyStep(func(earlier *stepRun) bool { return earlier.index < step.index && earlier.is(state.Restores) })
 }
 
 // nextRelease returns the latest step that should be taken back and has not been, or nil.

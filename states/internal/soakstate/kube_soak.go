@@ -25,7 +25,7 @@ func Kinds(s *site.Site) []kit.Kind {
 		Name: "kube.soak",
 		Doc: "Watches a canary after its uncordon, with a pod moved onto it if it has none, and cordons it again if it does worse than the untouched Nodes. " +
 			"A Node that an earlier run left cordoned is watched too; any other passes.",
-		Scope: state.Targeted, Traits: state.Watches,
+		Scope: state.Targeted, Traits: state.Validates,
 		Needs: slices.Concat(kube.ToHold, kube.ToDrain, kube.ToForecast, kube.ToSurvey),
 		New:   func() state.State { return &soak{site: s, Timeout: 10 * time.Minute, GateTimeout: 30 * time.Minute} },
 	}}
