@@ -40,5 +40,6 @@ func TestFaultsInDefaultsAreShownInTheConfig(t *testing.T) {
 	plan(2, "update: 2").says("orchd.yaml:3:11", "expected a map")
 	plan(2, "update: {batch: {a: b}}").says("orchd.yaml:3:19", "expected a single value")
 	plan(2, "{update: {}, update.yaml: {}}").says("given twice")
+	plan(0, "roll: {soak: 10m}").says("defaults.roll does not apply to update; write soak=10m under defaults.update")
 	plan(0, "{update2.yaml: {any: 1}, restart-ingress: {any: 1}, update: {batch: 2}}")
 }

@@ -51,6 +51,7 @@ func TestExecRefusesWhatItCannotRead(t *testing.T) {
 	a := newCluster(t, plainHosts(2))
 	for words, args := range map[string][]string{
 		"after --":            {"worker1", "logger", "x"},
+		"flags go after --":   {"worker1", "uname", "-r"},
 		"name the hosts":      {"", "--", "logger", "x"},
 		"one argument":        {"worker1", "worker2", "--", "logger", "x"},
 		"flags go before":     {"worker1", "--", "--batch", "1", "logger", "x"},
@@ -59,7 +60,7 @@ func TestExecRefusesWhatItCannotRead(t *testing.T) {
 		`parameter "batch"`:   {"*", "--batch", "0", "--", "logger", "x"},
 		`parameter "timeout"`: {"*", "timeout=soon", "--", "logger", "x"},
 	} {
-		a.orchd(2, append([]string{"exec"}, args...)...).says(words)
+		a.orchd(2, append([]string{"exec"}, args...)...).says(words).neverSays("exec.yaml")
 	}
 	a.wantLog()
 }

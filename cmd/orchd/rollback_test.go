@@ -94,6 +94,22 @@ func TestARollbackSaysWhatAHookHasChangedAgain(t *testing.T) {
 	a.on("cat /var/lib/orchd/undo/*/old/* | grep -q old", "worker1")
 }
 
+func TestALookAtAChangeDoesNotHideItFromARollback(t *testing.T) {
+	a := withOldFile(t)
+	a.orchd(0, "run", a.write("good.yaml", strings.Replace(badRoll, "bad on", "good on", 1)), "--limit", "worker1")
+	a.orchd(0, "exec", "worker1", "--", "cat", "/etc/site.conf").says("good on worker1")
+	a.orchd(0, "maintenance", "start", "worker2")
+	a.orchd(0, "maintenance", "end", "worker2")
+	a.orchd(0, "rollback")
+	a.on(oldFiles, "worker1")
+}
+
+func TestAMisspeltHostInAGroupIsNamed(t *testing.T) {
+	a := withOldFile(t)
+	a.setPillar("pillar: {values: {groups: {ingress: {target: 'L@wroker1,worker2'}}}}")
+	a.orchd(0, "plan", "update").says("the group ingress names no known host with wroker1")
+}
+
 func TestAScriptCannotBeRolledBack(t *testing.T) {
 	a := withOldFile(t)
 	file := a.write("script.yaml", "extends: roll\nblocks: {change: [cmd.run: exit 1]}")

@@ -48,5 +48,5 @@ func (m *Membership) CheckSpare() error {
 		return nil
 	}
 	return state.Permanent(fmt.Errorf("%w: with %s in maintenance it has no member to spare; first `orchd maintenance end %s`, "+
-		"or leave the control planes alone, as with --group workers", etcd.ErrWouldLoseQuorum, strings.Join(away, " and "), away[0]))
+		"or, in a roll, leave the control planes alone with --group workers", etcd.ErrWouldLoseQuorum, strings.Join(away, " and "), away[0]))
 }

@@ -65,7 +65,7 @@ func (c *cordon) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 		return state.Outcome{}, err
 	}
 	if c.TaintWaiting {
-		if err := client.TaintWaiting(ctx, func() []string { return stillWaiting(call) }); err != nil {
+		if err := client.TaintWaiting(ctx, func() []string { return stillWaiting(call) }); err != nil && ctx.Err() == nil {
 			call.Warn("pods may move more than once, since the waiting Nodes could not all be tainted: %v", err)
 		}
 	}

@@ -116,6 +116,6 @@ func earlierHolds(ctx context.Context, client *kube.Client, run string) (map[str
 }
 
 func stranded(h *state.Host, run string) error {
-	return fmt.Errorf("run %s left %s cordoned and broken: mend it, let runs pass it by with `orchd quarantine %[2]s`, "+
+	return fmt.Errorf("run %[1]s left %[2]s cordoned and broken: take the change back with `orchd rollback %[1]s`, mend it, let runs pass it by with `orchd quarantine %[2]s`, "+
 		"or take it out of the cluster with `orchd remove %[2]s --force`", run, h.Name)
 }

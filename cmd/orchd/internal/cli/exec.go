@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -23,6 +24,9 @@ func (a *app) execCommand() *cobra.Command {
   orchd exec 'worker*' --batch 5 -- sh -c 'crictl images | wc -l'`,
 		Args: checkExecArgs,
 	}
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return cmd.Parent().FlagErrorFunc()(cmd, fmt.Errorf("%w; the command and its own flags go after --", err))
+	})
 	cmd.Flags().String("batch", "", "hosts at a time, as a `count` or a percent (default all)")
 	cmd.Flags().String("timeout", "", "the `duration` for which the command may run on each host (default 5m)")
 	cmd.RunE = a.interruptible(func(ctx context.Context, args []string) error {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"orchd/engine/compile"
+	"orchd/engine/diag"
 	"orchd/engine/document"
 	"orchd/orch"
 )
@@ -19,6 +20,18 @@ const BuiltinPrefix = "builtin:"
 const Exec = "exec"
 
 func isExec(name string, lock compile.Lock) bool { return name == Exec && lock == compile.LockNone }
+
+// wordForExec rewrites the faults of a target for someone who typed it, and has never seen exec.yaml.
+func wordForExec(faults diag.List) {
+	for i := range faults {
+		if fault := &faults[i]; strings.HasPrefix(fault.Pos.File, BuiltinPrefix) {
+			fault.Pos = diag.Pos{}
+			if strings.Contains(fault.Hint, "allow_empty") {
+				fault.Summary, fault.Hint = "the target matches no host", "a group is written G@group:workers"
+			}
+		}
+	}
+}
 
 // A Builtin is a built-in orchestration that can be run, unlike the files that are only included.
 type Builtin struct{ Name, Description string }

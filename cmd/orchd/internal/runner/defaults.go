@@ -29,6 +29,9 @@ func (w *workspace) bind(j *job) (err error) {
 			j.Args, j.params, j.needs = append(slices.Clip(j.Args), "patches="+usual), params, j.orchestration.Needs(params)
 		}
 	}
+	if unused, _ := w.defaultsUnder("roll", j.orchestration); len(unused) > 0 && j.orchestration.Name() != "roll" {
+		w.warn(fmt.Sprintf("defaults.roll does not apply to %s; write %s under defaults.%[1]s", j.orchestration.Name(), strings.Join(unused, " and ")))
+	}
 	for _, slip := range w.misnamedDefaults(j.orchestration) {
 		if j.needs.Takeover { // An emergency does not wait for another orchestration's defaults to be mended.
 			w.warn(slip.String())
@@ -43,13 +46,17 @@ func namesPatches(arg string) bool { return strings.HasPrefix(arg, "patches=") }
 
 // defaultsFor returns the orchestration's good defaults as name=value, and the faults of the others.
 func (w *workspace) defaultsFor(o *compile.Orchestration) (args []string, faults diag.List) {
+	return w.defaultsUnder(o.Name(), o)
+}
+
+func (w *workspace) defaultsUnder(name string, o *compile.Orchestration) (args []string, faults diag.List) {
 	bindFaults := func(args ...string) diag.List {
 		_, err := o.Bind(args)
 		list, _ := errors.AsType[diag.List](err)
 		return list
 	}
 	for _, section := range w.config.Defaults {
-		if section.Name() != o.Name() {
+		if section.Name() != name {
 			continue
 		}
 		unrelated := bindFaults() // such as a required parameter that is missing

@@ -163,10 +163,11 @@ func (e *execution) releaseHolds(ctx context.Context, reporter state.Reporter) {
 		reporter.Warn("this run's cordons could not be read, and may still stand; `orchd run update` finishes such nodes: %v", err)
 	}
 	for _, name := range restored {
-		e.Log.Info().Msgf("%s is healthy, and is back as it was", name)
+		e.Log.Info().Msgf("%s is healthy, and its cordon is as before the run. What the run changed on it stays, until `orchd rollback %s`", name, e.run.ID)
 	}
 	for _, name := range slices.Sorted(maps.Keys(left)) {
-		reporter.Warn("%s stays cordoned: %s; mend it and run `orchd run update`, or `orchd quarantine %[1]s`", name, left[name])
+		reporter.Warn("%s stays cordoned: %s; take the change back with `orchd rollback %s`, mend it and run `orchd run update`, or `orchd quarantine %[1]s`",
+			name, left[name], e.run.ID)
 	}
 }
 

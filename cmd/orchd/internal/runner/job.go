@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"orchd/cmd/orchd/internal/discover"
 	"orchd/engine/compile"
@@ -13,6 +14,7 @@ import (
 	"orchd/engine/pillar"
 	"orchd/engine/plan"
 	"orchd/engine/state"
+	"orchd/modules/abridge"
 	"orchd/orch"
 )
 
@@ -116,15 +118,35 @@ func joinFaults(errs ...error) error {
 	return all.Err()
 }
 
+// strangersInGroups only warns, since a group may well name a host that has been removed.
+func strangersInGroups(groups []inventory.Group, hosts []*state.Host) (warnings []string) {
+	known := make(map[string]bool, len(hosts))
+	for _, h := range hosts {
+		known[h.Name] = true
+	}
+	for _, group := range groups {
+		if unknown := slices.DeleteFunc(slices.Clone(group.Target.Names()), func(name string) bool { return known[name] }); len(unknown) > 0 {
+			warnings = append(warnings, fmt.Sprintf("the group %s names no known host with %s", group.Name, abridge.Join(unknown, ", ")))
+		}
+	}
+	return warnings
+}
+
 func (j *job) compile(hosts []*state.Host, offline bool) (*plan.Plan, error) {
 	p, err := j.orchestration.Compile(compile.Inputs{
 		Params: j.params, Pillar: j.pillar.Data, Hosts: hosts, Groups: j.groups,
 		OnlyGroups: j.Groups, Limit: j.Limit, Offline: offline, Whereabouts: j.whereabouts,
 	})
+	if faults, ok := errors.AsType[diag.List](err); ok && isExec(j.orchestration.Name(), j.needs.Lock) {
+		wordForExec(faults)
+	}
 	if err != nil {
 		return p, err
 	}
 	j.pillar.Cache()
+	if !offline {
+		j.pillar.Warnings = append(j.pillar.Warnings, strangersInGroups(j.groups, hosts)...)
+	}
 	for _, h := range p.InMaintenance {
 		j.pillar.Warnings = append(j.pillar.Warnings, fmt.Sprintf("%s is passed by: it is in maintenance %s", h.Name, h.Maintenance))
 	}

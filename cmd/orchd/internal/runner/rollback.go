@@ -39,7 +39,7 @@ func (w *workspace) findChanges(ctx context.Context, asked string, hosts []*stat
 	// A run that is merely in the way is still closed.
 	if held := isLocal && slices.ContainsFunc(stored.history.Tasks(), isHeld); len(keepers) == 0 && !silent && (held || !stored.unfinished()) {
 		return "", withKind(Refused, fmt.Errorf("nothing of run %s can be undone: it changed no file, package or unit but through scripts, "+
-			"or the hosts have pruned what they kept of it; a node that it left cordoned stays so", run))
+			"or the hosts have pruned what they kept of it; a node that it left cordoned stays so. `orchd runs` lists the others", run))
 	}
 	return run, withKind(Refused, discover.NoteChanges(ctx, w.site, keepers, run))
 }
@@ -62,6 +62,9 @@ func (r storedRun) workedOn(host string) bool {
 	})
 }
 
+// besideChanges are what an operator runs while looking at a change. They do not hide it from a bare rollback.
+var besideChanges = []string{Exec, "maintenance-start", "maintenance-end"}
+
 // runToTakeBack takes the runs that the hosts know, oldest first. A second rollback is about the same run as the first.
 func (w *workspace) runToTakeBack(asked string, known []string) (string, error) {
 	if asked != "" && asked != "last" {
@@ -80,7 +83,7 @@ func (w *workspace) runToTakeBack(asked string, known []string) (string, error) 
 			return newest, nil
 		case run.takesBack() != "":
 			return run.takesBack(), nil
-		case run.workedOn(""):
+		case run.workedOn("") && !slices.Contains(besideChanges, run.history.Name):
 			return run.ID, nil
 		}
 	}

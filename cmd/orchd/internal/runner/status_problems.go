@@ -51,7 +51,8 @@ func (r *statusReport) noteHosts() {
 		case h.LoginError != "":
 			r.problem("login", h.Name, "orchd doctor", "commands cannot run on it: %s", h.LoginError)
 		case h.Unfinished && !slices.ContainsFunc(r.Cluster.Runs, func(run view.RunStatus) bool { return run.State == view.StatusRunning }):
-			r.problem("unfinished", h.Name, "orchd resume, or orchd run update --limit "+h.Name, "a run has left it cordoned")
+			r.problem("unfinished", h.Name, "orchd resume; or take the change back: orchd rollback; or keep it: orchd run update --limit "+h.Name,
+				"a run has left it cordoned")
 		}
 	}
 }
