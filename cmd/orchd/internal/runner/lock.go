@@ -26,8 +26,14 @@ const tryLeaseTimeout = 3 * time.Second
 
 // locks are what a call holds, as far as it has come. With `lock: none` that is nothing.
 type locks struct {
-	w            *workspace
-	mode         compile.Lock
+	w    *workspace
+	mode compile.Lock
+	// heldLease is lease, for other goroutines. They read it also while taken is reset.
+	heldLease atomic.Pointer[kube.Lease]
+	taken
+}
+
+type taken struct {
 	unlockFolder func()
 	// At most one of these is set, and neither for plain SSH hosts under `lock: cluster`.
 	lease  *kube.Lease
@@ -37,8 +43,6 @@ type locks struct {
 	markExtra  func()
 	// catchUp, if set, tries for the extraLease that could not be had at first.
 	catchUp func(context.Context) error
-	// heldLease is lease, for other goroutines.
-	heldLease atomic.Pointer[kube.Lease]
 	// fence is the Lease or the claims, once each command carries their generation.
 	fence site.Lock
 	// discovers says that the caller's next act is to discover the hosts, and then to call finishAnnouncing.
@@ -179,5 +183,5 @@ func (l *locks) release() {
 	if l.unlockFolder != nil {
 		l.unlockFolder()
 	}
-	*l = locks{w: l.w, mode: l.mode}
+	l.taken = taken{}
 }
