@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -47,7 +48,7 @@ func TestHealthyRollsOfANoisyClusterRaiseNoAlarm(t *testing.T) {
 	before := marksOnNodes(t, l)
 	for i, roll := range rolls {
 		began, watcher := time.Now(), l.Watch()
-		l.Orchd(0, append([]string{"run", "validate_timeout=2m", "drain_timeout=2m"}, roll.args...)...)
+		l.Orchd(0, slices.Concat([]string{"run"}, roll.args, []string{"validate_timeout=2m", "drain_timeout=2m"})...)
 		if complaints := watcher.Stop(); len(complaints) > 0 {
 			t.Errorf("roll %d: watcher: %q", i+1, complaints)
 		}
