@@ -13,7 +13,9 @@ func TestExecNamesAHostThatIsDownAndResumesAfterAKill(t *testing.T) {
 	before := marksOnNodes(t, l)
 
 	const typed = `a  b'"$HOME;*`
-	wantSaid(t, l.Orchd(0, "exec", "cp*", "--", "printf", "%s", typed), "cp1, cp2, cp3: ok\n  "+typed+"\n")
+	if got := l.Orchd(0, "exec", "cp*", "--", "printf", "%s", typed).Stdout; got != "cp1, cp2, cp3: ok\n  "+typed+"\n" {
+		t.Errorf("got %q", got)
+	}
 
 	// The command waits for a file, so the kill comes while it runs.
 	l.Undo(func() { l.On("worker1", "rm", "-f", "/run/exec-began", "/run/exec-go") })
@@ -29,7 +31,7 @@ func TestExecNamesAHostThatIsDownAndResumesAfterAKill(t *testing.T) {
 	l.Orchd(0, "resume", killed[1], "--retry")
 
 	l.Cut("worker3")
-	wantSaid(t, l.Orchd(1, "exec", "worker*", "--", "systemctl", "is-active", "kubelet"), "worker1, worker2: ok\n  active\n", "worker3: unreachable")
+	wantSaid(t, l.Orchd(1, "exec", "worker*", "--", "systemctl", "is-active", "kubelet"), "worker1, worker2: ok active", "worker3: unreachable")
 	l.Heal("worker3")
 	wantMarks(t, l, before)
 }
