@@ -17,6 +17,7 @@ import (
 	"orchd/states/internal/memberstate"
 	"orchd/states/internal/proof"
 	"orchd/states/internal/recreatestate"
+	"orchd/states/internal/rescuestate"
 	"orchd/states/internal/soakstate"
 	"orchd/states/internal/upgradestate"
 	"orchd/states/site"
@@ -34,7 +35,7 @@ func Catalog(s *site.Site) *state.Catalog {
 
 func kinds(s *site.Site, needs kit.Needs) []kit.Kind {
 	return slices.Concat(hoststate.Kinds(s), kubestate.Kinds(s, needs), etcdstate.Kinds(s), memberstate.Kinds(s),
-		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s), soakstate.Kinds(s), configstate.Kinds(s), backupstate.Kinds(s))
+		upgradestate.Kinds(s), recreatestate.Kinds(s), gatestate.Kinds(s), soakstate.Kinds(s), configstate.Kinds(s), backupstate.Kinds(s), rescuestate.Kinds(s))
 }
 
 func policies(s *site.Site) []kit.Policy {

@@ -12,7 +12,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"orchd/engine":    {"orchd/cmd", "orchd/states", "orchd/modules", "k8s.io", "go.etcd.io", "golang.org/x/crypto/ssh"},
 		"orchd/states":    {"orchd/cmd", "orchd/engine"},
 		"orchd/modules":   {"orchd/cmd", "orchd/engine", "orchd/states"},
-		"orchd/cmd/orchd": {"orchd/cmd/internal/sandbox", "orchd/cmd/orchd-sandbox", "mvdan.cc/sh", "go.etcd.io/etcd/server"},
+		"orchd/cmd/orchd": {"orchd/cmd/internal/sandbox", "orchd/cmd/orchd-sandbox", "mvdan.cc/sh", "go.etcd.io/etcd/server/v3/embed"},
 	}
 	// The contract of the kinds, and the one HTTP client. What these import is checked all the same.
 	exempt := map[string]string{"orchd/states": "orchd/engine/state", "orchd/engine": "orchd/modules/web"}

@@ -24,6 +24,10 @@ type Needs struct {
 	Certificates bool
 	// Rollback, unless it is nil, asks which hosts hold the changes of that run. Empty means the last to change any.
 	Rollback *string
+	// Diagnosis, unless it is nil, asks over SSH what is wrong with the cluster, in place of a discovery.
+	Diagnosis *Diagnosis
+	// NoHosts says that the run is about none, so nothing is discovered.
+	NoHosts bool
 	// PillarOptional says that a missing pillar does not hold the run up.
 	PillarOptional bool
 	// Takeover says that an unfinished run that is no longer live does not hold it up either.
@@ -32,11 +36,22 @@ type Needs struct {
 }
 
 type discovery struct {
-	Packages     bool    `yaml:"packages"`
-	Drift        bool    `yaml:"drift"`
-	Patches      string  `yaml:"patches"`
-	Certificates bool    `yaml:"certificates"`
-	Rollback     *string `yaml:"rollback"`
+	Packages     bool       `yaml:"packages"`
+	Drift        bool       `yaml:"drift"`
+	Patches      string     `yaml:"patches"`
+	Certificates bool       `yaml:"certificates"`
+	Rollback     *string    `yaml:"rollback"`
+	Diagnosis    *Diagnosis `yaml:"diagnosis"`
+	Hosts        *bool      `yaml:"hosts"`
+}
+
+// Diagnosis holds the arguments of one. Restore asks for the route back to the backup, and Undo for that back to before a run.
+type Diagnosis struct {
+	Fenced   []string `yaml:"fenced"`
+	Backup   string   `yaml:"backup"`
+	Identity string   `yaml:"identity"`
+	Restore  bool     `yaml:"restore"`
+	Undo     string   `yaml:"undo"`
 }
 
 // Bind checks arguments of the form name=value. Only whether a host exists is left to Compile.
@@ -80,7 +95,11 @@ func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
 	var wanted discovery
 	node, faults := o.discover.Node(paramScope(values))
 	faults.Append(document.Decode(node, &wanted))
+	if wanted.Diagnosis != nil && o.lock != LockLocal {
+		faults.Add(diag.Pos{File: o.main}, "a diagnosis needs `lock: local`")
+	}
 	return Needs{
+		Diagnosis: wanted.Diagnosis, NoHosts: wanted.Hosts != nil && !*wanted.Hosts,
 		Packages: wanted.Packages, Drift: wanted.Drift, Patches: wanted.Patches, Certificates: wanted.Certificates, Rollback: wanted.Rollback,
 		PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock,
 	}, faults

@@ -77,6 +77,8 @@ type Host struct {
 	// and DriftUnknown is why nobody can tell. Only a run that asks has them.
 	Drift        []string `json:"drift,omitempty"`
 	DriftUnknown string   `json:"drift_unknown,omitempty"`
+	// Remedies lists what the route of a rescue does on the host. Only a run that asks for a diagnosis has them.
+	Remedies []string `json:"remedies,omitempty"`
 }
 
 // HasRole reports whether the host has the role now.

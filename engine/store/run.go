@@ -46,6 +46,8 @@ type Inputs struct {
 	After string `json:"after,omitempty"`
 	// TakesBack is the run that this one rolls back.
 	TakesBack string `json:"takes_back,omitempty"`
+	// Diagnosed says that the hosts come from a diagnosis over SSH, as in a rescue.
+	Diagnosed bool `json:"diagnosed,omitempty"`
 	// PlanHash is that of the plan, which compiling the inputs again must yield.
 	PlanHash string `json:"plan_hash"`
 	Cluster  `json:"cluster"`
@@ -112,6 +114,7 @@ type Header struct {
 	Emergency bool         `json:"emergency"`
 	Lock      compile.Lock `json:"lock"`
 	TakesBack string       `json:"takes_back"`
+	Diagnosed bool         `json:"diagnosed"`
 	Cluster   `json:"cluster"`
 }
 

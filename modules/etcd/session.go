@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -43,6 +44,7 @@ func (c *Cluster) open(ctx context.Context, at endpoint) (*session, error) {
 	}
 	var dialErr atomic.Pointer[error] // gRPC would bury it in quotes
 	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(security),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			conn, err := at.dial(ctx, address)
 			if err != nil {

@@ -3,8 +3,10 @@
 package kube
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -73,6 +75,19 @@ func Connect(options Options) (*Client, error) {
 	return client, nil
 }
 
+// ConnectThrough takes the text of a kubeconfig, and reaches another server than it names by way of a tunnel. It contacts nothing.
+func ConnectThrough(kubeconfig []byte, server string, tunnel Dialer) (*Client, error) {
+	silenceKlog()
+	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	// It comes from a host, which must not choose a program to run here.
+	config.ExecProvider, config.AuthProvider, config.Proxy, config.Host = nil, nil, nil, server
+	config.Dial = func(ctx context.Context, _, address string) (net.Conn, error) { return tunnel(ctx, address) }
+	return newClient(withDefaults(config))
+}
+
 func loadConfig(options Options) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = options.Kubeconfig
@@ -86,12 +101,16 @@ func loadConfig(options Options) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
+	return withDefaults(config), nil
+}
+
+func withDefaults(config *rest.Config) *rest.Config {
 	config.UserAgent = "orchd"
 	config.QPS, config.Burst = requestsPerSecond, requestsPerSecond
 	config.ContentType = runtime.ContentTypeJSON
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	config.WarningHandler = rest.NoWarnings{}
-	return config, nil
+	return config
 }
 
 func newClient(config *rest.Config) (*Client, error) {

@@ -62,6 +62,9 @@ func newFailover(config *rest.Config) (*failover, error) {
 		ForceAttemptHTTP2:     true,
 		HTTP2:                 &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 	}
+	if config.Dial != nil {
+		base.DialContext, base.Proxy = config.Dial, nil
+	}
 	if config.Proxy != nil {
 		base.Proxy = config.Proxy
 	}

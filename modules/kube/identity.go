@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
@@ -29,9 +30,14 @@ func (c *Client) ClusterID() string {
 	if len(bundle) == 0 {
 		bundle, _ = os.ReadFile(c.config.CAFile) // Connect has already read it, if there is one
 	}
+	return cmp.Or(ClusterIDOf(bundle), c.config.Host)
+}
+
+// ClusterIDOf is the ClusterID of the cluster with that CA. It is empty if the bundle holds no certificate.
+func ClusterIDOf(bundle []byte) string {
 	certificates, err := cert.ParseCertsPEM(bundle)
 	if err != nil {
-		return c.config.Host
+		return ""
 	}
 	sum := sha256.Sum256(certificates[0].RawSubjectPublicKeyInfo)
 	return hex.EncodeToString(sum[:8])

@@ -34,6 +34,9 @@ type Node struct {
 	attached []corev1.AttachedVolume
 }
 
+// NodeOf is for a Node that has not come through a Client.
+func NodeOf(raw *corev1.Node) Node { return trimNode(raw) }
+
 func trimNode(raw *corev1.Node) Node {
 	node := Node{
 		Name: raw.Name, Address: nodeAddress(raw), Zone: raw.Labels[corev1.LabelTopologyZone],

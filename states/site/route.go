@@ -36,15 +36,15 @@ func (s *Site) dialer(own *state.Host) etcd.DialFunc {
 		var ways []etcd.DialFunc
 		switch {
 		case s.externalEtcd() && own != nil:
-			ways = append(ways, dialDirect, s.dialFrom(own))
+			ways = append(ways, dialDirect, s.DialFrom(own))
 		case s.externalEtcd():
 			ways = append(ways, dialDirect)
 		case own != nil:
-			ways = append(ways, decisive(s.dialFrom(own), giveUp))
+			ways = append(ways, decisive(s.DialFrom(own), giveUp))
 		}
 		others := slices.DeleteFunc(s.gateways(), func(h *state.Host) bool { return own != nil && h.Name == own.Name })
 		for _, h := range others[:min(len(others), detours)] {
-			ways = append(ways, s.dialFrom(h))
+			ways = append(ways, s.DialFrom(h))
 		}
 		conn, err := hedge.First(ctx, ways,
 			func(ctx context.Context, dial etcd.DialFunc) (net.Conn, error) { return dial(ctx, address) },
@@ -75,7 +75,8 @@ func firstCause(err error) error {
 	return err
 }
 
-func (s *Site) dialFrom(h *state.Host) etcd.DialFunc {
+// DialFrom opens connections from a host, or from the admin node where its sshd forbids that.
+func (s *Site) DialFrom(h *state.Host) etcd.DialFunc {
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		conn, err := s.SSH(h).Dial(ctx, address)
 		if !errors.Is(err, ssh.ErrForwardingRefused) {

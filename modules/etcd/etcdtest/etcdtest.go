@@ -142,3 +142,6 @@ func (c *Cluster) Restart(i int) {
 
 // Corrupt gives member i a key that the others lack.
 func (c *Cluster) Corrupt(i int) { c.servers[i].Server.KV().Put([]byte("stray"), nil, 0) }
+
+// Dir returns the data folder of member i.
+func (c *Cluster) Dir(i int) string { return c.configs[i].Dir }

@@ -129,7 +129,12 @@ func write(to io.Writer, about index, items []item, recipients []age.Recipient) 
 }
 
 // verify reads a backup that is not encrypted to its end, and fails unless it holds just what its index lists.
-func verify(backup io.Reader) (about index, err error) {
+func verify(backup io.Reader) (index, error) {
+	return walk(backup, func(*tar.Header) io.Writer { return io.Discard })
+}
+
+// walk is verify that also copies each entry to where keep says.
+func walk(backup io.Reader, keep func(*tar.Header) io.Writer) (about index, err error) {
 	zipped, err := gzip.NewReader(backup)
 	if err != nil {
 		return about, err
@@ -151,7 +156,7 @@ func verify(backup io.Reader) (about index, err error) {
 			break
 		}
 		if err == nil {
-			found[header.Name], err = sum(archive)
+			found[header.Name], err = sum(io.TeeReader(archive, keep(header)))
 		}
 		if err != nil {
 			return about, err

@@ -2,9 +2,14 @@ package backupstate
 
 import (
 	"bytes"
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+
+	"filippo.io/age"
 )
 
 const sample = "../../../testdata/formats/backup-v1.tar.gz"
@@ -51,8 +56,27 @@ func TestAFileThatAFlagNamesIsFollowedThroughItsMount(t *testing.T) {
 }
 
 func TestTheCAsAreLookedForInTheClustersOwnFolder(t *testing.T) {
-	files := hostFiles{"/etc/kubernetes/pki/ca.crt": {content: []byte("a leftover")}}
+	files := Files{"/etc/kubernetes/pki/ca.crt": {Content: []byte("a leftover")}}
 	if err := files.checkCAs(nil, "/etc/ssl/k8s"); err == nil || err.Error() != "it has no /etc/ssl/k8s/ca.crt" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEncryptedBackupOpensOnlyWithItsKey(t *testing.T) {
+	key, err := age.GenerateX25519Identity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := Source{Path: filepath.Join(t.TempDir(), "renamed"), Identity: filepath.Join(t.TempDir(), "key")}
+	items := Files{"/etc/kubernetes/pki/sa.key": {0o600, []byte("secret")}}.items("cp1")
+	_, err = save(source.Path, index{}, items, []age.Recipient{key.Recipient()})
+	if err := errors.Join(err, os.WriteFile(source.Identity, []byte("# made today\r\n"+key.String()+"\r\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if b, err := source.OpenFiles(); err != nil || string(b.Files["cp1"]["/etc/kubernetes/pki/sa.key"].Content) != "secret" {
+		t.Errorf("got %+v, %v", b, err)
+	}
+	if _, err := (Source{Path: source.Path}).OpenFiles(); err == nil || !strings.Contains(err.Error(), "identity=FILE") {
+		t.Errorf("without the key: %v", err)
 	}
 }

@@ -123,9 +123,9 @@ func (s *saved) hostItems(ctx context.Context, call *state.Call) (items []item, 
 		if !h.HasRole(state.RoleControlPlane) && !h.HasRole(state.RoleEtcd) {
 			continue
 		}
-		files, err := hostFiles{}, errors.New("it does not answer")
+		files, err := Files{}, errors.New("it does not answer")
 		if h.Up {
-			files, err = readHost(ctx, s.site.SSH(h), call, h)
+			files, err = ReadHost(ctx, s.site.SSH(h), call, h)
 		}
 		if err != nil {
 			missed = append(missed, fmt.Sprintf("%s: %v", h.Name, err))

@@ -23,32 +23,34 @@ import (
 	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
+	"orchd/states/internal/settings"
 )
 
 //go:embed files.sh
 var filesScript string
 
-type hostFile struct {
-	mode    fs.FileMode
-	content []byte
+// A File is one of a host.
+type File struct {
+	Mode    fs.FileMode
+	Content []byte
 }
 
-// hostFiles are by their paths.
-type hostFiles map[string]hostFile
+// Files are by their paths.
+type Files map[string]File
 
 func itemOf(name string, mode fs.FileMode, content []byte) item {
 	return item{name, mode, io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))}
 }
 
-func (f hostFiles) items(host string) (items []item) {
+func (f Files) items(host string) (items []item) {
 	for _, name := range slices.Sorted(maps.Keys(f)) {
-		items = append(items, itemOf(path.Join("hosts", host, name), f[name].mode, f[name].content))
+		items = append(items, itemOf(path.Join("hosts", host, name), f[name].Mode, f[name].Content))
 	}
 	return items
 }
 
 // read adds files, and all that is in folders. What is missing is passed over.
-func (f hostFiles) read(ctx context.Context, r host.Runner, warn func(large string), paths ...string) error {
+func (f Files) read(ctx context.Context, r host.Runner, warn func(large string), paths ...string) error {
 	const outputLimit = 64 << 20
 	script := filesScript
 	for _, name := range paths {
@@ -76,7 +78,7 @@ func (f hostFiles) read(ctx context.Context, r host.Runner, warn func(large stri
 		if err := errors.Join(nameErr, err); err != nil {
 			return err
 		}
-		f[string(name)] = hostFile{mode, content}
+		f[string(name)] = File{mode, content}
 	}
 	return nil
 }
@@ -84,16 +86,16 @@ func (f hostFiles) read(ctx context.Context, r host.Runner, warn func(large stri
 // vitalFlags name the API server's files without which the snapshot is of no use.
 var vitalFlags = []string{"service-account-signing-key-file", "encryption-provider-config", "client-ca-file"}
 
-// readHost reads kubeadm's folder, and the files outside it that the API server's flags name.
-func readHost(ctx context.Context, r host.Runner, call *state.Call, h *state.Host) (hostFiles, error) {
-	files := hostFiles{}
+// ReadHost reads kubeadm's folder, the kubelet's settings, and the files outside it that the API server's flags name.
+func ReadHost(ctx context.Context, r host.Runner, call *state.Call, h *state.Host) (Files, error) {
+	files := Files{}
 	warn := func(large string) {
 		call.Warn("%s on %s is left out of the backup: it is larger than 1 MiB", large, h.Name)
 	}
-	if err := files.read(ctx, r, warn, layout.ConfigDir); err != nil || !h.HasRole(state.RoleControlPlane) {
+	if err := files.read(ctx, r, warn, layout.ConfigDir, layout.KubeletConfig, layout.KubeletFlags, layout.KubeletInstanceConfig); err != nil || !h.HasRole(state.RoleControlPlane) {
 		return files, err
 	}
-	named, err := namedFiles(files[layout.APIServerManifest].content)
+	named, err := namedFiles(files[layout.APIServerManifest].Content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", layout.APIServerManifest, err)
 	}
@@ -108,7 +110,7 @@ func readHost(ctx context.Context, r host.Runner, call *state.Call, h *state.Hos
 		}
 	}
 	for _, flag := range vitalFlags {
-		if name := named[flag]; name != "" && len(files[name].content) == 0 {
+		if name := named[flag]; name != "" && len(files[name].Content) == 0 {
 			return nil, fmt.Errorf("%s, which its API server has as --%s, cannot be read", name, flag)
 		}
 	}
@@ -126,38 +128,23 @@ func namedFiles(manifest []byte) (map[string]string, error) {
 	for flag, value := range flags {
 		isFile := slices.ContainsFunc([]string{"file", "-config", "-key", "-certificate", "-authority"}, func(end string) bool { return strings.HasSuffix(flag, end) })
 		if isFile && path.IsAbs(value) && flag != "log-file" {
-			named[flag] = onHost(&pod, path.Clean(value))
+			named[flag] = settings.OnHost(&pod, path.Clean(value))
 		}
 	}
 	return named, nil
 }
 
-// onHost follows a path in a container through the innermost mount that holds it.
-func onHost(pod *corev1.Pod, inside string) string {
-	found, longest := inside, 0
-	for _, container := range pod.Spec.Containers {
-		for _, mount := range container.VolumeMounts {
-			point := path.Clean(mount.MountPath)
-			i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.HostPath != nil })
-			if rest, within := strings.CutPrefix(inside+"/", point+"/"); within && i >= 0 && len(point) > longest {
-				found, longest = path.Join(pod.Spec.Volumes[i].HostPath.Path, mount.SubPath, rest), len(point)
-			}
-		}
-	}
-	return found
-}
-
-func (f hostFiles) checkCAs(call *state.Call, pki string) error {
+func (f Files) checkCAs(call *state.Call, pki string) error {
 	root := pki + "/ca.crt"
-	if f[root].content == nil {
+	if f[root].Content == nil {
 		return fmt.Errorf("it has no %s", root)
 	}
 	for _, ca := range []string{root, pki + "/etcd/ca.crt", pki + "/front-proxy-ca.crt"} {
 		key := strings.TrimSuffix(ca, ".crt") + ".key"
-		switch _, err := tls.X509KeyPair(f[ca].content, f[key].content); {
-		case f[key].content == nil && ca == root:
+		switch _, err := tls.X509KeyPair(f[ca].Content, f[key].Content); {
+		case f[key].Content == nil && ca == root:
 			call.Warn("the backup lacks the key of the cluster's CA, which is kept elsewhere; a restore on rebuilt hosts needs that too")
-		case f[key].content != nil && err != nil:
+		case f[key].Content != nil && err != nil:
 			return fmt.Errorf("%s is not the key of %s: %w", key, ca, err)
 		}
 	}

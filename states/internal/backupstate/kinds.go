@@ -7,4 +7,6 @@ import (
 )
 
 // Kinds returns the kinds of this package. s may be nil as long as none of them is run.
-func Kinds(s *site.Site) []kit.Kind { return []kit.Kind{backupSavedKind(s), backupCopiedKind(s)} }
+func Kinds(s *site.Site) []kit.Kind {
+	return []kit.Kind{backupSavedKind(s), backupCopiedKind(s), backupVerifiedKind(s)}
+}

@@ -3,6 +3,7 @@ package backupstate
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -22,14 +23,18 @@ type series struct {
 }
 
 func seriesOf(s *site.Site) (series, error) {
-	const defaultKeep = 14
 	client, err := s.Kube()
 	if err != nil {
 		return series{}, err
 	}
+	return seriesFor(s, client.ClusterID()), nil
+}
+
+func seriesFor(s *site.Site, cluster string) series {
+	const defaultKeep = 14
 	backups := s.Backups()
 	backups.Dir, backups.Keep = cmp.Or(backups.Dir, filepath.Join(s.StateDir(), "backups")), cmp.Or(backups.Keep, defaultKeep)
-	return series{backups, "backup-" + url.QueryEscape(client.ClusterID()) + "-"}, nil
+	return series{backups, "backup-" + url.QueryEscape(cluster) + "-"}
 }
 
 func (s series) name(run string) string {
@@ -100,10 +105,57 @@ func Newest(s *site.Site) (path string, taken time.Time, err error) {
 	if err != nil {
 		return "", taken, err
 	}
-	names, err := backups.inFolder()
-	if names = backups.among(names); len(names) == 0 {
+	return backups.newest()
+}
+
+func (s series) newest() (path string, taken time.Time, err error) {
+	names, err := s.inFolder()
+	if names = s.among(names); len(names) == 0 {
 		return "", taken, err
 	}
 	last := names[len(names)-1]
-	return filepath.Join(backups.Dir, last), backups.taken(last), err
+	return filepath.Join(s.Dir, last), s.taken(last), err
 }
+
+// Default returns the cluster's newest backup, or else the newest snapshot that a run has saved.
+// Where the cluster is not known, the folder must hold the backups of only one.
+func Default(s *site.Site, cluster string) (string, error) {
+	backups := seriesFor(s, cluster)
+	if cluster == "" {
+		names, _ := backups.inFolder() // newest reports it
+		clusters := map[string]bool{}
+		for _, name := range names {
+			if match := clusterInName.FindStringSubmatch(name); match != nil {
+				clusters[match[1]], backups = true, seriesFor(s, match[1])
+			}
+		}
+		if len(clusters) > 1 {
+			return "", errors.New(backups.Dir + " holds the backups of several clusters; name one with backup=FILE")
+		}
+	}
+	path, newest, err := backups.newest()
+	if err != nil {
+		return "", err
+	}
+	wanted := "etcd-*.db"
+	if path != "" {
+		wanted = RescuedPrefix + "*.db"
+	}
+	folder := filepath.Join(s.StateDir(), "snapshots")
+	entries, _ := os.ReadDir(folder) // one that cannot be read offers none
+	for _, entry := range entries {
+		matches, _ := filepath.Match(wanted, entry.Name()) // only a bad pattern fails
+		if info, err := entry.Info(); err == nil && matches && info.ModTime().After(newest) {
+			path, newest = filepath.Join(folder, entry.Name()), info.ModTime()
+		}
+	}
+	if path == "" {
+		return "", fmt.Errorf("there is no backup in %s, and no snapshot in %s; name one with backup=FILE", backups.Dir, folder)
+	}
+	return path, nil
+}
+
+var clusterInName = regexp.MustCompile(`^backup-([0-9a-f]+)-\d{8}-`)
+
+// RescuedPrefix begins the name of a snapshot that a rescue took of a member without files. It may be all that is left.
+const RescuedPrefix = "etcd-rescued-"

@@ -27,6 +27,7 @@ type defragmented struct {
 	MinFree       int           `yaml:"min_free" doc:"The percent of a member's file that must be free. Near its quota, or under an alarm, any free MiB will do."`
 	Force         bool          `yaml:"force" doc:"Defragment every member."`
 	AllowDowntime bool          `yaml:"allow_downtime" doc:"Accept that etcd with two members stops meanwhile."`
+	Except        []string      `yaml:"except" arg:"host" doc:"Hosts whose members are down, and are passed by."`
 	Timeout       time.Duration `yaml:"timeout" doc:"How long one member may take."`
 
 	site *site.Site
@@ -45,7 +46,7 @@ func (d *defragmented) Validate() error {
 // due returns the members that need it, the leader last.
 func (d *defragmented) due(now space) (members []etcd.Member) {
 	var leader []etcd.Member
-	for _, member := range now.InService() {
+	for _, member := range now.members {
 		usage := now.usage[member.ID]
 		switch free := usage.Size - usage.InUse; {
 		case !d.Force && (free < worthwhile || free*100 < usage.Size*int64(d.MinFree) && !usage.Full() && len(now.alarms) == 0):
@@ -59,7 +60,7 @@ func (d *defragmented) due(now space) (members []etcd.Member) {
 }
 
 func (d *defragmented) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	now, err := awaitSpace(ctx, d.site, call, patience)
+	now, err := awaitSpace(ctx, d.site, call, d.Except, patience)
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -74,10 +75,13 @@ func (d *defragmented) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if len(notes) == 0 {
 		return kit.Satisfied("no member needs it")
 	}
-	if err := now.CheckSpare(); err != nil {
+	voters := len(now.Voters())
+	if len(d.Except) > 0 && len(now.members) <= etcd.Majority(voters) {
+		voters = min(voters, 2) // with none to spare, as good as two
+	} else if err := now.CheckSpare(); err != nil {
 		return state.Verdict{}, err
 	}
-	warning, err := site.Downtime(len(now.Voters()), d.AllowDowntime)
+	warning, err := site.Downtime(voters, d.AllowDowntime)
 	if warning != "" {
 		call.Warn("the Kubernetes API will pause while a member is defragmented")
 	}
@@ -86,7 +90,7 @@ func (d *defragmented) Check(ctx context.Context, call *state.Call) (state.Verdi
 
 func (d *defragmented) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	// After a crash a member may still be at it.
-	now, err := awaitSpace(ctx, d.site, call, d.Timeout)
+	now, err := awaitSpace(ctx, d.site, call, d.Except, d.Timeout)
 	if err == nil && len(now.alarms) > 0 {
 		now, err = d.compact(ctx, call, now)
 	}
@@ -99,7 +103,7 @@ func (d *defragmented) Apply(ctx context.Context, call *state.Call) (state.Outco
 		}
 		member, before := due[0], now.usage[due[0].ID].Size
 		if err = d.defragment(ctx, call, now, member); err == nil {
-			now, err = awaitSpace(ctx, d.site, call, d.Timeout)
+			now, err = awaitSpace(ctx, d.site, call, d.Except, d.Timeout)
 			done = append(done, member.ID)
 			notes = append(notes, fmt.Sprintf("%s from %s to %s", member.Name, mebibytes(before), mebibytes(now.usage[member.ID].Size)))
 		}
@@ -112,18 +116,18 @@ func (d *defragmented) compact(ctx context.Context, call *state.Call, now space)
 	call.Waiting("etcd to drop its history")
 	compacting, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	for _, member := range now.InService() {
+	for _, member := range now.members {
 		if err := now.Cluster.Compact(compacting, member); err != nil {
 			return now, fmt.Errorf("compacting through %s: %w", member, err)
 		}
 	}
-	return awaitSpace(ctx, d.site, call, d.Timeout)
+	return awaitSpace(ctx, d.site, call, d.Except, d.Timeout)
 }
 
 func (d *defragmented) defragment(ctx context.Context, call *state.Call, now space, member etcd.Member) error {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	others := slices.DeleteFunc(now.InService(), func(m etcd.Member) bool { return m.ID == member.ID })
+	others := slices.DeleteFunc(slices.Clone(now.members), func(m etcd.Member) bool { return m.ID == member.ID })
 	if member.ID == now.Leader && len(others) > 0 {
 		if err := now.Cluster.MoveLeader(ctx, member, others[0]); err != nil {
 			return err

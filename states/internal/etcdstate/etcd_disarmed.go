@@ -18,10 +18,14 @@ func etcdDisarmedKind(s *site.Site) kit.Kind {
 	}
 }
 
-type disarmed struct{ site *site.Site }
+type disarmed struct {
+	Except []string `yaml:"except" arg:"host" doc:"Hosts whose members are down, and are passed by."`
+
+	site *site.Site
+}
 
 func (d *disarmed) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	now, err := awaitSpace(ctx, d.site, call, patience)
+	now, err := awaitSpace(ctx, d.site, call, d.Except, patience)
 	if err == nil && len(now.alarms) == 0 {
 		return kit.Satisfied("no alarm is raised")
 	}
@@ -29,11 +33,11 @@ func (d *disarmed) Check(ctx context.Context, call *state.Call) (state.Verdict, 
 }
 
 func (d *disarmed) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
-	now, err := awaitSpace(ctx, d.site, call, patience)
+	now, err := awaitSpace(ctx, d.site, call, d.Except, patience)
 	if err != nil {
 		return state.Outcome{}, err
 	}
-	for _, member := range now.InService() {
+	for _, member := range now.members {
 		if usage := now.usage[member.ID]; usage.Full() && len(now.alarms) > 0 {
 			return state.Outcome{}, kit.Refused(fmt.Errorf("the alarm stays: %s still takes %s of its quota of %s; "+
 				"delete keys with etcdctl, or raise --quota-backend-bytes in each member's manifest, and run this again",
@@ -41,7 +45,7 @@ func (d *disarmed) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 		}
 	}
 	for _, alarm := range now.alarms {
-		if err := now.Cluster.Disarm(ctx, now.InService()[0], alarm); err != nil {
+		if err := now.Cluster.Disarm(ctx, now.members[0], alarm); err != nil {
 			return state.Outcome{}, fmt.Errorf("lifting the alarm of %s: %w", alarm.Member, err)
 		}
 	}

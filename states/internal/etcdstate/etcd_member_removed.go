@@ -118,7 +118,7 @@ func permanentIfLast(err error) error {
 
 // lostQuorumAdvice says what is left to do once the quorum is lost.
 func lostQuorumAdvice(snapshots snapshotStore) string {
-	const advice = "no member can be removed without one: bring members back, or restore etcd as docs/removal.md describes, from "
+	const advice = "no member can be removed without one: bring members back, or run `orchd rescue`, which goes on from a survivor, from a backup, or from "
 	if saved, err := snapshots.list(); err == nil && len(saved) > 0 {
 		return advice + "the newest snapshot, " + saved[len(saved)-1]
 	}

@@ -57,7 +57,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.VarP(&a.output, "output", "o", "the format of results: text or json")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log more on standard error")
 	root.AddCommand(
-		a.runCommand(), a.removeCommand(), a.planCommand(), a.validateCommand(),
+		a.runCommand(), a.removeCommand(), a.rescueCommand(), a.planCommand(), a.validateCommand(),
 		a.statusCommand(), a.adoptCommand(), a.execCommand(), a.maintenanceCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.rollbackCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pruneCommand(), a.pillarCommand(),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +32,9 @@ func (a *app) statusCommand() *cobra.Command {
 
 func (a *app) status(ctx context.Context, request runner.StatusRequest, check bool) error {
 	status, err := a.runner().Status(ctx, request)
-	if err != nil {
+	if err != nil && a.output == jsonOutput && len(status.Problems) > 0 {
+		return errors.Join(err, view.WriteJSON(a.stdout, status))
+	} else if err != nil {
 		return err
 	}
 	if a.output == jsonOutput {

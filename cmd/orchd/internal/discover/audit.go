@@ -39,6 +39,8 @@ type Audit struct {
 // A HostAudit is what an Audit has found beside the host's own Drift.
 type HostAudit struct {
 	Certificates []kubeadm.Certificate
+	// RunsEtcd says that it has etcd's manifest.
+	RunsEtcd bool
 	// Unreadable is why some may be missing.
 	Unreadable error
 	// EditedFiles are those of the spec that no longer are as it says.
@@ -115,7 +117,7 @@ func (a *Audit) judge(ctx context.Context, s *site.Site, findings []*finding) {
 		if f.report == nil {
 			continue
 		}
-		found := &HostAudit{}
+		found := &HostAudit{RunsEtcd: f.hasManifest()}
 		trip, _ := a.trips.LoadAndDelete(f.host.Name)
 		a.Hosts[f.host.Name], f.printed = found, trip.(*sharedTrip).printed
 		found.Certificates, found.Unreadable = kubeadm.ParseCertificates(f.printed[certificatesPart])

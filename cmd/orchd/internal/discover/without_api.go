@@ -80,3 +80,19 @@ func (f *finding) controlPlaneWithEtcd() bool {
 func sortByName(hosts []*state.Host) {
 	slices.SortFunc(hosts, func(a, b *state.Host) int { return cmp.Compare(a.Name, b.Name) })
 }
+
+// WithRoles is Listed, with the roles that the Nodes' labels or else the config give.
+func WithRoles(configured []state.Host, nodes []kube.Node) []*state.Host {
+	findings := merge(configured, nodes)
+	for _, f := range findings {
+		if f.host.Roles = f.roles(outsider); len(nodes) == 0 {
+			f.host.Roles = f.declared
+		}
+	}
+	return hostsOf(findings)
+}
+
+// Find returns the host with that name or address, or nil.
+func Find(hosts []*state.Host, nameOrAddress string) *state.Host {
+	return findHost(hosts, nameOrAddress, nameOrAddress)
+}

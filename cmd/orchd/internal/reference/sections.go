@@ -10,7 +10,7 @@ import (
 var forUsers = []string{
 	"assert", "cmd.local", "cmd.run", "http.wait", "ssh.ready",
 	"file.absent", "file.managed", "files.managed", "pkg.installable", "pkg.installed", "pkg.staged", "pkg.upgraded",
-	"backup.copied", "backup.saved", "etcd.defragmented", "etcd.disarmed", "static_pod.restarted",
+	"backup.copied", "backup.saved", "backup.verified", "etcd.defragmented", "etcd.disarmed", "static_pod.restarted",
 	"service.exists", "service.restarted", "service.running", "service.stopped", "host.poweroff", "host.reboot", "host.rebootable",
 	"etcd.healthy", "etcd.snapshot", "kubeadm.certificates",
 	"kube.cordon", "kube.drain", "kube.drainable", "kube.healthz", "kube.permitted", "kube.ready", "kube.uncordon", "kube.validate",

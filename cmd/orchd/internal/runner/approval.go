@@ -30,6 +30,7 @@ func (w *workspace) checkApproval(ctx context.Context, j *job, p *plan.Plan, hos
 	run := engine.NewRun("", time.Now(), hosts, p)
 	expected := engine.WithoutSkipped(ctx, p, run)
 	outline := view.NewOutline(expected, nil, w.masker.Mask)
+	outline.SetRescue(j.diagnosis)
 	w.addConditions(ctx, outline, p)
 	w.foresee(ctx, outline, expected, run)
 	return approvalNeeded{w.propose(p, outline)}

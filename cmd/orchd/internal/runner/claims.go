@@ -90,6 +90,22 @@ func (w *workspace) claim(ctx context.Context, holder kube.Holder, hosts []*stat
 	return c, nil
 }
 
+// moveTo makes these the claimed hosts. It is for a run that has learnt which there are, and which answer.
+func (c *claims) moveTo(ctx context.Context, hosts []*state.Host) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hosts = hosts
+	for _, reply := range c.askAll(ctx, "") {
+		if err := cmp.Or(ctx.Err(), reply.err, withKind(Refused, reply.silence)); err != nil {
+			return err
+		}
+		if reply.lastChange != "" && !slices.Contains(c.earlier, reply.lastChange) {
+			c.earlier = append(c.earlier, reply.lastChange)
+		}
+	}
+	return nil
+}
+
 func (c *claims) keep(ctx context.Context) {
 	for {
 		select {

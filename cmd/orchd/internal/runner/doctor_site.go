@@ -21,7 +21,7 @@ const probeTimeout = 15 * time.Second
 
 func (e *examination) checkSite(ctx context.Context, j *job) {
 	if err := e.connect(ctx); err != nil {
-		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
+		e.checkOverSSH(ctx, err)
 		return
 	}
 	if run, found := e.unfinishedRun(); found {
@@ -30,13 +30,23 @@ func (e *examination) checkSite(ctx context.Context, j *job) {
 	j.Limit = "*" // Every host's roles are wanted, and not just its group.
 	hosts, err := e.discover(ctx, j)
 	if err != nil {
-		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked", err))
+		e.checkOverSSH(ctx, err)
 		return
 	}
 	e.checkHosts(hosts)
 	if e.kube != nil {
 		e.checkCluster(ctx, j, hosts)
 	}
+}
+
+func (e *examination) checkOverSSH(ctx context.Context, cause error) {
+	found := e.diagnoseOutage(ctx, cause)
+	if found == nil {
+		e.add("cluster", view.CheckFailed, fmt.Sprintf("%v; so no host was checked. %s", cause, rescueAdvice(nil)))
+		return
+	}
+	e.add("cluster", view.CheckFailed, cause.Error())
+	e.add("diagnosis", view.CheckWarned, rescueAdvice(found))
 }
 
 func (e *examination) checkHosts(hosts []*state.Host) {

@@ -21,6 +21,12 @@ import (
 
 // findHosts discovers the hosts in the way that the job's lock allows, and sorts them into their groups.
 func (w *workspace) findHosts(ctx context.Context, j *job) ([]*state.Host, error) {
+	if j.needs.NoHosts {
+		return nil, nil
+	}
+	if j.needs.Diagnosis != nil {
+		return w.diagnose(ctx, j, w.startingHosts(ctx, j.Via))
+	}
 	if w.avoidsAPI(j) {
 		known, err := w.knownHosts(ctx, j.Via)
 		if err != nil {
@@ -53,6 +59,11 @@ func (w *workspace) discoveryOptions(j *job) discover.Options {
 	}
 }
 
+// A discoveryError says that the API has not listed the Nodes.
+type discoveryError struct{ error }
+
+func (e discoveryError) Unwrap() error { return e.error }
+
 // discover asks the API for the hosts, and remembers them for when it is down.
 func (w *workspace) discover(ctx context.Context, j *job) ([]*state.Host, error) {
 	w.Log.Debug().Msg("discovering the hosts")
@@ -64,7 +75,7 @@ func (w *workspace) discover(ctx context.Context, j *job) ([]*state.Host, error)
 	}
 	hosts, err := discover.Hosts(ctx, w.site, w.discoveryOptions(j))
 	if err != nil {
-		return nil, w.explainOutage(j, withKind(Refused, err))
+		return nil, w.explainOutage(j, withKind(Refused, discoveryError{err}))
 	}
 	w.Log.Debug().Int("hosts", len(hosts)).Msg("discovered")
 	j.whereabouts = w.whereabouts(ctx)
@@ -116,14 +127,10 @@ func (w *workspace) lastDiscovery() *store.Discovery {
 
 // knownHosts lists the hosts without the API. It does not say how they stand.
 func (w *workspace) knownHosts(ctx context.Context, via string) (known []*state.Host, err error) {
-	var remembered []store.KnownHost
 	if via == "" && w.kube != nil && w.lastDiscovery() == nil && len(controlPlanes(discover.Offline(w.configuredHosts()))) == 0 {
 		_, _ = w.discover(ctx, &job{Request: Request{Selection: Selection{Limit: "*"}}}) // The API may yet be able to read; else the error below says what to do.
 	}
-	if last := w.lastDiscovery(); last != nil {
-		remembered = last.Hosts
-	}
-	known = discover.Known(remembered, w.configuredHosts())
+	known = w.rememberedHosts()
 	if via != "" {
 		if known, err = discover.Via(ctx, w.site, via, known, w.warn); err != nil {
 			return nil, withKind(Refused, fmt.Errorf("--via %s: %w", via, err))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"orchd/cmd/orchd/internal/discover"
+	"orchd/cmd/orchd/internal/view"
 	"orchd/engine/compile"
 	"orchd/engine/diag"
 	"orchd/engine/inventory"
@@ -32,6 +33,8 @@ type job struct {
 	audit *discover.Audit
 	// takesBack is the run that a rollback is about, once the hosts are known.
 	takesBack string
+	// diagnosis is nil unless the orchestration asks for one.
+	diagnosis *view.Rescue
 }
 
 // connectAndLoad reports a bad file before a bad kubeconfig, since the first needs no cluster to mend.
@@ -40,8 +43,9 @@ func (w *workspace) connectAndLoad(ctx context.Context, request Request) (*job, 
 	if w.site == nil {
 		connectErr = w.connect(ctx)
 	}
+	request = w.asUndo(request)
 	j, err := w.loadJob(ctx, request, false)
-	if err == nil && connectErr != nil && j.needs.Lock == compile.LockLocal {
+	if err == nil && connectErr != nil && (j.needs.Lock == compile.LockLocal || j.needs.NoHosts && j.needs.Lock == compile.LockNone) {
 		w.connectOverSSH(ctx, connectErr)
 		return w.loadJob(ctx, request, false) // The first one's kinds have no site.
 	}

@@ -16,17 +16,17 @@ func (w *workspace) explainOutage(j *job, err error) error {
 		return err
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
-		return fmt.Errorf("%w\nThe certificate %s (%s) has expired: run `kubeadm certs renew all` on each control plane, and restart its static pods",
+		return fmt.Errorf("%w\nThe certificate %s (%s) has expired: `orchd rescue` renews it, and the others",
 			err, invalid.Cert.Subject.CommonName, strings.Join(invalid.Cert.DNSNames, ", "))
 	}
 	if etcd.RefusesWrites(err) {
-		return fmt.Errorf("%w\netcd has raised an alarm, which `etcdctl alarm list` shows. If one member is at fault, `orchd remove HOST --force` removes it and its alarm", err)
+		return fmt.Errorf("%w\netcd has raised an alarm, which `etcdctl alarm list` shows. `orchd rescue` mends its cause; or, if one member is at fault, `orchd remove HOST --force` removes it and its alarm", err)
 	}
 	if !j.needs.Takeover {
 		return err
 	}
 	return fmt.Errorf("%w\nIf only the kubeconfig's server is down, use a kubeconfig that names another.\n"+
-		"If etcd has lost its quorum, no member can be removed: bring members back, or restore etcd as docs/removal.md describes, from %s",
+		"If etcd has lost its quorum, no member can be removed: bring members back, or run `orchd rescue`, which goes on from a survivor, from a backup, or from %s",
 		err, w.newestSnapshot())
 }
 

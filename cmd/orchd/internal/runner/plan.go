@@ -22,6 +22,11 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Proposal, error) {
 		if err != nil {
 			return nil, err
 		}
+		if j.diagnosis != nil {
+			outline := view.NewOutline(p, nil, w.masker.Mask)
+			outline.SetRescue(j.diagnosis)
+			return w.propose(p, outline), nil
+		}
 		driver := engine.Driver{Plan: p, Run: engine.NewRun("", time.Now(), hosts, p), Mask: w.masker.Mask, Interrupt: ctx.Done()}
 		checks, err := driver.Precheck(context.WithoutCancel(ctx))
 		if err != nil {

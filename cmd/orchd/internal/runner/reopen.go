@@ -144,6 +144,8 @@ func (w *workspace) reconnect(ctx context.Context, run storedRun) error {
 	case err != nil:
 		w.connectOverSSH(ctx, err)
 		w.cluster.ID = then.ID
+	case run.isRescue():
+		w.settleOn(then.ID)
 	case local && then.ID == "": // It began without a kubeconfig.
 	case run.header != nil && w.cluster.ID != then.ID:
 		return fmt.Errorf("run %s belongs to another cluster; name that one with --config, --kubeconfig or --context", run.ID)

@@ -54,7 +54,11 @@ func (e *execution) resume(ctx context.Context, choice engine.Choice) error {
 	} else if err != nil {
 		return withKind(Failed, fmt.Errorf("run %s cannot be resumed: %v; close it with `orchd abort %[1]s`", e.stored.ID, err)) //nolint:errorlint // its positions are in stored files
 	}
-	if err := e.locks.takeClusterOrClaims(ctx, e.stored.ID, e.plan.Name, e.run.Hosts, e.inputs.Emergency); err != nil {
+	hosts := e.run.Hosts
+	if e.stored.isRescue() {
+		hosts = answering(hosts)
+	}
+	if err := e.locks.takeClusterOrClaims(ctx, e.stored.ID, e.plan.Name, hosts, e.inputs.Emergency); err != nil {
 		return err
 	}
 	// Only now can a run from another machine be seen.

@@ -43,7 +43,7 @@ func (e *execution) checkNotOvertaken() error {
 
 // checkNoneQuarantined refuses to resume a run that has work left on a Node which the operator has since taken from it.
 func (e *execution) checkNoneQuarantined(ctx context.Context) error {
-	if e.kube == nil || e.locks.mode == compile.LockNone {
+	if e.kube == nil || e.locks.mode == compile.LockNone || e.stored.isRescue() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)

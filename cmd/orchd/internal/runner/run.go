@@ -85,9 +85,16 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 			return err
 		}
 	}
+	if j.diagnosis != nil && len(j.diagnosis.Route) == 0 {
+		w.outcome.Note = j.diagnosis.String()
+		return nil
+	}
 	p, err := j.compile(hosts, false)
 	if err != nil {
 		return err
+	}
+	if j.diagnosis != nil && j.Approved == "" && (j.Yes || !w.front.Attended()) {
+		w.inform("the diagnosis:\n" + j.diagnosis.String() + "\n")
 	}
 	if err := w.checkApproval(ctx, j, p, hosts); err != nil {
 		return err
@@ -101,7 +108,7 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 	inputs := &store.Inputs{
 		Started: started, Sources: j.orchestration.Sources(), Args: j.Args, Hosts: hosts, Groups: j.Groups, Limit: j.Limit,
 		Emergency: j.needs.Takeover, Lock: j.needs.Lock, After: held.lastChange(), PlanHash: p.Hash, Cluster: w.cluster,
-		TakesBack: j.takesBack,
+		TakesBack: j.takesBack, Diagnosed: j.diagnosis != nil,
 	}
 	run, err := w.store.Create(id, inputs, j.pillar)
 	if err != nil {
@@ -127,6 +134,9 @@ func (w *workspace) checkNotBlocked(j *job) error {
 
 // lockAndFindHosts looks at how the hosts stand only once no other run can change that.
 func (w *workspace) lockAndFindHosts(ctx context.Context, j *job, held *locks, run string) (_ []*state.Host, err error) {
+	if j.needs.Diagnosis != nil {
+		return w.lockAndDiagnose(ctx, j, held, run)
+	}
 	known := discover.Offline(w.configuredHosts())
 	if w.avoidsAPI(j) {
 		if known, err = w.knownHosts(ctx, j.Via); err != nil {

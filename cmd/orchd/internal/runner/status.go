@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"orchd/cmd/orchd/internal/discover"
@@ -18,6 +20,7 @@ type StatusRequest struct {
 }
 
 // Status says how the cluster stands: which nodes need an update, and what is wrong. It takes no lock.
+// Where the API does not answer it fails, and the Status has only the problems that can be seen over SSH.
 func (r *Runner) Status(ctx context.Context, request StatusRequest) (view.Status, error) {
 	return call(ctx, r, func(w *workspace) (none view.Status, _ error) {
 		if err := w.connect(ctx); err != nil {
@@ -28,6 +31,10 @@ func (r *Runner) Status(ctx context.Context, request StatusRequest) (view.Status
 			needs:   compile.Needs{Packages: request.Packages, Drift: true, Certificates: true, Patches: w.usualPatches()},
 		}
 		hosts, all, err := w.selectedAndAllHosts(ctx, j)
+		if _, isOutage := errors.AsType[discoveryError](err); isOutage {
+			found := w.diagnoseOutage(ctx, err)
+			return view.NewOutageStatus(w.masker.Mask(err.Error()), found), fmt.Errorf("%w\n\n%s", err, rescueAdvice(found))
+		}
 		if err != nil {
 			return none, err
 		}

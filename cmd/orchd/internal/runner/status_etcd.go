@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -25,7 +26,7 @@ func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
 		return
 	}
 	if membership.Unconfirmed != nil {
-		r.problem(kind, "", "bring back the members that are down", "%v", etcd.ErrNoQuorum)
+		r.problem(kind, "", "bring back the members that are down, or: orchd rescue", "%v", etcd.ErrNoQuorum)
 	}
 	status := &view.EtcdStatus{Members: make([]view.MemberStatus, len(membership.Members)), Alarms: []string{}}
 	r.Cluster.Etcd = status
@@ -52,6 +53,11 @@ func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
 			r.problem(kind, h.Name, "bring it back, or replace it: orchd remove "+h.Name+" --force", "etcd member %s is not healthy: %v", member, faults[i])
 		case m.Quota > 0 && m.Size*100 >= m.Quota*nearlyFull:
 			r.problem(kind, h.Name, "orchd run defrag", "its etcd member takes %s", m.Fullness())
+		}
+	}
+	for _, h := range r.hosts {
+		if _, err := membership.Match(h); errors.Is(err, etcd.ErrNotMember) && r.audit.Hosts[h.Name] != nil && r.audit.Hosts[h.Name].RunsEtcd {
+			r.problem(kind, h.Name, "orchd rescue", "it runs an old etcd member, which is no part of the cluster")
 		}
 	}
 	if i := slices.Index(faults, nil); i >= 0 {

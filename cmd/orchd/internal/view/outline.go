@@ -28,6 +28,9 @@ type Outline struct {
 	// Refusals is why a run would stop with exit 3.
 	Refusals []string `json:"refusals"`
 
+	// Rescue is nil unless the plan follows a diagnosis.
+	Rescue *Rescue `json:"diagnosis,omitempty"`
+
 	fileIndex map[[4]string]int
 }
 

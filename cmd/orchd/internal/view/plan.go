@@ -12,6 +12,10 @@ import (
 // WritePlan prints an outline for a person.
 func WritePlan(w io.Writer, o *Outline) {
 	w = Plain(w)
+	if o.Rescue != nil {
+		fmt.Fprintf(w, "%s\n\n", o.Rescue)
+		return
+	}
 	fmt.Fprintln(w, withNote("Plan for "+o.Name, o.Description))
 	writePrechecks(w, o)
 	writeWindowsAndGates(w, o)
