@@ -15,8 +15,11 @@ build:
 demo: build
 	bin/orchd-sandbox -- bin/orchd run orch/update.yaml --yes
 
+# Under the race detector, the tests of whole commands take a quarter of an hour. `make e2e` runs them so.
 test:
-	go test $(RACE) -timeout 20m ./...
+	go test $(RACE) $$(go list ./... | grep -vx orchd/cmd/orchd)
+	go test $(RACE) -run TestCallsOnOneRunnerOverlap ./cmd/orchd
+	go test -timeout 20m ./cmd/orchd
 
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
@@ -47,8 +50,10 @@ lint:
 lab:
 	$(KUBELAB) ensure
 
-e2e: lab
-	$(E2E) -timeout 90m $(E2E_PACKAGES)
+e2e:
+	go test $(RACE) -timeout 40m ./cmd/orchd
+	$(KUBELAB) ensure
+	$(E2E) -timeout 5h $(E2E_PACKAGES)
 
 e2e-short: lab
 	$(E2E) -timeout 15m -short $(E2E_PACKAGES)

@@ -14,6 +14,8 @@ discover:
 
 let:
   founders: ${{ hosts.filter(h, 'found' in h.remedies) }}
+  # A restore stops nothing until its data is on the hosts.
+  halted_last: ${{ vars.founders.filter(h, !('furnish' in h.remedies) && !hosts.exists(other, 'survive' in other.remedies)).map(h, h.name) }}
   replaced: ${{ hosts.filter(h, 'replace' in h.remedies) }}
   passed_by: ${{ hosts.filter(h, 'etcd' in h.roles && !('make-room' in h.remedies)).map(h, h.name) }}
 
@@ -34,7 +36,7 @@ states:
   halt:
     <<: *all
     require: [fence]
-    target: ${{ hosts.filter(h, 'halt' in h.remedies) }}
+    target: ${{ hosts.filter(h, 'halt' in h.remedies && !(h.name in vars.halted_last)) }}
     steps:
       - rescue.halted:
       - {rescue.retired: , when: "'retire' in host.remedies"}
@@ -54,7 +56,8 @@ states:
     rescue.furnished:
 
   stage: {<<: *all, require: [files], target: "${{ vars.founders }}", rescue.staged: }
-  swap: {<<: *all, require: [stage], target: "${{ vars.founders }}", rescue.swapped: }
+  halt-last: {<<: *all, require: [stage], target: "${{ vars.halted_last }}", rescue.halted: }
+  swap: {<<: *all, require: [halt-last], target: "${{ vars.founders }}", rescue.swapped: }
 
   certificates:
     <<: *all

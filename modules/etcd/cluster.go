@@ -118,7 +118,16 @@ func (c *Cluster) recognize(id ID) error {
 		c.id = id
 	}
 	if c.id != id {
-		return fmt.Errorf("it belongs to cluster %s, not %s", id, c.id)
+		return otherCluster{id, c.id}
 	}
 	return nil
 }
+
+type otherCluster struct{ found, wanted ID }
+
+func (e otherCluster) Error() string {
+	return fmt.Sprintf("it belongs to cluster %s, not %s", e.found, e.wanted)
+}
+
+// IsOtherCluster reports whether an error says that a member of another cluster has answered.
+func IsOtherCluster(err error) bool { return errors.As(err, new(otherCluster)) }

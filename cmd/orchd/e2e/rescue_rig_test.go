@@ -90,7 +90,13 @@ func (o *outage) wantBack(members ...string) {
 	if got := o.EtcdMembers(); !slices.Equal(got, members) {
 		o.t.Errorf("etcd has the members %v, want %v", got, members)
 	}
-	wantSaid(o.t, o.Orchd(0, "rescue"), "nothing to rescue")
+	// A controller that lost its leadership during the outage may yet restart.
+	o.Await("nothing more to rescue", func() error {
+		if result := o.Start("rescue").Wait(); result.Exit != 0 || !strings.Contains(result.Stdout, "nothing to rescue") {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	})
 }
 
 func (o *outage) wantWritten(want bool, written *corev1.ConfigMap) {

@@ -122,7 +122,27 @@ func TestRescueReplacesAMemberThatHasLostItsData(t *testing.T) {
 	})
 }
 
-func TestRescueReplacesACorruptMember(t *testing.T) {
+// differ changes one member's copy of a value, and raises the alarm against another, as a corrupt leader does.
+const differ = `db=/var/lib/etcd/member/snap/db; sleep 1
+for at in $(grep -abo "$0" $db | cut -d : -f 1); do printf X | dd of=$db bs=1 seek=$at conv=notrunc 2>/dev/null; done
+cd /etc/kubernetes/pki/etcd
+ask() { curl -sf --cacert ca.crt --cert server.crt --key server.key "https://10.77.0.12:2379/v3/maintenance/$1" -d "$2"; }
+id=$(ask status {} | sed 's/.*"member_id":"\([0-9]*\)".*/\1/')
+ask alarm '{"action": "ACTIVATE", "alarm": "CORRUPT", "memberID": '"$id"'}'`
+
+func TestRescueReplacesAMemberWhoseDataDiffers(t *testing.T) {
+	eachOutage(t, func(o *outage) {
+		written := o.write()
+		o.On("cp1", "sh", "-ec", differ, string(written.UID))
+		wantSaid(o.t, o.Orchd(0, "plan", "rescue"), "cp1: etcd's data is corrupt", "alarm CORRUPT")
+		o.mend("rescue")
+		o.wantBack(lab.ControlPlanes...)
+		o.wantWritten(true, written)
+		o.wantOldData("cp1")
+	})
+}
+
+func TestRescueReplacesAMemberWithADamagedDatabase(t *testing.T) {
 	eachOutage(t, func(o *outage) {
 		written := o.write()
 		o.On("cp3", "sh", "-c", "systemctl stop kubelet; "+killEtcd+"; sleep 1; dd if=/dev/urandom of=/var/lib/etcd/member/snap/db bs=4096 seek=2 count=400 conv=notrunc 2>&1; systemctl start kubelet")
@@ -138,20 +158,20 @@ func TestRescueGoesOnFromASurvivorAndTakesBackOldMembers(t *testing.T) {
 		o.Spoil()
 		o.Crash("cp2")
 		written := o.write() // so the survivor must have it
-		o.Crash("cp3")
+		o.Crash("cp1")
 		wantSaid(o.t, o.Orchd(3, "status"), "etcd has lost its quorum")
-		wantSaid(o.t, o.Orchd(3, "rescue", "--yes"), "fenced=cp2,cp3")
-		o.mend("rescue", "fenced=cp2,cp3")
-		o.wantBack("cp1")
+		wantSaid(o.t, o.Orchd(3, "rescue", "--yes"), "fenced=cp1,cp2")
+		o.mend("rescue", "fenced=cp1,cp2")
+		o.wantBack("cp3")
 		o.wantWritten(true, written)
 		o.wantRelist(written)
-		o.wantOldData("cp1")
+		o.wantOldData("cp3")
 
 		later := o.write()
 		o.Boot("cp2")
-		o.Boot("cp3")
+		o.Boot("cp1")
 		o.On("cp2", "sh", "-c", `for i in $(seq 120); do curl -sf 127.0.0.1:2381/readyz && exit; sleep 1; done; exit 1`)
-		wantSaid(o.t, o.Orchd(0, "status", "--kubeconfig", o.KubeconfigFor("cp1")), "old etcd member", "orchd rescue")
+		wantSaid(o.t, o.Orchd(0, "status", "--kubeconfig", o.KubeconfigFor("cp3")), "cp1, cp2: it runs an old etcd member", "orchd rescue")
 		o.mend("rescue")
 		o.wantBack(lab.ControlPlanes...)
 		o.wantWritten(true, later)

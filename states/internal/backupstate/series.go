@@ -133,29 +133,26 @@ func Default(s *site.Site, cluster string) (string, error) {
 			return "", errors.New(backups.Dir + " holds the backups of several clusters; name one with backup=FILE")
 		}
 	}
-	path, newest, err := backups.newest()
-	if err != nil {
-		return "", err
-	}
-	wanted := "etcd-*.db"
-	if path != "" {
-		wanted = RescuedPrefix + "*.db"
-	}
-	folder := filepath.Join(s.StateDir(), "snapshots")
-	entries, _ := os.ReadDir(folder) // one that cannot be read offers none
-	for _, entry := range entries {
-		matches, _ := filepath.Match(wanted, entry.Name()) // only a bad pattern fails
-		if info, err := entry.Info(); err == nil && matches && info.ModTime().After(newest) {
-			path, newest = filepath.Join(folder, entry.Name()), info.ModTime()
+	path, _, err := backups.newest()
+	if path == "" && err == nil {
+		if path = SnapshotAfter(s, time.Time{}); path == "" {
+			err = fmt.Errorf("there is no backup in %s, and no run has saved a snapshot; name one with backup=FILE", backups.Dir)
 		}
 	}
-	if path == "" {
-		return "", fmt.Errorf("there is no backup in %s, and no snapshot in %s; name one with backup=FILE", backups.Dir, folder)
-	}
-	return path, nil
+	return path, err
 }
 
 var clusterInName = regexp.MustCompile(`^backup-([0-9a-f]+)-\d{8}-`)
 
-// RescuedPrefix begins the name of a snapshot that a rescue took of a member without files. It may be all that is left.
-const RescuedPrefix = "etcd-rescued-"
+// SnapshotAfter returns the newest snapshot that a run has saved since, or "".
+func SnapshotAfter(s *site.Site, since time.Time) (path string) {
+	folder := filepath.Join(s.StateDir(), "snapshots")
+	entries, _ := os.ReadDir(folder) // one that cannot be read offers none
+	for _, entry := range entries {
+		matches, _ := filepath.Match("etcd-*.db", entry.Name()) // only a bad pattern fails
+		if info, err := entry.Info(); err == nil && matches && info.ModTime().After(since) {
+			path, since = filepath.Join(folder, entry.Name()), info.ModTime()
+		}
+	}
+	return path
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"orchd/modules/etcd/etcdtest"
 )
@@ -34,7 +35,11 @@ func stoppedMember(t *testing.T) (folder, snapshot string, revision int64) {
 	put("deployments/default/web", "")
 	put("pods/default/gone", "")
 	put("secrets/default/a", "k8s:enc:aescbc:v1:first:a:b")
-	stream, err := client.Snapshot(t.Context())
+	// The client without a network breaks off a stream.
+	dialled, err := clientv3.New(clientv3.Config{Endpoints: cluster.Endpoints(), Logger: silent})
+	must(t, err)
+	defer dialled.Close()
+	stream, err := dialled.Snapshot(t.Context())
 	must(t, err)
 	early, err := io.ReadAll(stream)
 	must(t, err)

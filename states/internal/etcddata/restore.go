@@ -68,9 +68,15 @@ type Founding struct {
 // revisionAfter grows with the clock, and far faster than a cluster can write. So it is ahead of whatever a client has
 // seen, also when one backup is restored twice; and of two clusters, the later one has the higher revision.
 func (f Founding) revisionAfter(revision int64) int64 {
-	const perMillisecond, leastBump = 100, 1_000_000
-	return max(f.Time.UnixMilli()*perMillisecond, revision+leastBump)
+	const perMillisecond = 100
+	return max(f.Time.UnixMilli()*perMillisecond, revision+LeastBump)
 }
+
+// LeastBump is by how much a Founding raises the revision even where the clock would not.
+const LeastBump = 1_000_000
+
+// IsFounded reports whether a revision is so high that only a Founding can have led to it.
+func IsFounded(revision int64) bool { return revision > 1e14 }
 
 // Restore makes the data folder of one member from the database at path. Every watch from before has to list again.
 func (f Founding) Restore(path, folder, name string, peerURLs []string) error {

@@ -44,16 +44,20 @@ mark() { : >"$1" && sync "$1" "${1%/*}" "$ORCHD_DATA"; }
 swap() {
 	[ ! -e "$run/swapped" ] || return 0
 	halt etcd && place || return
+	mark "$ORCHD_DATA/orchd/unfinished" || return
+	[ -z "$ORCHD_UNTIDY" ] || mark "$ORCHD_DATA/orchd/untidy" || return
 	[ -z "$ORCHD_WORKED" ] || mark "$run/worked" || return
 	if [ -d "$run/new" ]; then set_aside && mv -T "$run/new" "$ORCHD_DATA/member" || return; fi
 	[ -z "$ORCHD_UNDOES" ] || mark "$ORCHD_DATA/orchd/$ORCHD_UNDOES/undone" || return
 	mark "$run/swapped"
 }
 
+finish() { rm -f "$ORCHD_DATA/orchd/unfinished" "$ORCHD_DATA/orchd/untidy" /run/orchd-rescue/unstartable; }
+
 put_back() {
 	undone=$ORCHD_DATA/orchd/$ORCHD_UNDOES
 	[ ! -e "$undone/undone" ] || return 0
-	halt etcd || return
+	halt etcd && finish || return
 	if [ -d "$undone/old" ] || { [ -e "$undone/swapped" ] && [ ! -e "$run/old" ]; }; then set_aside || return; fi
 	[ ! -d "$undone/old" ] || mv -T "$undone/old" "$ORCHD_DATA/member" || return
 	[ ! -e "$undone/swapped" ] || mark "$undone/undone"

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"orchd/engine/state"
@@ -83,7 +84,10 @@ func (s step) runInData(ctx context.Context, call *state.Call, script string, st
 	member, _, err := triage.ReadPod(ctx, s.site.SSH(call.Host), layout.Etcd)
 	if err == nil {
 		facts := call.Host.Facts
-		_, err = s.run(ctx, call, script, env{"ORCHD_DATA": triage.DataDir(member), "ORCHD_WORKED": facts[triage.WorkedFact], "ORCHD_UNDOES": facts[triage.UndoesFact]}, stdin)
+		_, err = s.run(ctx, call, script, env{
+			"ORCHD_DATA": triage.DataDir(member), "ORCHD_WORKED": facts[triage.WorkedFact], "ORCHD_UNDOES": facts[triage.UndoesFact],
+			"ORCHD_UNTIDY": strings.Join(kit.Names(getting(call, triage.Tidy)), " "),
+		}, stdin)
 	}
 	return err
 }

@@ -63,6 +63,7 @@ func (s step) candidates(ctx context.Context, call *state.Call, pod string) (ori
 
 // rank drops those that are no better than the broken one or than an earlier one, and those that would do harm.
 func rank(pod string, broken, rehearsed []byte, all []candidate, encrypts bool) (fit []candidate) {
+	own, fault := settings.ReadPod(pod, broken)
 	var minors []int
 	for _, text := range [][]byte{broken, rehearsed} {
 		if p, err := settings.ReadPod(pod, text); err == nil && etcddata.Minor(p.Tag()) != 0 {
@@ -73,7 +74,8 @@ func rank(pod string, broken, rehearsed []byte, all []candidate, encrypts bool) 
 		p, err := settings.ReadPod(pod, c.text)
 		otherVersion := len(minors) > 0 && !slices.Contains(minors, etcddata.Minor(p.Tag()))
 		unreadable := encrypts && pod == layout.APIServer && p.Flags["encryption-provider-config"] == ""
-		if err != nil || otherVersion || unreadable || settings.SamePod(pod, broken, c.text) ||
+		otherData := fault == nil && (triage.DataDir(p) != triage.DataDir(own) || p.Flags["etcd-prefix"] != own.Flags["etcd-prefix"])
+		if err != nil || otherVersion || unreadable || otherData || settings.SamePod(pod, broken, c.text) ||
 			slices.ContainsFunc(fit, func(earlier candidate) bool { return settings.SamePod(pod, earlier.text, c.text) }) {
 			continue
 		}

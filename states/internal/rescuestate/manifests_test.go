@@ -25,6 +25,7 @@ func TestTheMostAlikeManifestIsTriedFirstAndAHarmfulOneNever(t *testing.T) {
 		{origin: "without the edit", text: server("v1.33.4", encrypts)},
 		{origin: "an older version", text: server("v1.32.0", encrypts, "--edit=1")},
 		{origin: "without encryption", text: server("v1.33.4", "--edit=1")},
+		{origin: "with other data", text: server("v1.33.4", encrypts, "--edit=1", "--etcd-prefix=/old")},
 		{origin: "missing"},
 		{origin: "with the edit", text: server("v1.33.4", encrypts, "--edit=1")},
 		{origin: "that again", text: server("v1.33.4", encrypts, "--edit=1")},

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"orchd/engine/state"
+	"orchd/modules/kubeadm/layout"
 	"orchd/states/internal/kit"
 	"orchd/states/internal/triage"
 	"orchd/states/site"
@@ -18,7 +19,7 @@ import (
 func rescueAloneKind(s *site.Site) kit.Kind {
 	return kit.Kind{
 		Name:   "rescue.alone",
-		Doc:    "Fails if an etcd member that was silent at the diagnosis has come back, so that a late resume makes no second cluster.",
+		Doc:    "Fails if an etcd member that was silent at the diagnosis has come back, or the old cluster has, so that a late resume makes no second cluster.",
 		Traits: state.Looks | state.Health,
 		New:    func() state.State { return &alone{site: s} },
 	}
@@ -39,15 +40,20 @@ func (a *alone) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 	if err := a.site.SSH(founders[0]).CheckLogin(ctx); err != nil {
 		return state.Verdict{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
 	var dials errgroup.Group
+	for _, h := range getting(call, triage.Survive) {
+		if h.Facts[triage.QuorateFact] == "" && h.Facts[triage.UndoesFact] == "" {
+			dials.Go(func() error { return a.checkNotRevived(ctx, &state.Call{Run: call.Run, Host: h}) })
+		}
+	}
+	dialling, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
 	for _, h := range call.Run.Hosts {
 		if !h.HasRole(state.RoleEtcd) || h.Up && h.LoginError == "" {
 			continue
 		}
 		dials.Go(func() error {
-			if conn, err := a.site.DialFrom(founders[0])(ctx, net.JoinHostPort(cmp.Or(h.Facts[triage.AddressFact], h.Address, h.Name), peerPort)); err == nil {
+			if conn, err := a.site.DialFrom(founders[0])(dialling, net.JoinHostPort(cmp.Or(h.Facts[triage.AddressFact], h.Address, h.Name), peerPort)); err == nil {
 				_ = conn.Close()
 				return state.Permanent(fmt.Errorf("etcd runs on %s, which was taken to be off; `orchd rescue` looks afresh", h.Name))
 			}
@@ -58,4 +64,12 @@ func (a *alone) Check(ctx context.Context, call *state.Call) (state.Verdict, err
 		return state.Verdict{}, err
 	}
 	return kit.Satisfied("no other member answers")
+}
+
+func (a *alone) checkNotRevived(ctx context.Context, call *state.Call) error {
+	on := step{site: a.site}
+	if isOld := on.runInData(ctx, call, `[ ! -e "$run/swapped" ]`, "") == nil; isOld && on.healthy(ctx, call, layout.Etcd) == nil {
+		return state.Permanent(fmt.Errorf("etcd on %s has a quorum again; `orchd rescue` looks afresh", call.Host.Name))
+	}
+	return nil
 }

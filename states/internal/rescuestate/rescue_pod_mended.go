@@ -64,12 +64,17 @@ func (p *podMended) Check(ctx context.Context, call *state.Call) (state.Verdict,
 }
 
 // hasFailed judges a rung. A pod that runs gets longer, since it may only be waiting for the other hosts.
-func hasFailed(rung, starts int, running bool, elapsed time.Duration) bool {
+func (p *podMended) hasFailed(h *state.Host, rung, starts int, running bool, elapsed time.Duration) bool {
 	toStart, toServe := 45*time.Second, 100*time.Second
-	if rung == waiting {
+	switch {
+	case starts == 0 && (h.Facts[triage.BareFact] != "" || rung >= firstCandidate):
+		toStart = patience // to pull its image
+	case rung == waiting:
 		toStart, toServe = 15*time.Second, time.Minute
+	case p.Pod == layout.Etcd:
+		toServe = patience // to open a large database
 	}
-	return !running && (starts >= 2 || elapsed > toStart) || elapsed > toServe
+	return !running && (starts >= 2 || elapsed > toStart) || running && elapsed > toServe
 }
 
 func (p *podMended) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
@@ -90,7 +95,7 @@ func (p *podMended) Apply(ctx context.Context, call *state.Call) (state.Outcome,
 			trouble = fmt.Errorf("%w: %s", trouble, words)
 		}
 		call.Waiting("%s to come up", p.Pod)
-		if hasFailed(rung, len(found["start"]), running, time.Duration(found.Number("elapsed"))*time.Second) {
+		if p.hasFailed(call.Host, rung, len(found["start"]), running, time.Duration(found.Number("elapsed"))*time.Second) {
 			if err := p.climb(ctx, call, rung+1, running, trouble); err != nil {
 				return state.Outcome{}, err
 			}

@@ -41,7 +41,7 @@ func (p *proven) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 	err = kit.AwaitAPI(ctx, call, patience, func(ctx context.Context) error {
 		beat, err := client.Heartbeat(ctx, nodeOf(call.Host))
 		if err == nil && !beat.After(since) {
-			return errors.New("its kubelet has yet to report; if it never does, see whether the balancer is up")
+			return errors.New("its kubelet has yet to report, by way of the balancer")
 		}
 		if err == nil {
 			node, err = client.Node(ctx, nodeOf(call.Host))
@@ -51,6 +51,9 @@ func (p *proven) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 		}
 		return err
 	})
+	if err == nil && call.Host.HasRole(state.RoleEtcd) {
+		err = p.runInData(ctx, call, "finish", "") // Only proofs are left of the run.
+	}
 	if err == nil {
 		err = p.runPod(ctx, call, client, node)
 	}

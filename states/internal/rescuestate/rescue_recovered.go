@@ -39,12 +39,14 @@ func (r *recovered) Apply(ctx context.Context, call *state.Call) (state.Outcome,
 	}
 	server, _, _ := triage.ReadPod(ctx, r.site.SSH(getting(call, triage.Found)[0]), layout.APIServer) // a rebuilt host has none
 	prefix, database := server.Flags["etcd-prefix"], r.database(call)
+	// Whoever holds it has worked on another cluster than this one will be.
+	lock := etcddata.NewObjects(prefix).InEtcd(etcddata.LockKey)
 	if survivors := getting(call, triage.Survive); len(survivors) > 0 {
 		note, err := r.fromNewest(ctx, call, survivors, prefix)
 		if err != nil {
 			return state.Outcome{}, err
 		}
-		return changed(note, etcddata.Tidy(database))
+		return changed(note, etcddata.Tidy(database, lock))
 	}
 	backup, err := r.Open(database, prefix)
 	if err != nil {

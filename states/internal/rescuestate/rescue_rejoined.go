@@ -91,11 +91,11 @@ func (r *rejoined) launch(ctx context.Context, call *state.Call, member settings
 	return r.start(ctx, call, "")
 }
 
-// liftOrphanedAlarms lifts those of members that have gone, which would stop the cluster for good.
+// liftOrphanedAlarms lifts those whose cause has been expelled, and which would stop the cluster for good. CORRUPT may name a sound member.
 func liftOrphanedAlarms(ctx context.Context, line etcd.Line, roster etcd.Roster) error {
 	alarms, err := triage.Alarms(ctx, line)
 	for _, alarm := range alarms {
-		if _, listed := roster.Member(alarm.Member); !listed {
+		if _, listed := roster.Member(alarm.Member); !listed || alarm.Kind != etcd.NoSpace {
 			_, failure := line.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: uint64(alarm.Member), Alarm: pb.AlarmType(pb.AlarmType_value[alarm.Kind])})
 			err = errors.Join(err, failure)
 		}

@@ -53,7 +53,7 @@ func (r *renewed) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 			return state.Outcome{}, fmt.Errorf("%s: %w", c.Path, err)
 		}
 	}
-	note := fmt.Sprintf("renewed the kubelet's certificate and %d more", len(files))
+	note := strings.TrimSuffix(fmt.Sprintf("renewed the kubelet's certificate and %d more", len(files)), " and 0 more")
 	values := env{"ORCHD_LINK": kubeletPKI + triage.KubeletCertificate, "ORCHD_KUBELET": kubeletPKI + "kubelet-client-orchd-" + call.Run.ID + ".pem"}
 	if err := r.renewKubelet(ctx, call, authorities[0], certificates, values["ORCHD_KUBELET"], files); err != nil {
 		return state.Outcome{}, err
@@ -122,10 +122,8 @@ func (r *renewed) renew(ctx context.Context, call *state.Call, authorities []tri
 func (r *renewed) renewKubelet(ctx context.Context, call *state.Call, ca triage.Authority, present []kubeadm.Certificate, file string, files backupstate.Files) error {
 	name := "system:node:" + call.Host.Facts[triage.NodeFact]
 	// A host must not choose whose certificate it gets.
-	isOwn := func(c kubeadm.Certificate) bool {
-		return triage.IsKubeletClient(c) && ca.Issued(c.X509) && c.X509.Subject.CommonName == name
-	}
-	if call.Host.Facts[triage.NodeFact] != call.Host.Name && !slices.ContainsFunc(present, isOwn) {
+	isForged := func(c kubeadm.Certificate) bool { return triage.IsKubeletClient(c) && !ca.Issued(c.X509) }
+	if call.Host.Facts[triage.NodeFact] != call.Host.Name && slices.ContainsFunc(present, isForged) {
 		return state.Permanent(fmt.Errorf("its kubelet calls itself %s, in a certificate that the cluster's CA has not issued", name))
 	}
 	certificate, key, err := ca.NewClient(pkix.Name{CommonName: name, Organization: []string{"system:nodes"}})

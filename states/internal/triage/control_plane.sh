@@ -6,10 +6,11 @@
 folder=$ORCHD_DATA/member
 for run in "$ORCHD_DATA"/orchd/*; do
 	[ -d "$ORCHD_DATA/member" ] || [ ! -d "$run/old" ] || [ ! -d "$run/new" ] || folder=$run/new
-	for mark in "$run" "$run/swapped" "$run/worked" "$run/undone"; do
+	for mark in "$run" "$run/old" "$run/swapped" "$run/worked" "$run/undone"; do
 		[ ! -e "$mark" ] || echo "mark=${mark#"$ORCHD_DATA"/orchd/}"
 	done
 done
+[ ! -e "$ORCHD_DATA/member/condemned" ] || echo "condemned=yes"
 [ ! -e "$folder/snap/db" ] || echo "folder=$folder"
 [ "$ORCHD_DATA" = /var/lib/etcd ] || [ ! -e /var/lib/etcd/member/snap/db ] || echo "elsewhere=/var/lib/etcd"
 [ ! -e /run/orchd-rescue/unstartable ] || echo "unstartable=yes"

@@ -52,7 +52,10 @@ const (
 	UnitsFact   = "stopped_units"
 	// FolderFact is where a survivor's data is.
 	FolderFact = "etcd_folder"
-	// WorkedFact says that etcd had its quorum, and UndoesFact names the run that is taken back.
+	// QuorateFact says that its member was in a quorum, CorruptFact that its data differs from the others',
+	// and OpenOnlyFact that that is only in files which have been deleted.
+	QuorateFact, CorruptFact, OpenOnlyFact = "etcd_quorate", "etcd_corrupt", "etcd_open_only"
+	// WorkedFact says that it was a sound member of a cluster that worked, and UndoesFact names the run that is taken back.
 	WorkedFact, UndoesFact = "etcd_worked", "undoes"
 	// ConfigurationFact is kubeadm's ClusterConfiguration, and EncryptsFact says that objects are encrypted.
 	ConfigurationFact, EncryptsFact = "kubeadm_configuration", "encrypts"
@@ -67,19 +70,19 @@ var sentences = []struct{ remedy, text string }{
 	{Fence, "Run the fence hook for %s."},
 	{Halt, "Stop the kubelet and the control plane on %s."},
 	{Survive, "Go on from the newest log of %s."},
-	{Furnish, "Give %s the keys and manifests that are missing."},
+	{Furnish, "Give %s the keys and manifests that are missing or cannot be read."},
 	{Found, "Found etcd anew on %s, with a higher revision, and set the old data aside."},
 	{PutBack, "Put the old data back on %s, and set today's aside."},
 	{Retire, "Take the control plane's manifests away from %s."},
 	{Renew, "Renew the certificates on %s, the kubelet's too."},
 	{Start, "Start what is stopped on %s."},
-	{Mend, "Wait for the control plane on %s. Restart a pod that does not come up, and then put its last good manifest back."},
 	{MakeRoom, "Compact etcd, defragment it on %s, and lift the alarm."},
 	{Replace, "Set the data of %s aside, and join etcd afresh, one at a time."},
+	{Mend, "Wait for the control plane on %s. Restart a pod that does not come up, and then put its last good manifest back."},
+	{Kubeconfig, "Copy the admin.conf of %s into the state folder."},
 	{Restart, "Restart the kubelet on %s."},
 	{Tidy, "Through %s, lift the cordons that orchd had made at the time of the backup."},
 	{Prove, "See a new pod start on %s."},
-	{Kubeconfig, "Copy the admin.conf of %s into the state folder."},
 }
 
 // A planner turns a survey into a Diagnosis. It does no I/O.
@@ -192,7 +195,7 @@ func (p *planner) conclude() {
 		p.Route, p.Loses, p.Diagnosis.Undo = nil, nil, ""
 		return
 	}
-	if p.backupIsNamed && len(p.getting(Tidy)) == 0 {
+	if p.backupIsNamed && len(p.getting(Survive)) > 0 {
 		p.find("Newer data than the backup's survives, and is kept. `orchd run restore` would go back to the backup.")
 	}
 	for _, s := range sentences {

@@ -154,10 +154,24 @@ func TestEachOutageGetsTheRouteThatLosesLeast(t *testing.T) {
 			s.cp1.member.data, s.cp1.member.id, s.cp2.member.hash, s.cp3.member.hash = dataOf(5e6, 10, "cp1"), 10, 0, 0
 		}, want: "replace cp2, cp3"},
 		"neither cluster is plainly the newer": {harm: func(s scene) { s.cp1.member.data = dataOf(101, 10, "cp1") }, refusal: "two different etcd clusters"},
+		"a wiped founder has been written to":  {harm: func(s scene) { s.cp1.member.data = dataOf(5, 1, "cp1") }, refusal: "two different etcd clusters"},
+		"a stale member outranks a restore by hand": {harm: func(s scene) {
+			s.cp1.member.data, s.cp1.member.quorate = dataOf(5e6, 10, "cp1"), false
+		}, refusal: "two different etcd clusters"},
+		"etcd works, and orchd cannot talk to it": {harm: func(s scene) {
+			s.loseQuorum()
+			s.cp1.member.answers, s.cp2.member.answers, s.cp3.member.answers = false, false, false
+		}, refusal: "cannot talk to etcd"},
+		"a killed rescue has stopped the corrupt leader": {harm: func(s scene) {
+			s.cp1.member.condemned, s.cp1.member.quorate, s.cp1.member.hash = true, false, 0
+			s.cp2.member.data.Alarms = []etcd.Alarm{{Member: 2, Kind: corrupt}}
+		}, want: "replace cp1"},
+		"a killed restore has not tidied":   {harm: func(s scene) { s.cp2.marks = []string{"unfinished", "untidy"} }, want: "tidy cp2"},
+		"the old folders have been removed": {harm: func(s scene) { s.Undo, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "has been removed"},
 		"a rescue is taken back": {harm: func(s scene) {
 			s.Undo = "r"
 			for _, m := range s.controlPlanes() {
-				m.marks = []string{"r", "r/swapped"}
+				m.marks = []string{"r", "r/old", "r/swapped"}
 			}
 		}, want: "put-back cp1, cp2, cp3"},
 		"but not once another has joined": {harm: func(s scene) { s.Undo, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "would make two clusters"},

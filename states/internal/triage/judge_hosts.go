@@ -124,7 +124,10 @@ func (p *planner) judgeUnits(reached []*machine) {
 		return "stopped: " + strings.Join(m.stopped, ", ")
 	})
 	p.findEach(reached, func(m *machine) string {
-		if len(m.crashing) > 0 && len(m.stopped) == 0 && !needsKubeletCertificate(m) && m.usable() {
+		if len(m.stopped) > 0 || needsKubeletCertificate(m) {
+			return "" // That is the cause.
+		}
+		if len(m.crashing) > 0 && m.usable() {
 			p.byHand++
 			m.Down = m.crashing[0]
 		}

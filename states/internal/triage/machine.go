@@ -57,7 +57,7 @@ type machine struct {
 	// The rest is only for a control plane.
 	endpointDown, hasCAKey bool
 	encryptionKeys         []string
-	// marks are the folders that rescues have left beside etcd's data, and their marks, as in RUN/swapped.
+	// marks are the folders that rescues have left beside etcd's data, and their marks, as in RUN/swapped or unfinished.
 	marks []string
 	free  int64
 	// elsewhere is a folder with etcd's data other than the one that the manifest names.
@@ -175,7 +175,7 @@ func (m *machine) surveyControlPlane(ctx context.Context, r host.Runner) error {
 		m.pods[name] = p
 	}
 	m.endpointDown, m.marks, m.free, m.elsewhere = found.Has("endpoint_down"), found["mark"], found.Number("free")<<10, found.Text("elsewhere")
-	m.member.folder, m.member.unstartable = found.Text("folder"), found.Has("unstartable")
+	m.member.folder, m.member.unstartable, m.member.condemned = found.Text("folder"), found.Has("unstartable"), found.Has("condemned")
 	return err
 }
 
@@ -183,7 +183,8 @@ func (m *machine) reached() bool { return m.silence == nil }
 
 // isControlPlane goes by what is on the host, and by its role only where that says nothing against it.
 func (m *machine) isControlPlane() bool {
-	if m.pods[layout.Etcd].present || m.pods[layout.APIServer].present {
+	onlyEtcd := m.HasRole(state.RoleEtcd) && !m.HasRole(state.RoleControlPlane)
+	if m.pods[layout.Etcd].present && !onlyEtcd || m.pods[layout.APIServer].present {
 		return true
 	}
 	isWorker := m.joined && !m.hasMemberFolder && m.certificate("admin.conf") == nil
@@ -228,7 +229,7 @@ func (m *machine) nodeName() string {
 			return name
 		}
 	}
-	return m.Name
+	return cmp.Or(m.Facts[NodeFact], m.Name)
 }
 
 func (m *machine) note(fact, value string) {

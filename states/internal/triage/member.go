@@ -27,7 +27,11 @@ type member struct {
 	folder string
 	// unstartable says that a rescue has tried every manifest.
 	unstartable bool
+	// condemned says that a rescue has stopped it for being corrupt, which its files alone do not show.
+	condemned bool
 
+	// silence is why it does not answer.
+	silence          error
 	answers, quorate bool
 	id               etcd.ID
 	// data is nil if there is none, or none that could be read.
@@ -52,18 +56,22 @@ func (m *machine) prefix() string { return m.pods[layout.APIServer].Flags["etcd-
 
 func (m *machine) examineMember(ctx context.Context, s *site.Site) {
 	process, own := m.pods[layout.Etcd], &m.member
-	if process.fault == nil {
-		own.access, _ = Reach(ctx, s, m.Host) // its files say what it cannot
+	if own.silence = process.fault; own.silence == nil {
+		own.access, own.silence = Reach(ctx, s, m.Host)
 	}
 	if own.access != nil {
 		talking, cancel := context.WithTimeout(ctx, talkTimeout)
 		defer cancel()
-		if own.answers = own.access.Cluster().Talk(talking, func(line etcd.Line) error { return own.ask(talking, line, m.prefix()) }) == nil; own.answers {
+		own.silence = own.access.Cluster().Talk(talking, func(line etcd.Line) error { return own.ask(talking, line, m.prefix()) })
+		if own.answers = own.silence == nil; own.answers {
 			return
 		}
 	}
 	own.quorate, own.data = false, nil
 	if own.folder == "" {
+		if process.age >= settled && process.healthy {
+			own.unknown = errors.New("it runs on files that have been deleted")
+		}
 		return
 	}
 	scratch, err := backupstate.Scratch(s.StateDir())

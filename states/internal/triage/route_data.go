@@ -2,6 +2,7 @@ package triage
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"orchd/modules/etcd"
 	"orchd/modules/kube"
 	"orchd/modules/kubeadm/layout"
+	"orchd/modules/ssh"
+	"orchd/states/internal/etcddata"
 )
 
 // A sorting has each control plane that was reached in one of its lists.
@@ -82,7 +85,12 @@ func (p *planner) judgeMember(m *machine) (fault string, survives bool) {
 	if !own.hasCluster() && m.elsewhere != "" {
 		p.refuse("etcd's manifest on %s names %s, where there is no cluster, and %s holds data. Point it at the right one, or move that away.", m.Name, m.dataDir(), m.elsewhere)
 	}
+	if !own.answers && (errors.Is(own.silence, ssh.ErrForwardingRefused) || m.pods[layout.Etcd].healthy && m.pods[layout.APIServer].healthy) {
+		p.refuse("orchd cannot talk to etcd on %s, so it could not tell what works: %v.", m.Name, own.silence)
+	}
 	switch {
+	case own.condemned:
+		return "etcd's data is corrupt, as an earlier rescue has found", false
 	case own.unknown != nil, len(m.full) > 0 && own.damage != nil:
 		return "", true
 	case own.damage != nil:
@@ -96,13 +104,18 @@ func (p *planner) judgeMember(m *machine) (fault string, survives bool) {
 	i := slices.IndexFunc(p.roster(), func(entry etcd.Member) bool { return entry.ID == self.ID })
 	switch {
 	case !own.isKin(&p.lead.member):
-		p.checkIsOlder(m)
+		if p.checkIsOlder(m); own.quorate {
+			p.lose("What has been written to %s, which ran as a cluster apart.", m.Name)
+		}
 		return "an old etcd member has come back, which is no part of today's cluster", false
+	case own.quorate && !slices.EqualFunc(own.data.Members, p.roster(), func(a, b etcd.Member) bool { return a.ID == b.ID }):
+		p.refuseToChoose(m)
 	case i < 0:
 		return "its etcd member has been removed from the cluster", false
 	case p.roster()[i].Learner:
 		return "its etcd member has not finished joining", false
 	case p.isCorrupt(m):
+		m.note(CorruptFact, "true")
 		return "etcd's data is corrupt: it differs from that of the other members", false
 	case m.failing() != "":
 		return "etcd cannot go on: " + m.failing(), true
@@ -112,11 +125,17 @@ func (p *planner) judgeMember(m *machine) (fault string, survives bool) {
 
 // checkIsOlder refuses to choose between two clusters unless one is plainly the later.
 func (p *planner) checkIsOlder(m *machine) {
-	const leastBump = 1_000_000
-	if gap := p.lead.member.data.Revision - m.member.data.Revision; gap < leastBump && (m.member.quorate || !p.lead.member.quorate) {
-		p.refuse("%s and %s hold two different etcd clusters, and neither is plainly the newer. "+
-			"Stop the kubelet where the data is to be given up, move its member folder away, and run this again.", p.lead.Name, m.Name)
+	newest, lead := p.lead.member.data.Revision, &p.lead.member
+	switch bumped := newest-m.member.data.Revision >= etcddata.LeastBump; {
+	case bumped && (etcddata.IsFounded(newest) || lead.quorate || !m.member.quorate), lead.quorate && !m.member.quorate:
+	default:
+		p.refuseToChoose(m)
 	}
+}
+
+func (p *planner) refuseToChoose(m *machine) {
+	p.refuse("%s and %s hold two different etcd clusters, and neither is plainly the newer. "+
+		"Stop the kubelet and etcd where the data is to be given up, move its member folder away, and run this again.", p.lead.Name, m.Name)
 }
 
 // isCorrupt goes by the hashes before the alarm, since a leader whose own data is corrupt blames a follower.
@@ -129,7 +148,8 @@ func (p *planner) isCorrupt(m *machine) bool {
 		}
 	}
 	if len(votes) < 2 || m.member.hash == 0 {
-		return len(votes) < 2 && m.member.id != 0 && slices.Contains(p.lead.member.data.Alarms, etcd.Alarm{Member: m.member.id, Kind: corrupt})
+		explained := len(votes) >= 2 || slices.ContainsFunc(p.machines, func(other *machine) bool { return other.member.condemned })
+		return !explained && m.member.id != 0 && slices.Contains(p.lead.member.data.Alarms, etcd.Alarm{Member: m.member.id, Kind: corrupt})
 	}
 	for hash, count := range votes {
 		if count >= etcd.Majority(voters) {
@@ -147,6 +167,14 @@ func (p *planner) isCorrupt(m *machine) bool {
 func (p *planner) routeData() {
 	s := p.sortMembers()
 	give(filter(s.strangers, (*machine).usable), Halt, Retire, Start)
+	for _, m := range p.controlPlanes() {
+		if m.member.answers && m.member.folder == "" && m.member.hasCluster() {
+			m.note(OpenOnlyFact, "true")
+		}
+		if m.member.quorate {
+			m.note(QuorateFact, "true")
+		}
+	}
 	voters := etcd.Roster{Members: p.roster()}.Voters()
 	silent := filter(p.controlPlanes(), func(m *machine) bool { return !m.reached() })
 	able := len(s.sound) + len(filter(silent, p.answersByDetour))
@@ -157,6 +185,7 @@ func (p *planner) routeData() {
 		p.refound(s, silent, nil)
 	case holds:
 		p.keepQuorum(s, silent, len(voters))
+		p.finishEarlier()
 	case p.lead == nil && len(s.sound) > 0:
 		p.refuse("The data on %s cannot be judged, and may be all that is left. Stop that member, or mend what keeps its files from being read, and run this again.", list(s.sound))
 	case p.lead == nil:
@@ -194,10 +223,24 @@ func (p *planner) keepQuorum(s sorting, silent []*machine, voters int) {
 	}
 	p.checkFolders(faulty)
 	give(faulty, Halt, Replace)
-	if apart := filter(faulty, func(m *machine) bool { return m.member.quorate && !m.member.isKin(&p.lead.member) }); len(apart) > 0 {
-		p.lose("What has been written to %s alone, which ran as a cluster apart.", list(apart))
+	if blank := filter(faulty, func(m *machine) bool { return m.member.quorate && !m.member.hasCluster() }); len(blank) > 0 {
+		p.lose("What has been written to the empty cluster on %s.", list(blank))
 	}
 	p.Diagnosis.Undo = "The other members have all the data, so there is nothing to undo. The old folder stays on its host, in orchd/RUN/old under etcd's folder."
+}
+
+// finishEarlier does what a rescue that stopped after its swap has left undone.
+func (p *planner) finishEarlier() {
+	marked := func(mark string) []*machine {
+		return filter(p.machines, func(m *machine) bool { return m.usable() && slices.Contains(m.marks, mark) })
+	}
+	if unfinished := marked("unfinished"); len(unfinished) > 0 {
+		p.find("An earlier rescue has founded etcd anew, and has not finished.")
+		give(unfinished, Mend)
+		p.restartKubelets()
+	}
+	untidy := marked("untidy")
+	give(untidy[:min(1, len(untidy))], Tidy)
 }
 
 func (p *planner) routeAlarms(alarms []etcd.Alarm, working []*machine, replaces bool) {

@@ -27,6 +27,14 @@ func (p *planner) routePods() {
 			return trouble
 		})
 	}
+	isBroken := func(name string) bool {
+		return slices.ContainsFunc(planes, func(m *machine) bool {
+			return m.pods[name].present && (m.pods[name].fault != nil || m.pods[name].words != "")
+		})
+	}
+	if (p.hasQuorum() && slices.ContainsFunc(p.pods(), isBroken)) || len(p.getting(Halt)) == 0 && p.external == nil && isBroken(layout.Etcd) {
+		p.lose("If a manifest has to be replaced, the edits that only it has.")
+	}
 	if asked := filter(planes, func(m *machine) bool { return m.endpoint != "" }); p.Works && len(asked) > 0 && len(p.getting(Start)) == 0 &&
 		!slices.ContainsFunc(asked, func(m *machine) bool { return !m.endpointDown }) {
 		p.find("The API servers work, but no control plane reaches them at %s: the balancer is down, or its name or address leads nowhere.", asked[0].endpoint)

@@ -29,6 +29,11 @@ func (p *planner) refound(s sorting, silent, survivors []*machine) {
 		size = p.backup.Data.Size
 	}
 	p.found(founders, size)
+	for _, m := range s.sound {
+		if m.member.quorate {
+			m.note(WorkedFact, "true")
+		}
+	}
 	p.Diagnosis.Undo = "`orchd rollback` puts the old data back."
 }
 
@@ -38,11 +43,12 @@ func (p *planner) found(founders []*machine, size int64) {
 		if need := 2*size + twoLogs; m.free < need {
 			p.refuse("%s has %d MiB free in %s, and needs %d to keep the old data beside the new.", m.Name, m.free>>20, m.dataDir(), need>>20)
 		}
-		if p.hasQuorum() {
-			m.note(WorkedFact, "true")
-		}
 	}
 	give(founders, Halt, Found, Start)
+	p.restartKubelets()
+}
+
+func (p *planner) restartKubelets() {
 	give(filter(p.machines, func(m *machine) bool { return m.usable() && !m.isBare() && !m.isControlPlane() }), Restart)
 }
 
@@ -54,7 +60,7 @@ func (p *planner) fence(silent []*machine) {
 	}
 	unfenced := filter(silent, func(m *machine) bool { return !slices.Contains(p.Fenced, m.Name) })
 	if len(unfenced) > 0 && !p.HasFenceHook {
-		p.refuse("%s may still run etcd, and a new cluster beside it would make two. Best bring it back, which loses nothing. "+
+		p.refuse("%s may still run etcd, and a new cluster beside that would make two. Best bring back what is down, which loses nothing. "+
 			"Or make sure that it is off, and add fenced=%s.", list(unfenced), strings.Join(names(silent), ","))
 	}
 	give(unfenced, Fence)
@@ -86,7 +92,11 @@ func (p *planner) fromBackup(founders []*machine) bool {
 		return false
 	}
 	data := p.backup.Data
+	usual := data.InEtcd("") == "/registry/" && strings.Contains(data.Configuration(), "dataDir: "+layout.EtcdDataDir+"\n")
 	for _, m := range founders {
+		if !usual && !p.Restore && !m.isBare() && (m.pods[layout.Etcd].fault != nil || m.pods[layout.APIServer].fault != nil) {
+			p.refuse("Without its manifests, orchd cannot tell where the data of %s is, which may be whole. Put them back from the backup, and run this again.", m.Name)
+		}
 		if tag := m.pods[layout.Etcd].Tag(); etcddata.Minor(tag) != 0 && etcddata.Minor(tag) < etcddata.Minor(data.Version) {
 			p.refuse("%s is from etcd %s, and %s runs %s, which cannot read that.", p.backup.Path, data.Version, m.Name, tag)
 		}
@@ -94,6 +104,9 @@ func (p *planner) fromBackup(founders []*machine) bool {
 		if len(lacking) > 0 && !p.lacksFiles(m) {
 			p.refuse("The API server on %s could not read %s: first add the encryption keys %s to its configuration.", m.Name, p.backup.Path, strings.Join(lacking, ", "))
 		}
+	}
+	if p.newerSnapshot != "" && !p.backupIsNamed {
+		p.find("The snapshot %s is newer than the backup. To go back to that instead, add backup=%[1]s.", p.newerSnapshot)
 	}
 	p.lose("All that has been written since %s was taken.", path.Base(p.backup.Path))
 	if p.today != nil {
@@ -125,8 +138,11 @@ func (p *planner) routeUndo() {
 		return
 	}
 	if len(marked("undone")) == len(swapped) {
-		p.find("Run %s has been taken back already.", run)
+		p.find("Run %s has been taken back already. If that has stopped half way, `orchd rescue` goes on from there.", run)
 		return
+	}
+	if len(marked("old")) == 0 {
+		p.refuse("No host has data from before run %s: there was none, or its folder has been removed.", run)
 	}
 	others := filter(p.controlPlanes(), func(m *machine) bool {
 		_, listed := m.entryIn(p.roster())
@@ -140,16 +156,17 @@ func (p *planner) routeUndo() {
 	for _, m := range prepared {
 		m.note(UndoesFact, run)
 	}
-	if len(marked("worked")) < len(prepared) {
+	survivors := filter(marked("worked"), func(m *machine) bool { return slices.Contains(marked("old"), m) })
+	if len(survivors) == 0 || len(swapped) < len(prepared) {
 		p.find("The cluster did not work before run %s, or that has not finished; so the old folders go back as they were.", run)
 		give(prepared, Halt, PutBack, Start)
 		return
 	}
 	// As they were, they would have a lower revision than every watch has seen by now.
-	for _, m := range prepared {
+	for _, m := range survivors {
 		m.note(FolderFact, path.Join(m.dataDir(), "orchd", run, "old"))
 	}
-	give(prepared, Survive)
+	give(survivors, Survive)
 	var size int64
 	if p.lead != nil {
 		size = p.lead.member.data.Size

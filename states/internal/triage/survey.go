@@ -53,6 +53,7 @@ type survey struct {
 	backup        *backupstate.Backup
 	noBackup      error
 	backupIsNamed bool
+	newerSnapshot string
 	// today is nil unless a restore is asked for, and all objects could be listed.
 	today *etcddata.Objects
 }
@@ -150,6 +151,7 @@ func (v *survey) merge(hosts []*state.Host) (fresh []*machine) {
 		}
 		if m.Node = m.Node || h.Node; h.Facts[AddressFact] != "" {
 			m.note(AddressFact, h.Facts[AddressFact])
+			m.note(NodeFact, h.Name)
 		}
 		index(m)
 	}
@@ -251,7 +253,9 @@ func (v *survey) openBackup(s *site.Site) {
 	if path, err := filepath.Abs(v.Backup.Path); err == nil {
 		v.Backup.Path = path
 	}
-	v.backup, v.noBackup = v.Backup.Open(filepath.Join(scratch, "db"), v.prefix())
+	if v.backup, v.noBackup = v.Backup.Open(filepath.Join(scratch, "db"), v.prefix()); v.noBackup == nil {
+		v.newerSnapshot = backupstate.SnapshotAfter(s, v.backup.Taken)
+	}
 }
 
 func (v *survey) prefix() (prefix string) {

@@ -77,7 +77,9 @@ func (w *workspace) diagnose(ctx context.Context, j *job, hosts []*state.Host) (
 	if err != nil {
 		return nil, err
 	}
-	w.settleOn(found.Cluster)
+	if j.orchestration != nil {
+		w.settleOn(found.Cluster)
+	}
 	mask := func(texts []string) []string {
 		masked := make([]string, len(texts))
 		for i, text := range texts {
@@ -168,7 +170,10 @@ func (w *workspace) asUndo(request Request) Request {
 	}
 	run, found := w.localRun(asked)
 	if asked == "" || asked == "last" {
+		// By then another machine may have made the change that is meant.
+		const fresh = time.Hour
 		run, found = w.lastToChangeHosts()
+		found = found && (run.open() || time.Since(run.history.Finished) < fresh)
 	}
 	if found && run.history.Name == undoRescue {
 		run, found = w.localRun(run.takesBack())

@@ -27,7 +27,7 @@ type notifiers struct {
 // withNotifiers returns an observer that never blocks, and that passes each record to the notifiers and to show.
 func (e *execution) withNotifiers(show func(journal.Record)) func(journal.Record) {
 	to := e.notifiers
-	if wanted := e.config.Notify.Events; e.kube != nil && e.plan != nil && (wanted == nil || *wanted) {
+	if wanted := e.config.Notify.Events; e.kube != nil && e.plan != nil && !e.inputs.Diagnosed && (wanted == nil || *wanted) {
 		to.events = notify.NewEvents(e.run, e.plan, e.kube.PostEvent)
 	}
 	e.openWebhook()

@@ -27,6 +27,10 @@ func (w *workspace) findChanges(ctx context.Context, asked string, hosts []*stat
 		return "", err
 	}
 	stored, isLocal := w.localRun(run)
+	if stored.isRescue() {
+		return "", withKind(Refused, fmt.Errorf("the last change was run %s (%s), whose rollback loses all that has been written since; "+
+			"if that is meant, name it: `orchd rollback %[1]s`", run, stored.history.Name))
+	}
 	var keepers []*state.Host
 	silent := false
 	for _, h := range hosts {

@@ -8,17 +8,19 @@ import (
 	"sync"
 
 	"orchd/cmd/orchd/internal/view"
+	"orchd/engine/compile"
 	"orchd/engine/state"
 	"orchd/modules/etcd"
+	"orchd/states"
 	"orchd/states/site"
 )
 
 // nearlyFull is the percent of its quota from which a member is a problem.
 const nearlyFull = 80
 
-func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
+func (r *statusReport) noteEtcd(unbounded context.Context, all []*state.Host) {
 	const kind, doctor = "etcd", "orchd doctor"
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(unbounded, probeTimeout)
 	defer cancel()
 	membership, err := r.site.Membership(ctx)
 	if err != nil {
@@ -41,12 +43,17 @@ func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
 		})
 	}
 	looks.Wait()
+	isStray := func(h *state.Host) bool {
+		_, err := membership.Match(h)
+		return errors.Is(err, etcd.ErrNotMember) && r.audit.Hosts[h.Name] != nil && r.audit.Hosts[h.Name].RunsEtcd
+	}
+	split := (slices.ContainsFunc(faults, etcd.IsOtherCluster) || slices.ContainsFunc(all, isStray)) && r.noteSplit(unbounded)
 	for i, member := range membership.Members {
 		if member.ID == membership.Leader {
 			status.Leader = member.Name
 		}
 		switch h, m := hostOfMember(membership, member.ID, all), status.Members[i]; {
-		case h.Maintenance != "":
+		case h.Maintenance != "", split:
 		case faults[i] != nil && h.Name == "":
 			r.problem(kind, "", "start it, or: etcdctl member remove "+m.ID, "etcd member %s is not healthy: %v", member, faults[i])
 		case faults[i] != nil:
@@ -55,14 +62,29 @@ func (r *statusReport) noteEtcd(ctx context.Context, all []*state.Host) {
 			r.problem(kind, h.Name, "orchd run defrag", "its etcd member takes %s", m.Fullness())
 		}
 	}
-	for _, h := range r.hosts {
-		if _, err := membership.Match(h); errors.Is(err, etcd.ErrNotMember) && r.audit.Hosts[h.Name] != nil && r.audit.Hosts[h.Name].RunsEtcd {
-			r.problem(kind, h.Name, "orchd rescue", "it runs an old etcd member, which is no part of the cluster")
-		}
-	}
 	if i := slices.Index(faults, nil); i >= 0 {
 		r.noteAlarms(ctx, membership, membership.Members[i], all)
 	}
+}
+
+// noteSplit asks the diagnosis which members are the old ones, since it may be those that have answered so far.
+func (r *statusReport) noteSplit(ctx context.Context) (noted bool) {
+	j := &job{needs: compile.Needs{Diagnosis: &compile.Diagnosis{}}}
+	hosts, err := r.diagnose(ctx, j, r.rememberedHosts())
+	if err != nil {
+		return false
+	}
+	for _, h := range hosts {
+		if states.IsReplaced(h) {
+			r.problem("etcd", h.Name, "orchd rescue", "it runs an old etcd member, or one that has lost its data, which is no part of the cluster")
+			noted = true
+		}
+	}
+	if len(j.diagnosis.Refusals) > 0 {
+		r.problem("etcd", "", "orchd plan rescue", "the control planes do not agree on one etcd cluster: %s", j.diagnosis.Refusals[0])
+		noted = true
+	}
+	return noted
 }
 
 func (r *statusReport) noteAlarms(ctx context.Context, membership *site.Membership, through etcd.Member, all []*state.Host) {
