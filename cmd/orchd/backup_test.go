@@ -54,6 +54,9 @@ func TestBackupIsOneEncryptedFileWithTheKeys(t *testing.T) {
 	a.orchd(0, "run", "backup")
 	a.orchd(0, "resume")
 	a.wantProblems(nil)
+	a.orchd(1, "run", "verify-backup").says("identity=FILE")
+	a.orchd(0, "run", "verify-backup", "identity="+a.write("key.txt", key.String())).says("1 objects: 1 configmaps")
+	a.orchd(1, "run", "verify-backup", "backup="+a.write("text.db", "hello")).says("damaged")
 
 	files, _ := filepath.Glob(filepath.Join(dir, "*"))
 	if len(files) != 2 {
@@ -84,4 +87,13 @@ func TestDefragTakesTheLeaderLastAndOnlyWhileAllWork(t *testing.T) {
 	if a.Report().Leader == leader {
 		t.Errorf("%s still leads", leader)
 	}
+}
+
+func TestARescueLeavesAloneAClusterWhoseObjectsAreNotInItsEtcd(t *testing.T) {
+	a := newCluster(t, workersOnly)
+	a.orchd(0, "run", "backup")
+	a.orchd(0, "rescue", "--yes").says("nothing to rescue")
+	a.orchd(3, "run", "restore", "--yes").says("nothing was changed")
+	a.orchd(2, "run", "rescue", "--limit", "cp1").says("the whole cluster")
+	a.wantUntouched()
 }

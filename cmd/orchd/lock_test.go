@@ -124,6 +124,7 @@ func TestALocalLockKeepsASecondMachineOut(t *testing.T) {
 	a.awaitEvent(sandbox.EventLog, "cp1 begin")
 	a.orchd(4, "run", hello).says("(slow)")
 	a.orchd(4, "run", hello, a.elsewhere()).says("(slow)", "has claimed cp1")
+	a.orchd(4, "rescue", "--yes", a.elsewhere()).says("(slow)", "has claimed cp1")
 	run.kill()
 	a.orchd(4, "run", hello, a.elsewhere()).says("has claimed cp1")
 	a.open("cp1")

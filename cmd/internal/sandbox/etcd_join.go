@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
@@ -85,4 +86,15 @@ func (s *Sandbox) Members() (names []string) {
 		return nil
 	})
 	return names
+}
+
+// markInstalled gives etcd one object, so that a backup is not of an empty cluster. The simulated API keeps its own elsewhere.
+func (s *Sandbox) markInstalled() error {
+	if len(s.founders()) == 0 {
+		return nil
+	}
+	return s.askLeader(s.ctx, func(server *etcdserver.EtcdServer) error {
+		_, err := server.Put(s.ctx, &pb.PutRequest{Key: []byte("/registry/configmaps/kube-system/kubeadm-config")})
+		return err
+	})
 }

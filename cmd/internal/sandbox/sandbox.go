@@ -144,7 +144,7 @@ func (s *Sandbox) powerOn() error {
 			return fmt.Errorf("etcd on %s did not become ready in a minute", m.host.name)
 		}
 	}
-	return nil
+	return s.markInstalled()
 }
 
 // after calls do later, unless the sandbox has closed by then.

@@ -178,6 +178,31 @@ func TestRescueGoesOnFromASurvivorAndTakesBackOldMembers(t *testing.T) {
 	})
 }
 
+func TestARescueIsRolledBackAndWhatItFencedIsRemoved(t *testing.T) {
+	o := &outage{Lab: openLong(t), t: t}
+	o.Spoil()
+	o.ListHosts("{spare1: {roles: [control-plane]}}")
+	o.Orchd(0, "status")
+	o.Crash("cp2")
+	written := o.write()
+	o.Crash("cp3")
+	o.mend("rescue", "fenced=cp2,cp3")
+	dropped := o.write()
+	o.mend("rollback")
+	wantSaid(t, o.Orchd(3, "rescue", "--yes"), "needs 2 of its 3 members")
+	o.mend("rescue", "fenced=cp2,cp3")
+	o.wantWritten(true, written)
+	o.wantWritten(false, dropped)
+
+	o.Orchd(0, "remove", "cp3", "--force", "--yes", "fenced=true")
+	o.Orchd(0, "remove", "cp2", "--force", "--yes", "fenced=true", "--replacement", "spare1")
+	o.Boot("cp2")
+	o.On("cp2", "sh", "-c", `for i in $(seq 120); do pgrep -x etcd && exit; sleep 1; done; exit 1`)
+	o.mend("rescue", "--via", "cp2")
+	o.On("cp2", "sh", "-c", "! pgrep -x 'etcd|kube-apiserver'")
+	o.wantBack("cp1", "spare1")
+}
+
 func TestRescuePutsBackABrokenManifest(t *testing.T) {
 	eachOutage(t, func(o *outage) {
 		written := o.write()

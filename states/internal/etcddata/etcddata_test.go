@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"orchd/modules/etcd/etcdtest"
@@ -24,8 +25,8 @@ func must(t *testing.T, err error) {
 }
 
 // stoppedMember returns the folder of a member whose database is from before its last writes, as after a power cut.
-func stoppedMember(t *testing.T) (folder, snapshot string, revision int64) {
-	cluster := etcdtest.Start(t, 1, false)
+func stoppedMember(t *testing.T) (cluster *etcdtest.Cluster, folder, snapshot string, revision int64) {
+	cluster = etcdtest.Start(t, 1, false)
 	client := cluster.Client(0)
 	put := func(key, value string) {
 		answer, err := client.Put(t.Context(), "/registry/"+key, value)
@@ -49,12 +50,12 @@ func stoppedMember(t *testing.T) (folder, snapshot string, revision int64) {
 	cluster.Stop(0)
 	folder, snapshot = filepath.Join(cluster.Dir(0), "member"), filepath.Join(t.TempDir(), "snapshot")
 	must(t, errors.Join(os.WriteFile(snapshot, early, 0o600), os.WriteFile(filepath.Join(folder, "snap", "db"), early[:len(early)-32], 0o600)))
-	return folder, snapshot, revision
+	return cluster, folder, snapshot, revision
 }
 
 func TestWhatIsOnlyInTheLogSurvivesARestoreWithAHigherRevision(t *testing.T) {
 	t.Parallel()
-	folder, _, revision := stoppedMember(t)
+	cluster, folder, _, revision := stoppedMember(t)
 	database, restored := filepath.Join(t.TempDir(), "db"), t.TempDir()
 	old, err := Recover(folder, database, "")
 	must(t, err)
@@ -72,11 +73,19 @@ func TestWhatIsOnlyInTheLogSurvivesARestoreWithAHigherRevision(t *testing.T) {
 	if fresh.Revision < revision+1_000_000 || len(fresh.Members) != 1 || fresh.Members[0].ID == old.Members[0].ID {
 		t.Errorf("it has the revision %d and the members %v; the old one was %v", fresh.Revision, fresh.Members, old.Members)
 	}
+
+	must(t, errors.Join(os.RemoveAll(folder), os.Rename(filepath.Join(restored, "member"), folder)))
+	cluster.Restart(0)
+	answer, err := cluster.Client(0).Get(t.Context(), "/registry/pods/default/last")
+	must(t, err)
+	if _, err := cluster.Client(0).Get(t.Context(), "a", clientv3.WithRev(revision)); answer.Count != 1 || !errors.Is(err, rpctypes.ErrCompacted) {
+		t.Errorf("a server on it has %d such keys, and of the old revision it says %v", answer.Count, err)
+	}
 }
 
 func TestDamageIsAnErrorAndNoPanic(t *testing.T) {
 	t.Parallel()
-	folder, snapshot, _ := stoppedMember(t)
+	_, folder, snapshot, _ := stoppedMember(t)
 	database := filepath.Join(t.TempDir(), "db")
 	if _, err := Load(snapshot, database, ""); err != nil {
 		t.Fatal(err)

@@ -55,7 +55,7 @@ func (p *planner) isStranger(m *machine) bool {
 func (p *planner) sortMembers() (s sorting) {
 	p.findEach(filter(p.controlPlanes(), (*machine).reached), func(m *machine) string {
 		if p.isStranger(m) {
-			if m.isBare() {
+			if !m.pods[layout.Etcd].present && !m.pods[layout.APIServer].present {
 				m.Roles, m.Remedies = nil, nil
 				return ""
 			}

@@ -67,6 +67,9 @@ type externalEtcd struct {
 func Diagnose(ctx context.Context, s *site.Site, q Question) (*Diagnosis, error) {
 	v := &survey{Question: q, answering: map[etcd.ID]bool{}}
 	v.examineAll(ctx, s, q.Hosts)
+	if v.isBeyondJudging(ctx, s) {
+		return v.leaveAlone(), ctx.Err()
+	}
 	if v.isExternal() {
 		v.examineExternal(ctx, s)
 	}
@@ -212,6 +215,33 @@ func (v *survey) compareMembers(ctx context.Context) {
 	if today, err := lead.allObjects(ctx); err == nil {
 		v.today = &today
 	}
+}
+
+// isBeyondJudging reports whether etcd works and holds no Node, while the API lists control planes.
+// Its objects are then not where orchd looks, and it must not pass for a cluster that has lost them.
+func (v *survey) isBeyondJudging(ctx context.Context, s *site.Site) bool {
+	planes := filter(v.controlPlanes(), (*machine).reached)
+	client, noCluster := s.Kube()
+	if noCluster != nil || !v.HasKubeconfig || len(planes) == 0 || slices.ContainsFunc(planes, func(m *machine) bool {
+		return !m.member.quorate || m.member.sealed || m.member.data.HasNode(m.nodeName())
+	}) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, quorumTimeout)
+	defer cancel()
+	nodes, _ := client.Nodes(ctx) // an API that does not answer lists none
+	return slices.ContainsFunc(nodes, func(node kube.Node) bool { return node.ControlPlane })
+}
+
+func (v *survey) leaveAlone() *Diagnosis {
+	d := &Diagnosis{Cluster: v.cluster(), Works: true, Findings: []string{"The API lists Nodes that are not in the etcd on the control planes, so orchd judges no further."}}
+	for _, m := range v.machines {
+		d.Hosts = append(d.Hosts, m.Host)
+	}
+	if v.Restore || v.Undo != "" {
+		d.Refusals = []string{"To replace that etcd's data would not take the cluster back."}
+	}
+	return d
 }
 
 // isExternal reports whether the API servers use an etcd that is no static pod.
