@@ -217,6 +217,27 @@ func TestRescuePutsBackABrokenManifest(t *testing.T) {
 	})
 }
 
+func TestRescuePutsBackABrokenManifestOfEtcd(t *testing.T) {
+	o := &outage{Lab: openLong(t), t: t}
+	o.Orchd(0, "status")
+	written := o.write()
+	o.onEach(lab.ControlPlanes, `sed -i 's/^    - etcd$/&\n    - --no-such-flag/' /etc/kubernetes/manifests/etcd.yaml`)
+	o.onEach(lab.ControlPlanes, `for i in $(seq 120); do pgrep -x etcd || exit 0; sleep 1; done; exit 1`)
+	o.mend("rescue")
+	o.wantBack(lab.ControlPlanes...)
+	o.wantWritten(true, written)
+}
+
+func TestRescueSavesWhatRunsOnDeletedFiles(t *testing.T) {
+	o := &outage{Lab: openLong(t), t: t}
+	o.Orchd(0, "status")
+	written := o.write()
+	o.onEach(lab.ControlPlanes, "rm -rf /var/lib/etcd/*")
+	o.mend("rescue")
+	o.wantBack(lab.ControlPlanes...)
+	o.wantWritten(true, written)
+}
+
 func TestRescueRestoresOnRebuiltHosts(t *testing.T) {
 	eachOutage(t, func(o *outage) {
 		o.Spoil()

@@ -73,7 +73,7 @@ func (v *verified) Apply(_ context.Context, call *state.Call) (state.Outcome, er
 		call.Warn("it is a bare snapshot, so it restores only hosts that still have their keys")
 	}
 	census := restored.Census()
-	return state.Outcome{Changed: true, Output: strings.Join(census, "\n"), Note: fmt.Sprintf("%s, from etcd %s, holds the files of %d hosts and %d objects: %s",
+	return state.Outcome{Changed: true, Output: strings.Join(census, "\n"), Note: fmt.Sprintf("it can be restored: %s, from etcd %s, holds the files of %d hosts and %d objects: %s",
 		b, b.Data.Version, len(b.Files), len(restored.Revisions), strings.Join(census, ", "))}, nil
 }
 

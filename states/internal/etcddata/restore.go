@@ -30,7 +30,7 @@ func verifyChecksum(path string) error {
 		return err
 	}
 	if want, err := io.ReadAll(file); err != nil || !bytes.Equal(hash.Sum(nil), want) {
-		return errors.Join(errors.New("it is no whole snapshot of etcd: its checksum does not match"), err)
+		return errors.Join(errors.New("it is neither a backup nor a whole snapshot of etcd, whose checksum would match"), err)
 	}
 	return nil
 }

@@ -80,6 +80,8 @@ look_at_ladder() {
 # climb RUNG also ends the pod's sandbox: a kubelet that has reached no API server would wait for ever for the old pod to go.
 climb() {
 	systemctl stop kubelet && kill_pods "$ORCHD_POD" || return
+	# An API server without its etcd takes the kubelet's calls, and keeps it waiting for minutes.
+	[ "$ORCHD_POD" != etcd ] || kill_pods kube-apiserver || return
 	for uid in $(logs_of "$ORCHD_POD" | grep -oE '_[0-9a-f]{32}/' | tr -d _/ | sort -u); do
 		kill -KILL $(grep -ls "pod$uid" /proc/[0-9]*/cgroup | cut -d / -f 3) 2>/dev/null
 	done

@@ -51,7 +51,7 @@ func (s step) candidates(ctx context.Context, call *state.Call, pod string) (ori
 		all = append(all, candidate{origin: "the one from before run " + found["run"][i], text: text})
 	}
 	if own, _, err := filesInBackup(call); err == nil {
-		all = append(all, candidate{origin: "the backup's", text: own[layout.Manifest(pod)].Content})
+		all = append(all, candidate{origin: "the one in " + call.Host.Facts[triage.BackupFact], text: own[layout.Manifest(pod)].Content})
 	}
 	rehearsed, err := s.rehearse(ctx, call)
 	if err != nil {

@@ -66,5 +66,5 @@ func (e *expelled) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 	if err == nil {
 		err = e.runInData(ctx, call, "halt etcd && set_aside", "")
 	}
-	return changed(fmt.Sprintf("what was there is in %s/orchd/%s/old", triage.DataDir(member), call.Run.ID), err)
+	return changed(fmt.Sprintf("any old data is in %s/orchd/%s/old", triage.DataDir(member), call.Run.ID), err)
 }

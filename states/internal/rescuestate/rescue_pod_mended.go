@@ -88,13 +88,13 @@ func (p *podMended) Apply(ctx context.Context, call *state.Call) (state.Outcome,
 		trouble := fmt.Errorf("%s does not run", p.Pod)
 		if running {
 			if trouble = p.healthy(ctx, call, p.Pod); trouble == nil {
-				return p.report(ctx, call, rung)
+				return changed(p.Pod+" is healthy"+describe(rung), nil)
 			}
 		}
 		if words := found.Text(p.Pod + ".words"); words != "" {
 			trouble = fmt.Errorf("%w: %s", trouble, words)
 		}
-		call.Waiting("%s to come up", p.Pod)
+		call.Waiting("%s to come up%s", p.Pod, describe(rung))
 		if p.hasFailed(call.Host, rung, len(found["start"]), running, time.Duration(found.Number("elapsed"))*time.Second) {
 			if err := p.climb(ctx, call, rung+1, running, trouble); err != nil {
 				return state.Outcome{}, err
@@ -119,7 +119,7 @@ func (p *podMended) climb(ctx context.Context, call *state.Call, rung int, runni
 		return err
 	}
 	if next := rung - firstCandidate; next < len(candidates) {
-		call.Waiting("%s to come up with %s", p.Pod, candidates[next].origin)
+		call.Warn("%v; so %s is replaced by %s. The host's own is under %s/%s", trouble, layout.Manifest(p.Pod), candidates[next].origin, triage.KeptDir, call.Run.ID)
 		_, err := p.run(ctx, call, "climb "+strconv.Itoa(rung), values, manifestLine(p.Pod, candidates[next].text))
 		return err
 	}
@@ -134,13 +134,6 @@ func (p *podMended) climb(ctx context.Context, call *state.Call, rung int, runni
 	return state.Permanent(errors.Join(fmt.Errorf("%w; neither a restart nor any of %d other manifests has helped%s", trouble, len(candidates), advice), err))
 }
 
-func (p *podMended) report(ctx context.Context, call *state.Call, rung int) (state.Outcome, error) {
-	if rung < firstCandidate {
-		return changed(p.Pod+" is healthy"+[]string{"", " after a restart"}[rung], nil)
-	}
-	_, candidates, err := p.candidates(ctx, call, p.Pod)
-	if i := rung - firstCandidate; i < len(candidates) {
-		call.Warn("%s on %s is now %s; the broken one is under %s/%s", layout.Manifest(p.Pod), call.Host.Name, candidates[i].origin, triage.KeptDir, call.Run.ID)
-	}
-	return changed(p.Pod+" is healthy with another manifest", err)
+func describe(rung int) string {
+	return []string{waiting: "", restarted: " after a restart", firstCandidate: " with another manifest"}[min(rung, firstCandidate)]
 }

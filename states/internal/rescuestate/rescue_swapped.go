@@ -33,5 +33,5 @@ func (s *swapped) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 	if err == nil {
 		err = os.RemoveAll(s.workDir(call)) // Every host is staged by now, and it holds the cluster's Secrets.
 	}
-	return changed("what was there is in "+triage.DataDir(member)+"/orchd/"+call.Run.ID+"/old", err)
+	return changed("any old data is in "+triage.DataDir(member)+"/orchd/"+call.Run.ID+"/old", err)
 }

@@ -78,7 +78,7 @@ var sentences = []struct{ remedy, text string }{
 	{Start, "Start what is stopped on %s."},
 	{MakeRoom, "Compact etcd, defragment it on %s, and lift the alarm."},
 	{Replace, "Set the data of %s aside, and join etcd afresh, one at a time."},
-	{Mend, "Wait for the control plane on %s. Restart a pod that does not come up, and then put its last good manifest back."},
+	{Mend, "Wait for the control plane on %s. If a pod does not come up, restart it with the kubelet, and then put its last good manifest back."},
 	{Kubeconfig, "Copy the admin.conf of %s into the state folder."},
 	{Restart, "Restart the kubelet on %s."},
 	{Tidy, "Through %s, lift the cordons that orchd had made at the time of the backup."},
@@ -152,7 +152,15 @@ func names(machines []*machine) []string {
 	return all
 }
 
-func list(machines []*machine) string { return abridge.Join(names(machines), ", ") }
+func list(machines []*machine) string {
+	all := names(machines)
+	for i, m := range machines {
+		if node := m.nodeName(); node != m.Name {
+			all[i] += " (" + node + ")"
+		}
+	}
+	return abridge.Join(all, ", ")
+}
 
 // findEach makes one finding of what several hosts have in common. about returns "" for a host that is fine.
 func (p *planner) findEach(machines []*machine, about func(*machine) string) {

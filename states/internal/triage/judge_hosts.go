@@ -43,7 +43,7 @@ func (p *planner) judgeHosts() {
 	})
 	for _, name := range p.Fenced {
 		if i := slices.IndexFunc(p.machines, func(m *machine) bool { return m.Name == name }); i < 0 {
-			p.refuse("fenced= names %s, which is no host of this cluster.", name)
+			p.refuse("fenced= names %s, which is no host of this cluster. Its control planes are %s.", name, list(p.controlPlanes()))
 		} else if p.machines[i].reached() || p.answersByDetour(p.machines[i]) {
 			p.refuse("fenced= says that %s is off, but it answers. Switch it off, or leave it out.", name)
 		}

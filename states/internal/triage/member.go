@@ -205,8 +205,10 @@ var blamesData = regexp.MustCompile(`(?i)\bwal\b|walpb|snapshot|bolt|freelist|co
 // failing says why a member whose data can be read will not go on with it, if so.
 func (m *machine) failing() string {
 	switch own, process := m.member, m.pods[layout.Etcd]; {
+	case own.folder == "":
+		return "its files have been deleted, and it still holds them open. Do not restart it or reboot: orchd first copies what it has"
 	case own.folder != path.Join(m.dataDir(), "member"):
-		return "its files are no longer in " + m.dataDir()
+		return "an earlier rescue has stopped half way through swapping its folder"
 	case own.answers:
 	case own.data.LogFault != nil:
 		return "its log is " + own.data.LogFault.Error()

@@ -29,7 +29,7 @@ func (p *planner) routePods() {
 	}
 	isBroken := func(name string) bool {
 		return slices.ContainsFunc(planes, func(m *machine) bool {
-			return m.pods[name].present && (m.pods[name].fault != nil || m.pods[name].words != "")
+			return m.pods[name].present && (m.pods[name].fault != nil || !m.pods[name].running && !m.gets(Start) && !m.gets(Renew) && !m.gets(Halt))
 		})
 	}
 	if (p.hasQuorum() && slices.ContainsFunc(p.pods(), isBroken)) || len(p.getting(Halt)) == 0 && p.external == nil && isBroken(layout.Etcd) {

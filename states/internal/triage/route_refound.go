@@ -35,6 +35,9 @@ func (p *planner) refound(s sorting, silent, survivors []*machine) {
 		}
 	}
 	p.Diagnosis.Undo = "`orchd rollback` puts the old data back."
+	if !slices.ContainsFunc(founders, func(m *machine) bool { return m.member.folder != "" }) {
+		p.Diagnosis.Undo = "No host has old data on its disk to go back to."
+	}
 }
 
 func (p *planner) found(founders []*machine, size int64) {

@@ -164,7 +164,7 @@ func (c *claims) ask(ctx context.Context, h *state.Host, change string) claimRep
 	case err != nil:
 		return claimReply{silence: err}
 	case word == "held":
-		return claimReply{err: withKind(Busy, fmt.Errorf("%s has claimed %s; if it has died, its claim lapses within %s", rest, h.Name, claimLife))}
+		return claimReply{err: withKind(Busy, fmt.Errorf("%s has claimed %s; wait until that run ends. If it has died, its claim lapses within %s", rest, h.Name, claimLife))}
 	case word != "ours" || result.Status != 0:
 		return claimReply{err: withKind(Refused, fmt.Errorf("cannot claim %s in %s: %s", h.Name, claimDir, strings.TrimSpace(result.Stderr)))}
 	}
