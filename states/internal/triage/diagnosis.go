@@ -50,19 +50,21 @@ const (
 	AddressFact = "node_address"
 	SkewFact    = "clock_skew"
 	UnitsFact   = "stopped_units"
-	// FolderFact is where a survivor's data is.
-	FolderFact = "etcd_folder"
-	// QuorateFact says that its member was in a quorum, CorruptFact that its data differs from the others',
-	// and OpenOnlyFact that that is only in files which have been deleted.
-	QuorateFact, CorruptFact, OpenOnlyFact = "etcd_quorate", "etcd_corrupt", "etcd_open_only"
-	// WorkedFact says that it was a sound member of a cluster that worked, and UndoesFact names the run that is taken back.
-	WorkedFact, UndoesFact = "etcd_worked", "undoes"
-	// ConfigurationFact is kubeadm's ClusterConfiguration, and EncryptsFact says that objects are encrypted.
-	ConfigurationFact, EncryptsFact = "kubeadm_configuration", "encrypts"
-	BackupFact, IdentityFact        = "backup", "backup_identity"
-	// BareFact says that the host lacks the cluster's keys, and DonorFact names a control plane that has them.
-	BareFact, DonorFact = "bare", "donor"
-	ClusterFact         = "cluster_id"
+	ClusterFact = "cluster_id"
+
+	FolderFact   = "etcd_folder"    // where a survivor's data is
+	QuorateFact  = "etcd_quorate"   // its member was in a quorum
+	WorkedFact   = "etcd_worked"    // and was sound too
+	CorruptFact  = "etcd_corrupt"   // its data differs from the others'
+	OpenOnlyFact = "etcd_open_only" // its data is only in files that have been deleted
+	UndoesFact   = "undoes"         // the run that is taken back
+
+	ConfigurationFact = "kubeadm_configuration"
+	EncryptsFact      = "encrypts" // objects in etcd are encrypted
+	BackupFact        = "backup"
+	IdentityFact      = "backup_identity"
+	BareFact          = "bare"  // it lacks the cluster's keys
+	DonorFact         = "donor" // a control plane that has them
 )
 
 // sentences has what each remedy does, in the order of the route.
@@ -96,7 +98,7 @@ type planner struct {
 func (v *survey) plan() *Diagnosis {
 	p := &planner{survey: v}
 	slices.SortStableFunc(p.machines, func(a, b *machine) int { return cmp.Compare(a.Name, b.Name) })
-	p.Diagnosis.Cluster = p.cluster()
+	p.Cluster = p.cluster()
 	if p.judgeHosts(); p.backupIsNamed && p.backup == nil {
 		p.refuse("%v.", p.noBackup)
 	} else if p.backupIsNamed && p.checkOrigin() != nil {
@@ -104,7 +106,7 @@ func (v *survey) plan() *Diagnosis {
 	}
 	switch {
 	case len(p.Refusals) > 0:
-	case p.survey.Undo != "":
+	case p.Undoes != "":
 		p.routeUndo()
 	case p.external != nil:
 		p.routeExternal()
@@ -180,7 +182,7 @@ func (p *planner) findEach(machines []*machine, about func(*machine) string) {
 
 func (p *planner) conclude() {
 	idle := !slices.ContainsFunc(p.machines, func(m *machine) bool { return len(m.Remedies) > 0 })
-	if idle && len(p.Refusals) == 0 && p.survey.Undo == "" && (p.byHand > 0 || !p.Works) {
+	if idle && len(p.Refusals) == 0 && p.Undoes == "" && (p.byHand > 0 || !p.Works) {
 		p.refuse("orchd cannot mend that, and touches no data. Mend it by hand, and run this again.")
 	}
 	for _, m := range p.machines {
@@ -197,10 +199,10 @@ func (p *planner) conclude() {
 		if len(m.Remedies) > 0 {
 			p.leaveFacts(m)
 		}
-		p.Diagnosis.Hosts = append(p.Diagnosis.Hosts, m.Host)
+		p.Hosts = append(p.Hosts, m.Host)
 	}
 	if len(p.Refusals) > 0 || idle {
-		p.Route, p.Loses, p.Diagnosis.Undo = nil, nil, ""
+		p.Route, p.Loses, p.Undo = nil, nil, ""
 		return
 	}
 	if p.backupIsNamed && len(p.getting(Survive)) > 0 {
@@ -214,7 +216,7 @@ func (p *planner) conclude() {
 			p.Route = append(p.Route, fmt.Sprintf(s.text, list(hosts)))
 		}
 	}
-	p.Diagnosis.Undo = cmp.Or(p.Diagnosis.Undo, "No data is touched. Each file that is replaced is kept on its host, under "+KeptDir+".")
+	p.Undo = cmp.Or(p.Undo, "No data is touched. Each file that is replaced is kept on its host, under "+KeptDir+".")
 }
 
 // KeptDir has a folder for each rescue, with the files that it has replaced.
@@ -227,7 +229,7 @@ func (p *planner) leaveFacts(m *machine) {
 	if !m.isControlPlane() {
 		return
 	}
-	m.note(ClusterFact, p.Diagnosis.Cluster)
+	m.note(ClusterFact, p.Cluster)
 	if p.noBackup == nil {
 		m.note(BackupFact, p.Backup.Path)
 		m.note(IdentityFact, p.Backup.Identity)

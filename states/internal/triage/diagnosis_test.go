@@ -167,14 +167,14 @@ func TestEachOutageGetsTheRouteThatLosesLeast(t *testing.T) {
 			s.cp2.member.data.Alarms = []etcd.Alarm{{Member: 2, Kind: corrupt}}
 		}, want: "replace cp1"},
 		"a killed restore has not tidied":   {harm: func(s scene) { s.cp2.marks = []string{"unfinished", "untidy"} }, want: "tidy cp2"},
-		"the old folders have been removed": {harm: func(s scene) { s.Undo, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "has been removed"},
+		"the old folders have been removed": {harm: func(s scene) { s.Undoes, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "has been removed"},
 		"a rescue is taken back": {harm: func(s scene) {
-			s.Undo = "r"
+			s.Undoes = "r"
 			for _, m := range s.controlPlanes() {
 				m.marks = []string{"r", "r/old", "r/swapped"}
 			}
 		}, want: "put-back cp1, cp2, cp3"},
-		"but not once another has joined": {harm: func(s scene) { s.Undo, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "would make two clusters"},
+		"but not once another has joined": {harm: func(s scene) { s.Undoes, s.cp1.marks = "r", []string{"r", "r/swapped"} }, refusal: "would make two clusters"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene()

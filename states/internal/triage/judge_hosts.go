@@ -83,7 +83,7 @@ func (p *planner) noteNodes() {
 	}
 	for _, m := range p.machines {
 		node := nodes[m.nodeName()]
-		needed := m.isControlPlane() && (!p.hasQuorum() || p.Restore || p.survey.Undo != "")
+		needed := m.isControlPlane() && (!p.hasQuorum() || p.Restore || p.Undoes != "")
 		if mark := node.Maintenance(); mark != nil && !needed && p.lead != nil {
 			m.Maintenance, m.Down = mark.String(), "in maintenance"
 		} else if node.Quarantined && !needed && p.lead != nil {

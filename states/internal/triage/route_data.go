@@ -226,7 +226,7 @@ func (p *planner) keepQuorum(s sorting, silent []*machine, voters int) {
 	if blank := filter(faulty, func(m *machine) bool { return m.member.quorate && !m.member.hasCluster() }); len(blank) > 0 {
 		p.lose("What has been written to the empty cluster on %s.", list(blank))
 	}
-	p.Diagnosis.Undo = "The other members have all the data, so there is nothing to undo. The old folder stays on its host, in orchd/RUN/old under etcd's folder."
+	p.Undo = "The other members have all the data, so there is nothing to undo. The old folder stays on its host, in orchd/RUN/old under etcd's folder."
 }
 
 // finishEarlier does what a rescue that stopped after its swap has left undone.

@@ -12,7 +12,7 @@ func (p *planner) routePods() {
 	planes := filter(p.controlPlanes(), func(m *machine) bool { return m.usable() && !m.gets(Retire) })
 	ready := filter(p.controlPlanes(), func(m *machine) bool { return m.pods[layout.APIServer].healthy })
 	p.Works = p.hasQuorum() && len(ready) > 0
-	if p.survey.Undo != "" && len(p.getting(Found)) == 0 {
+	if p.Undoes != "" && len(p.getting(Found)) == 0 {
 		return
 	}
 	p.furnish(filter(planes, p.lacksFiles), planes)

@@ -34,9 +34,9 @@ func (p *planner) refound(s sorting, silent, survivors []*machine) {
 			m.note(WorkedFact, "true")
 		}
 	}
-	p.Diagnosis.Undo = "`orchd rollback` puts the old data back."
+	p.Undo = "`orchd rollback` puts the old data back."
 	if !slices.ContainsFunc(founders, func(m *machine) bool { return m.member.folder != "" }) {
-		p.Diagnosis.Undo = "No host has old data on its disk to go back to."
+		p.Undo = "No host has old data on its disk to go back to."
 	}
 }
 
@@ -127,7 +127,7 @@ func (p *planner) fromBackup(founders []*machine) bool {
 
 // routeUndo puts back what a rescue or a restore has set aside.
 func (p *planner) routeUndo() {
-	run := p.survey.Undo
+	run := p.Undoes
 	marked := func(mark string) []*machine {
 		return filter(p.machines, func(m *machine) bool { return slices.Contains(m.marks, path.Join(run, mark)) })
 	}
@@ -155,7 +155,7 @@ func (p *planner) routeUndo() {
 		p.refuse("The data of %s cannot be put back with the others', since it is down or has joined since run %s, and that would make two clusters.", list(blocked), run)
 	}
 	p.lose("All that has been written since run %s.", run)
-	p.Diagnosis.Undo = "Today's data stays on the hosts, in orchd/ under etcd's folder."
+	p.Undo = "Today's data stays on the hosts, in orchd/ under etcd's folder."
 	for _, m := range prepared {
 		m.note(UndoesFact, run)
 	}

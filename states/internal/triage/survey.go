@@ -23,10 +23,10 @@ import (
 
 // A Question says what is known, and what is wanted.
 type Question struct {
-	// Hosts are where to begin. The others are learnt from them.
-	Hosts []*state.Host
-	// Cluster is the ID of the kubeconfig's, if there is one.
-	Cluster                          string
+	// Known are the hosts with which to begin. The others are learnt from them.
+	Known []*state.Host
+	// Expected is the ID of the kubeconfig's cluster, if there is one.
+	Expected                         string
 	HasKubeconfig, KubeconfigExpired bool
 
 	Fenced       []string
@@ -34,8 +34,8 @@ type Question struct {
 	Backup       backupstate.Source
 	// Restore asks to go back to the backup, whatever survives.
 	Restore bool
-	// Undo is the rescue or restore to take back.
-	Undo string
+	// Undoes is the rescue or restore to take back.
+	Undoes string
 }
 
 // A survey is all that has been seen.
@@ -66,7 +66,7 @@ type externalEtcd struct {
 // Diagnose fails only if ctx ends. It tells the site of the hosts.
 func Diagnose(ctx context.Context, s *site.Site, q Question) (*Diagnosis, error) {
 	v := &survey{Question: q, answering: map[etcd.ID]bool{}}
-	v.examineAll(ctx, s, q.Hosts)
+	v.examineAll(ctx, s, q.Known)
 	if v.isBeyondJudging(ctx, s) {
 		return v.leaveAlone(), ctx.Err()
 	}
@@ -76,7 +76,7 @@ func Diagnose(ctx context.Context, s *site.Site, q Question) (*Diagnosis, error)
 	if v.backupIsNamed = v.Backup.Path != ""; !v.backupIsNamed {
 		v.Backup.Path, v.noBackup = backupstate.Default(s, v.cluster())
 	}
-	if v.noBackup == nil && v.Undo == "" && (v.backupIsNamed || v.Restore || !v.hasQuorum() || slices.ContainsFunc(v.controlPlanes(), v.lacksFiles)) {
+	if v.noBackup == nil && v.Undoes == "" && (v.backupIsNamed || v.Restore || !v.hasQuorum() || slices.ContainsFunc(v.controlPlanes(), v.lacksFiles)) {
 		v.openBackup(s)
 	}
 	if v.lead == nil && v.backup != nil && v.checkOrigin() == nil {
@@ -238,7 +238,7 @@ func (v *survey) leaveAlone() *Diagnosis {
 	for _, m := range v.machines {
 		d.Hosts = append(d.Hosts, m.Host)
 	}
-	if v.Restore || v.Undo != "" {
+	if v.Restore || v.Undoes != "" {
 		d.Refusals = []string{"To replace that etcd's data would not take the cluster back."}
 	}
 	return d
@@ -318,7 +318,7 @@ func (v *survey) cluster() string {
 			return id
 		}
 	}
-	return v.Cluster
+	return v.Expected
 }
 
 func (v *survey) hasQuorum() bool {

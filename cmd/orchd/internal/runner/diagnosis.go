@@ -66,7 +66,7 @@ func (w *workspace) diagnose(ctx context.Context, j *job, hosts []*state.Host) (
 		return nil, fmt.Errorf("%s is about the whole cluster, and takes neither --limit nor --group", j.orchestration.Name())
 	}
 	question := states.Question{
-		Hosts: hosts, Cluster: w.cluster.ID, Fenced: wanted.Fenced, HasFenceHook: !w.config.Hooks["fence"].IsNull(), Restore: wanted.Restore, Undo: wanted.Undo,
+		Known: hosts, Expected: w.cluster.ID, Fenced: wanted.Fenced, HasFenceHook: !w.config.Hooks["fence"].IsNull(), Restore: wanted.Restore, Undoes: wanted.Undo,
 	}
 	question.Backup.Path, question.Backup.Identity = wanted.Backup, absolute(wanted.Identity)
 	if question.HasKubeconfig = w.kube != nil; w.kube != nil {
@@ -179,7 +179,7 @@ func (w *workspace) asUndo(request Request) Request {
 		run, found = w.localRun(run.takesBack())
 	}
 	if found && run.isRescue() {
-		request.Orchestration, request.Args = undoRescue, append(others, "run="+run.ID)
+		request.Orchestration, request.Args = undoRescue, slices.Concat(others, []string{"run=" + run.ID})
 	}
 	return request
 }
