@@ -15,11 +15,11 @@ build:
 demo: build
 	bin/orchd-sandbox -- bin/orchd run orch/update.yaml --yes
 
-# Under the race detector, the tests of whole commands take a quarter of an hour. `make e2e` runs them so.
+# The tests of whole commands mostly wait. Under the race detector they take a quarter of an hour, so `make e2e` runs them so.
 test:
 	go test $(RACE) $$(go list ./... | grep -vx orchd/cmd/orchd)
 	go test $(RACE) -run TestCallsOnOneRunnerOverlap ./cmd/orchd
-	go test -timeout 20m ./cmd/orchd
+	go test -timeout 20m -parallel 6 ./cmd/orchd
 
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
