@@ -88,7 +88,7 @@ func (r *rejoined) launch(ctx context.Context, call *state.Call, member settings
 	if _, err := r.run(ctx, call, `mkdir -p "${note%/*}"; [ -e "$note" ] || climb 0`, env{"ORCHD_POD": layout.Etcd}, manifestLine(layout.Etcd, manifest)); err != nil {
 		return err
 	}
-	return r.start(ctx, call, "")
+	return r.start(ctx, call)
 }
 
 // liftOrphanedAlarms lifts those whose cause has been expelled, and which would stop the cluster for good. CORRUPT may name a sound member.

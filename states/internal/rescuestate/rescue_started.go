@@ -31,11 +31,10 @@ func (s *started) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 		_, err := s.run(ctx, call, "systemctl restart kubelet", nil, "")
 		return changed("restarted the kubelet", err)
 	}
-	return changed("started", s.start(ctx, call, ""))
+	return changed("started", s.start(ctx, call))
 }
 
-// start first places the files.
-func (s step) start(ctx context.Context, call *state.Call, files string) error {
-	_, err := s.run(ctx, call, "place && start $ORCHD_UNITS kubelet", env{"ORCHD_UNITS": call.Host.Facts[triage.UnitsFact]}, files)
+func (s step) start(ctx context.Context, call *state.Call) error {
+	_, err := s.run(ctx, call, "start $ORCHD_UNITS kubelet", env{"ORCHD_UNITS": call.Host.Facts[triage.UnitsFact]}, "")
 	return err
 }

@@ -75,9 +75,7 @@ func (w *workspace) claim(ctx context.Context, holder kube.Holder, hosts []*stat
 		if reply.silence != nil {
 			w.warn(fmt.Sprintf("%s is not claimed until it answers: %v", hosts[i].Name, reply.silence))
 		}
-		if reply.lastChange != "" && !slices.Contains(c.earlier, reply.lastChange) {
-			c.earlier = append(c.earlier, reply.lastChange)
-		}
+		c.noteEarlier(reply.lastChange)
 	}
 	// Hosts in flight go on after an interrupt, and so must the renewals.
 	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -99,11 +97,15 @@ func (c *claims) moveTo(ctx context.Context, hosts []*state.Host) error {
 		if err := cmp.Or(ctx.Err(), reply.err, withKind(Refused, reply.silence)); err != nil {
 			return err
 		}
-		if reply.lastChange != "" && !slices.Contains(c.earlier, reply.lastChange) {
-			c.earlier = append(c.earlier, reply.lastChange)
-		}
+		c.noteEarlier(reply.lastChange)
 	}
 	return nil
+}
+
+func (c *claims) noteEarlier(run string) {
+	if run != "" && !slices.Contains(c.earlier, run) {
+		c.earlier = append(c.earlier, run)
+	}
 }
 
 func (c *claims) keep(ctx context.Context) {
