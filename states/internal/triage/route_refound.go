@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"orchd/modules/etcd"
 	"orchd/modules/kubeadm/layout"
 	"orchd/states/internal/etcddata"
 )
@@ -79,7 +80,7 @@ func (p *planner) fromSurvivors(survivors []*machine) {
 	}
 	whole := filter(survivors, func(m *machine) bool { return m.member.data != nil && m.member.data.LogFault == nil })
 	// A write is acknowledged once a majority has it.
-	if voters := len(p.roster()); len(whole) <= voters-(voters/2+1) {
+	if voters := len(p.roster()); len(whole) <= voters-etcd.Majority(voters) {
 		p.lose("Only a write that never reached %s: usually none, unless it was cut off before the others failed.", list(survivors))
 	}
 }
