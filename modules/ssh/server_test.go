@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"context"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -44,6 +46,8 @@ type testServer struct {
 	frozen atomic.Bool
 	// alsoAccepted is a second key that may log in.
 	alsoAccepted atomic.Pointer[ssh.PublicKey]
+	// shells is read-locked by each running shell.
+	shells sync.RWMutex
 }
 
 func must[T any](value T, err error) T {
@@ -111,7 +115,13 @@ func startServer(t *testing.T) *testServer {
 		return &ssh.Permissions{}, nil
 	}}
 	config.AddHostKey(s.hostKey)
-	s.port = listen(t, func(conn net.Conn) { s.serve(freezable{conn, &s.frozen}, config) })
+	ctx, endShells := context.WithCancel(context.Background())
+	// A shell still writes after its last reply, so all must be gone before the folder is removed.
+	t.Cleanup(func() {
+		endShells()
+		s.shells.Lock()
+	})
+	s.port = listen(t, func(conn net.Conn) { s.serve(ctx, freezable{conn, &s.frozen}, config) })
 	write(t, s.path("id"), fakeID)
 	write(t, s.path("sudo"), fakeSudo)
 	write(t, s.path("key"), string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(userKey, "")))))
@@ -152,7 +162,7 @@ func (s *testServer) gate(t *testing.T, name string) string {
 	return s.path(name)
 }
 
-func (s *testServer) serve(conn net.Conn, config *ssh.ServerConfig) {
+func (s *testServer) serve(ctx context.Context, conn net.Conn, config *ssh.ServerConfig) {
 	_, channels, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {
 		return
@@ -161,14 +171,14 @@ func (s *testServer) serve(conn net.Conn, config *ssh.ServerConfig) {
 	go ssh.DiscardRequests(requests)
 	for opening := range channels {
 		if opening.ChannelType() == "session" {
-			go s.session(opening)
+			go s.session(ctx, opening)
 		} else {
 			go forward(opening)
 		}
 	}
 }
 
-func (s *testServer) session(opening ssh.NewChannel) {
+func (s *testServer) session(ctx context.Context, opening ssh.NewChannel) {
 	channel, requests, err := opening.Accept()
 	if err != nil {
 		return
@@ -179,7 +189,15 @@ func (s *testServer) session(opening ssh.NewChannel) {
 	if request == nil || ssh.Unmarshal(request.Payload, &payload) != nil || request.Reply(true, nil) != nil {
 		return
 	}
-	cmd := exec.Command("sh", "-c", "printf 'Welcome!'; echo noise >&2; "+payload.Command) //nolint:noctx // It ends with its input.
+	if !s.shells.TryRLock() {
+		return
+	}
+	cmd := exec.CommandContext(ctx, "sh", "-c", "printf 'Welcome!'; echo noise >&2; "+payload.Command)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		return channel.Close()
+	}
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + s.dir + ":" + os.Getenv("PATH"), "TMPDIR=" + s.dir}
 	cmd.Stdout, cmd.Stderr = channel, channel.Stderr()
 	stdin := must(cmd.StdinPipe())
@@ -188,6 +206,7 @@ func (s *testServer) session(opening ssh.NewChannel) {
 		_ = stdin.Close()
 	}()
 	_ = cmd.Run()
+	s.shells.RUnlock()
 	_, _ = channel.SendRequest("exit-status", false, []byte{0, 0, 0, byte(cmd.ProcessState.ExitCode())})
 }
 
