@@ -5,7 +5,7 @@ KUBELAB := testdata/kubelab/kubelab
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # One package at a time: the lab needs all the CPU that a small machine has.
 E2E := go test -tags e2e -count 1 -p 1
-E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./states/internal/backupstate ./cmd/orchd/internal/notify ./cmd/orchd/e2e/...
+E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./states/internal/backupstate ./cmd/orchd/internal/notify ./cmd/orchd/internal/server ./cmd/orchd/e2e/...
 
 .PHONY: build demo test simulate lint lab e2e e2e-short dist install
 
@@ -14,6 +14,10 @@ build:
 
 demo: build
 	bin/orchd-sandbox -- bin/orchd run orch/update.yaml --yes
+
+.PHONY: demo-serve
+demo-serve: build
+	@cmd/orchd-sandbox/demo-serve.sh bin
 
 # The tests of whole commands mostly wait. Under the race detector they take a quarter of an hour, so `make e2e` runs them so.
 test:

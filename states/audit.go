@@ -14,6 +14,14 @@ import (
 // LastBackup returns the path of the cluster's newest backup, and when it was begun. The path is empty if there is none.
 func LastBackup(s *site.Site) (path string, taken time.Time, err error) { return backupstate.Newest(s) }
 
+// A StoredBackup is a file in the folder of backups.
+type StoredBackup = backupstate.Stored
+
+// Backups lists those of a cluster, newest first; or of every cluster, if its ID is empty.
+func Backups(s *site.Site, cluster string) ([]StoredBackup, error) {
+	return backupstate.List(s, cluster)
+}
+
 // DriftScript prints what DriftFinder.Find needs of every Node, for a caller that has a round trip to share.
 func DriftScript(patches string) string { return settings.KubeletScript(patches) }
 

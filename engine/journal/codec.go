@@ -66,18 +66,21 @@ func decode(text []byte, seq int) (Record, error) {
 // Parse returns the records in a journal's content and the number of bytes that they fill.
 // A last line that lacks its newline was torn by a crash before anything could rest on it, and is
 // ignored. Any other bad line is an error, returned along with the records before it.
-func Parse(data []byte) (records []Record, size int, err error) {
+func Parse(data []byte) (records []Record, size int, err error) { return ParseAfter(data, 0) }
+
+// ParseAfter is Parse for what follows the first so many records.
+func ParseAfter(data []byte, before int) (records []Record, size int, err error) {
 	for {
 		text, _, whole := bytes.Cut(data[size:], []byte{'\n'})
 		if !whole {
 			return records, size, nil
 		}
-		record, err := decode(text, len(records)+1)
+		record, err := decode(text, before+len(records)+1)
 		if errors.Is(err, ErrNewerFormat) {
 			return records, size, err
 		}
 		if err != nil {
-			return records, size, &DamageError{Line: len(records) + 1, Cause: err}
+			return records, size, &DamageError{Line: before + len(records) + 1, Cause: err}
 		}
 		records = append(records, record)
 		size += len(text) + 1

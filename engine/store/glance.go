@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -27,4 +29,20 @@ func (r Run) Selection() (groups []string, limit string) {
 		}
 	}
 	return nil, ""
+}
+
+// ResultOn says whether the run has changed the host or failed on it, and is empty if neither. It parses nothing.
+func (r Run) ResultOn(host string) journal.Result {
+	data, _ := os.ReadFile(r.Journal()) // Whoever needs the journal reports what is wrong with it.
+	name, _ := json.Marshal(host)       // A string never fails.
+	// Only in host.finished does the result follow the host. A resume may have mended a failure, so the last one counts.
+	failed := bytes.LastIndex(data, fmt.Appendf(nil, `"host":%s,"result":%q`, name, journal.Failed))
+	changed := bytes.LastIndex(data, fmt.Appendf(nil, `"host":%s,"result":%q`, name, journal.Changed))
+	switch {
+	case failed > changed:
+		return journal.Failed
+	case changed >= 0:
+		return journal.Changed
+	}
+	return ""
 }

@@ -18,7 +18,7 @@ import (
 	"orchd/engine/state"
 )
 
-// version is the format of inputs.json, pillar.json and hosts-*.json. Every earlier one must stay readable.
+// version is the format of inputs.json, pillar.json, hosts-*.json and what Save writes. Every earlier one must stay readable.
 const version = 1
 
 const (
@@ -202,6 +202,12 @@ func (r Run) CutDamage() error {
 	}
 	return writeDurably(r.Journal(), cut)
 }
+
+// Save replaces a file of the state folder, whole or not at all, and gives it the format's version.
+func Save[T any](path string, content T) error { return writeJSON(path, content) }
+
+// Load reads what Save has written.
+func Load[T any](path string) (T, error) { return readJSON[T](path) }
 
 func writeJSON[T any](path string, content T) error {
 	data, err := json.Marshal(versioned[T]{version, content})

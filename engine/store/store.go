@@ -2,6 +2,7 @@
 //
 //	lock                   held by the live run
 //	hosts-HASH.json        the hosts of one cluster, as last discovered
+//	serve/                 the requests, logins and audit log of `orchd serve`
 //	runs/ID/inputs.json    what the plan was compiled from, less the pillar
 //	runs/ID/pillar.json    the pillar snapshot, secrets included
 //	runs/ID/journal.jsonl  what happened
@@ -170,6 +171,15 @@ func (s Store) Find(id string) (Run, error) {
 		hint = "`orchd runs` lists them"
 	}
 	return Run{}, fmt.Errorf("%w in %s: %q; %s", ErrNoRun, s.Dir, id, hint)
+}
+
+// Get returns the run with exactly that ID. Unlike Find, it does not list the others.
+func (s Store) Get(id string) (run Run, found bool) {
+	if id == "" || idPattern.FindString(id) != id {
+		return Run{}, false
+	}
+	info, err := os.Stat(s.run(id).dir)
+	return s.run(id), err == nil && info.IsDir()
 }
 
 func (s Store) runsDir() string { return filepath.Join(s.Dir, "runs") }

@@ -120,7 +120,7 @@ func (e Endpoint) exchange(ctx context.Context, method string, body []byte) ([]b
 	if err := e.authorize(request); err != nil {
 		return nil, err
 	}
-	client, err := e.client()
+	client, err := e.Client()
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,8 @@ func (e Endpoint) authorize(request *http.Request) error {
 	return nil
 }
 
-func (e Endpoint) client() (*http.Client, error) {
+// Client trusts the endpoint's CA, and follows no redirect.
+func (e Endpoint) Client() (*http.Client, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
 	// A redirect may lead to a login page that answers 200, and would carry the credentials there.
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

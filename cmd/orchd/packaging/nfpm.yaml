@@ -22,7 +22,7 @@ contents:
   - {src: cmd/orchd/packaging/orchd.default, dst: /etc/default/orchd, type: config|noreplace}
   - {dst: /etc/orchd, type: dir}
   - {src: docs/*.md, dst: /usr/share/doc/orchd/}
-  - {src: docs/report.png, dst: /usr/share/doc/orchd/report.png}
+  - {src: docs/*.png, dst: /usr/share/doc/orchd/}
   - {src: docs/schemas/*.json, dst: /usr/share/doc/orchd/schemas/}
   - {src: examples, dst: /usr/share/doc/orchd/examples, type: tree}
 

@@ -117,6 +117,31 @@ func (s series) newest() (path string, taken time.Time, err error) {
 	return filepath.Join(s.Dir, last), s.taken(last), err
 }
 
+// A Stored is a backup in the folder.
+type Stored struct {
+	Name, Path string
+	Taken      time.Time
+	Size       int64
+}
+
+// List returns the cluster's backups, newest first; or those of every cluster, if it is not known.
+func List(s *site.Site, cluster string) (all []Stored, err error) {
+	folder := seriesFor(s, cluster)
+	names, err := folder.inFolder()
+	for _, name := range names {
+		backups := folder
+		if match := clusterInName.FindStringSubmatch(name); match != nil && cluster == "" {
+			backups = seriesFor(s, match[1])
+		}
+		path := filepath.Join(folder.Dir, name)
+		if info, err := os.Stat(path); err == nil && !backups.taken(name).IsZero() {
+			all = append(all, Stored{Name: name, Path: path, Taken: backups.taken(name), Size: info.Size()})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Stored) int { return b.Taken.Compare(a.Taken) })
+	return all, err
+}
+
 // Default returns the cluster's newest backup, or else the newest snapshot that a run has saved.
 // Where the cluster is not known, the folder must hold the backups of only one.
 func Default(s *site.Site, cluster string) (string, error) {

@@ -61,7 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.statusCommand(), a.adoptCommand(), a.execCommand(), a.maintenanceCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.abortCommand(), a.rollbackCommand(), a.quarantineCommand(),
 		a.runsCommand(), a.showCommand(), a.pruneCommand(), a.pillarCommand(),
-		a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),
+		a.serveCommand(), a.reportCommand(), a.doctorCommand(), a.exportCommand(), a.versionCommand(), a.manCommand(),
 	)
 	a.addCompletions(root)
 	addHelp(root)

@@ -27,6 +27,7 @@ type Config struct {
 	RebootNeeded RebootNeeded              `yaml:"reboot_needed" doc:"How to tell whether a host needs a reboot."`
 	Notify       Notify                    `yaml:"notify" doc:"Who hears of runs: Kubernetes Events, a Prometheus textfile and a webhook."`
 	Backup       *Backup                   `yaml:"backup" doc:"Where backups go, and how they are encrypted."`
+	Serve        Serve                     `yaml:"serve" doc:"Where orchd serve listens, and who may do what there."`
 	StateDir     Path                      `yaml:"state_dir" doc:"The folder for runs, snapshots and the pillar cache."`
 }
 

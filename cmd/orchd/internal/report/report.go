@@ -29,7 +29,8 @@ type Run struct {
 	Now time.Time
 }
 
-type page struct {
+// A Page is a run laid out: its graph and its timeline.
+type Page struct {
 	Run
 	Took     time.Duration
 	Warnings []string
@@ -37,21 +38,29 @@ type page struct {
 	timeline
 }
 
+// Funcs show times and output in a template.
+var Funcs = template.FuncMap{
+	"clock":   func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
+	"date":    func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") },
+	"elapsed": view.Elapsed,
+	"plain":   func(text string) string { return strings.TrimRight(ansi.Strip(text), "\n") },
+}
+
 // Write prints the page.
 func Write(w io.Writer, run Run) error {
-	layout, err := template.New("page.html").Funcs(template.FuncMap{
-		"clock":   func(t time.Time) string { return t.Local().Format(time.TimeOnly) },
-		"date":    func(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") },
-		"elapsed": view.Elapsed,
-		"plain":   func(text string) string { return strings.TrimRight(ansi.Strip(text), "\n") },
-	}).ParseFS(files, "*")
+	layout, err := template.New("page.html").Funcs(Funcs).ParseFS(files, "*")
 	if err != nil {
 		return err
 	}
-	return layout.Execute(w, page{
+	return layout.Execute(w, NewPage(run))
+}
+
+// NewPage lays a run out.
+func NewPage(run Run) Page {
+	return Page{
 		Run: run, Took: run.end().Sub(run.Started), Warnings: view.Warnings(run.History),
 		Graph: newGraph(run), timeline: newTimeline(run),
-	})
+	}
 }
 
 // end is the last moment of which anything is known.

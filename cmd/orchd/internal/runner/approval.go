@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"orchd/cmd/orchd/internal/view"
 	"orchd/engine"
+	"orchd/engine/compile"
 	"orchd/engine/plan"
 	"orchd/engine/state"
 )
@@ -33,9 +35,18 @@ func (w *workspace) checkApproval(ctx context.Context, j *job, p *plan.Plan, hos
 	outline.SetRescue(j.diagnosis)
 	w.addConditions(ctx, outline, p)
 	w.foresee(ctx, outline, expected, run)
-	return approvalNeeded{w.propose(p, outline)}
+	return approvalNeeded{w.propose(j, p, outline)}
 }
 
-func (w *workspace) propose(p *plan.Plan, outline *view.Outline) *Proposal {
-	return &Proposal{Outline: outline, Hash: p.Hash, Question: w.masker.Mask(p.Confirm)}
+func (w *workspace) propose(j *job, p *plan.Plan, outline *view.Outline) *Proposal {
+	var destroys []string
+	for _, task := range p.Tasks {
+		if task.Host != nil && taskHas(task, state.RemovesMember|state.RemovesNode|state.Wipes|state.Recreates) {
+			destroys = append(destroys, task.Host.Name)
+		}
+	}
+	return &Proposal{
+		Outline: outline, Hash: p.Hash, Question: w.masker.Mask(p.Confirm), Mask: w.masker.Mask,
+		Emergency: j.needs.Takeover, Lockless: j.needs.Lock == compile.LockNone, Destroys: slices.Compact(slices.Sorted(slices.Values(destroys))),
+	}
 }

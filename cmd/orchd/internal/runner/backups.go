@@ -1,9 +1,23 @@
 package runner
 
 import (
+	"context"
+
 	"orchd/modules/web"
+	"orchd/states"
 	"orchd/states/site"
 )
+
+// Backups lists the cluster's backups in the folder, newest first. It contacts nothing.
+func (r *Runner) Backups(ctx context.Context) ([]states.StoredBackup, error) {
+	return call(ctx, r, func(w *workspace) ([]states.StoredBackup, error) {
+		if w.connect(ctx) != nil {
+			w.openSite(ctx) // A rescue may have no kubeconfig.
+		}
+		backups, err := states.Backups(w.site, w.cluster.ID)
+		return backups, withKind(Failed, err)
+	})
+}
 
 func (w *workspace) backups() (backups site.Backups) {
 	configured := w.config.Backup

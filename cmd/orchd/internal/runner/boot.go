@@ -11,9 +11,9 @@ import (
 	"orchd/engine/state"
 )
 
-// bootGrace is how long after its last record a run is resumed with nobody there. Later, its plan
+// BootGrace is how long after its last record a run is resumed with nobody there. Later, its plan
 // may be out of date, and the hour may be one at which nobody wants reboots.
-const bootGrace = time.Hour
+const BootGrace = time.Hour
 
 // resumeAtBoot continues only what this machine's crash or shutdown cut short.
 func (e *execution) resumeAtBoot(ctx context.Context) error {
@@ -37,7 +37,7 @@ func needsOperator(records []journal.Record, hosts []*state.Host, now time.Time)
 	if len(records) == 0 {
 		return "the run had not begun"
 	}
-	if now.Sub(records[len(records)-1].Time).Abs() > bootGrace {
+	if now.Sub(records[len(records)-1].Time).Abs() > BootGrace {
 		return "the run stopped more than an hour ago"
 	}
 	var askedToStop bool

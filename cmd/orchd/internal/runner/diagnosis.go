@@ -157,7 +157,7 @@ const undoRescue = "undo-rescue"
 
 // asUndo turns the rollback of a rescue or a restore, which cannot count on the API, into their own.
 func (w *workspace) asUndo(request Request) Request {
-	if request.Orchestration != "rollback" {
+	if request.Orchestration != "rollback" && request.Orchestration != BuiltinPrefix+"rollback.yaml" {
 		return request
 	}
 	asked, others := "", []string{}
@@ -179,7 +179,7 @@ func (w *workspace) asUndo(request Request) Request {
 		run, found = w.localRun(run.takesBack())
 	}
 	if found && run.isRescue() {
-		request.Orchestration, request.Args = undoRescue, slices.Concat(others, []string{"run=" + run.ID})
+		request.Orchestration, request.Args = BuiltinPrefix+undoRescue+".yaml", slices.Concat(others, []string{"run=" + run.ID})
 	}
 	return request
 }

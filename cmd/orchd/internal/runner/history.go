@@ -7,6 +7,7 @@ import (
 
 	"orchd/cmd/orchd/internal/report"
 	"orchd/cmd/orchd/internal/view"
+	"orchd/engine/store"
 )
 
 // Runs lists the newest runs in the state folder: all of them if most is negative.
@@ -23,14 +24,19 @@ func (r *Runner) Runs(ctx context.Context, most int) ([]view.RunRow, error) {
 		}
 		rows := []view.RunRow{}
 		for _, run := range runs {
-			stored := glanceAt(run)
-			h := stored.history
-			row := view.RunRow{ID: run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: stored.status()}
-			row.Groups, row.Limit = run.Selection()
-			rows = append(rows, row)
+			rows = append(rows, Row(run))
 		}
 		return rows, nil
 	})
+}
+
+// Row is the run as Runs lists it.
+func Row(run store.Run) view.RunRow {
+	stored := glanceAt(run)
+	h := stored.history
+	row := view.RunRow{ID: run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: stored.status()}
+	row.Groups, row.Limit = run.Selection()
+	return row
 }
 
 // Show returns a run, the newest if id is empty. Where its journal is damaged, it returns the part before the damage and an error.

@@ -56,6 +56,11 @@ func (w *workspace) openWebhook() {
 // closeNotifiers may wait, so nothing must be locked any more. err is how the call ended, as publicError gives it.
 func (w *workspace) closeNotifiers(err error) {
 	to := w.notifiers
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Kind == Busy && to.webhook == nil {
+		if _, triesAgain := w.front.(Keeper); triesAgain {
+			err = nil
+		}
+	}
 	// Whoever attends sees for themselves why a run does not begin.
 	if failure, ok := errors.AsType[*Error](err); ok && failure.Kind != Interrupted && (to.webhook != nil || !w.front.Attended()) {
 		if w.openWebhook(); to.webhook != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"orchd/engine/journal"
+	"orchd/engine/store"
 	"orchd/modules/kube"
 )
 
@@ -29,14 +30,9 @@ func (r *Runner) Pause(ctx context.Context) (run string, err error) {
 		machine, _ := os.Hostname() // only for people to read
 		reason := "asked on " + machine
 		for run := range w.lockingRuns {
-			if !run.Live() {
-				continue
+			if run.Live() {
+				return run.ID, PauseRun(ctx, run.Run, reason)
 			}
-			if err := run.AskPause(reason); err != nil {
-				return "", withKind(Failed, err)
-			}
-			// One that waits for its window finds the request before it starts another host.
-			return run.ID, awaitAnswer(ctx, run.ID, func() bool { return run.PauseAsked() == "" || !run.Live() || run.Waiting() })
 		}
 		if w.kube == nil {
 			return "", nil
@@ -50,6 +46,15 @@ func (r *Runner) Pause(ctx context.Context) (run string, err error) {
 			return asked == "" && err == nil
 		})
 	})
+}
+
+// PauseRun asks a live run of this state folder to pause, and returns once it has answered.
+func PauseRun(ctx context.Context, run store.Run, reason string) error {
+	if err := run.AskPause(reason); err != nil {
+		return withKind(Failed, err)
+	}
+	// One that waits for its window finds the request before it starts another host.
+	return awaitAnswer(ctx, run.ID, func() bool { return run.PauseAsked() == "" || !run.Live() || run.Waiting() })
 }
 
 func awaitAnswer(ctx context.Context, run string, answered func() bool) error {

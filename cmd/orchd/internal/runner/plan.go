@@ -25,7 +25,7 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Proposal, error) {
 		if j.diagnosis != nil {
 			outline := view.NewOutline(p, nil, w.masker.Mask)
 			outline.SetRescue(j.diagnosis)
-			return w.propose(p, outline), nil
+			return w.propose(j, p, outline), nil
 		}
 		driver := engine.Driver{Plan: p, Run: engine.NewRun("", time.Now(), hosts, p), Mask: w.masker.Mask, Interrupt: ctx.Done()}
 		checks, err := driver.Precheck(context.WithoutCancel(ctx))
@@ -43,18 +43,18 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Proposal, error) {
 		if err := w.checkNotBlocked(j); err != nil {
 			w.addWarnings(outline, err.Error())
 		}
-		return w.propose(p, outline), ctx.Err()
+		return w.propose(j, p, outline), ctx.Err()
 	})
 }
 
 // PlanUnchecked is Plan without the pre-checks, the previews and the forecast.
 func (r *Runner) PlanUnchecked(ctx context.Context, request Request) (*Proposal, error) {
 	return call(ctx, r, func(w *workspace) (*Proposal, error) {
-		_, _, p, err := w.compileLive(ctx, request)
+		j, _, p, err := w.compileLive(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		return w.propose(p, view.NewOutline(p, nil, w.masker.Mask)), nil
+		return w.propose(j, p, view.NewOutline(p, nil, w.masker.Mask)), nil
 	})
 }
 
@@ -73,7 +73,7 @@ func (r *Runner) PlanOffline(ctx context.Context, request Request) (*Proposal, e
 		}
 		outline := view.NewOutline(p, nil, w.masker.Mask)
 		w.addWarnings(outline, j.pillar.Warnings...)
-		return w.propose(p, outline), nil
+		return w.propose(j, p, outline), nil
 	})
 }
 

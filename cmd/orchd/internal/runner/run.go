@@ -110,6 +110,11 @@ func (w *workspace) attempt(ctx context.Context, request Request, overtaken []ov
 		Emergency: j.needs.Takeover, Lock: j.needs.Lock, After: held.lastChange(), PlanHash: p.Hash, Cluster: w.cluster,
 		TakesBack: j.takesBack, Diagnosed: j.diagnosis != nil,
 	}
+	if keeper, ok := w.front.(Keeper); ok {
+		if err := keeper.Begin(id); err != nil {
+			return withKind(Refused, err)
+		}
+	}
 	run, err := w.store.Create(id, inputs, j.pillar)
 	if err != nil {
 		return withKind(Refused, err)

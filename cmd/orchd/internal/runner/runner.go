@@ -51,6 +51,12 @@ type Proposal struct {
 	Hash string
 	// Question is the orchestration's own, if it insists on an answer.
 	Question string
+	// Emergency says that the run may start while another is unfinished, and Lockless that it may while another is live.
+	Emergency, Lockless bool
+	// Destroys names the hosts that the plan removes, wipes or rebuilds.
+	Destroys []string
+	// Mask hides the plan's secrets in what the front end adds.
+	Mask func(string) string
 }
 
 // An Outcome is how Run, Resume or Abort ended. It holds what is known also where they return an error.
@@ -73,6 +79,14 @@ type Frontend interface {
 	Follow(view.LiveRun) Display
 	// Summarize is called when the run has ended, before the notifiers are waited for.
 	Summarize(Summary)
+}
+
+// A Keeper is a Frontend that queues its requests. It tries again after a Busy error, so no notifier hears of that.
+type Keeper interface {
+	// Begin is called just before a new run is stored. Its error ends the call, with nothing changed.
+	Begin(run string) error
+	// Wait says that the call holds no lock until then.
+	Wait(until time.Time)
 }
 
 // A Display shows a run while it is live. Each record is in the history before the display sees it.

@@ -26,6 +26,9 @@ func (p postponement) Error() string {
 // waitOut must be called with nothing locked.
 func (w *workspace) waitOut(ctx context.Context, p postponement) error {
 	w.inform(p.Error() + "; waiting until then, with the cluster unlocked")
+	if keeper, ok := w.front.(Keeper); ok {
+		keeper.Wait(p.until)
+	}
 	// A timer would not count the time for which the machine sleeps.
 	for time.Now().Before(p.until) {
 		select {

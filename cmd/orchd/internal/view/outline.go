@@ -169,3 +169,13 @@ func (o *Outline) Idle() bool {
 }
 
 func (s OutlineState) hasWork() bool { return len(s.Partitions) > 0 || s.Undetermined }
+
+// Hosts lists those of all its partitions.
+func (s OutlineState) Hosts() (hosts []string) {
+	for _, partition := range s.Partitions {
+		for _, work := range partition.Work {
+			hosts = append(hosts, work.Hosts...)
+		}
+	}
+	return hosts
+}

@@ -90,7 +90,7 @@ func writeState(w io.Writer, s OutlineState) {
 	}
 	fmt.Fprintf(w, "\n%s\n", withNote(s.Name, strings.Join(remarks, "; ")))
 	for _, partition := range s.Partitions {
-		if pace := partition.pace(); pace != "" {
+		if pace := partition.Pace(); pace != "" {
 			fmt.Fprintf(w, "  %s\n", pace)
 		}
 		if partition.PauseAfterCanary {
@@ -117,7 +117,8 @@ func (p OutlinePartition) hosts() int {
 	return hosts
 }
 
-func (p OutlinePartition) pace() string {
+// Pace says how many hosts go at a time, or is empty if there is only one.
+func (p OutlinePartition) Pace() string {
 	if p.hosts() < 2 && p.Name == "" {
 		return ""
 	}

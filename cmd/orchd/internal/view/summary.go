@@ -233,7 +233,7 @@ func (e Ending) next() []nextCommand {
 		return []nextCommand{{"To try again, once the cause is mended", e.Again}}
 	case e.History.Result != journal.Failed:
 		return nil
-	case e.hasUnknownOutcome():
+	case e.HasUnknownOutcome():
 		return []nextCommand{
 			look, giveUp,
 			{"Look at the host. To take the step as done", resume + " --skip"}, {"To run it again", resume + " --retry"},
@@ -263,7 +263,8 @@ func (e Ending) withoutBrokenNode() []nextCommand {
 	return nil
 }
 
-func (e Ending) hasUnknownOutcome() bool {
+// HasUnknownOutcome reports whether a resume must be told to retry or to skip a step.
+func (e Ending) HasUnknownOutcome() bool {
 	return slices.ContainsFunc(e.History.Tasks(), func(task *journal.TaskHistory) bool {
 		return slices.ContainsFunc(task.Failures(), func(step *journal.StepHistory) bool { return step.Unknown && !step.Optional })
 	})
