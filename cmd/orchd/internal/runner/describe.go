@@ -41,6 +41,18 @@ func (r *Runner) Describe(ctx context.Context, orchestration string) (Descriptio
 	})
 }
 
+// CheckParams holds a request's parameters against its orchestration, and contacts nothing.
+func (r *Runner) CheckParams(ctx context.Context, request Request) error {
+	_, err := call(ctx, r, func(w *workspace) (none struct{}, _ error) {
+		o, err := compile.Load(request.Orchestration, orch.Files, w.config.Hooks, w.catalog)
+		if err != nil {
+			return none, err
+		}
+		return none, w.bind(&job{Request: request, orchestration: o})
+	})
+	return err
+}
+
 // Masker hides the secrets among params, and those of the pillar's files, where there is no plan to do so.
 func (r *Runner) Masker(ctx context.Context, params map[string]string) (*pillar.Masker, error) {
 	return call(ctx, r, func(w *workspace) (*pillar.Masker, error) { return w.offlineMasker(ctx, params), nil })

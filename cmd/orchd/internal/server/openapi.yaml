@@ -235,7 +235,7 @@ components:
           items: {type: object, properties: {name: *text, type: *text, default: *text, required: *flag, description: *text, enum: *texts}}
     Schedule:
       type: object
-      required: [name, cron, zone, orchestration, params, next, last]
+      required: [name, cron, zone, orchestration, params, next]
       properties:
         name: *text
         cron: *text
@@ -246,7 +246,7 @@ components:
         limit: *text
         next: *time
         stopped_by: {type: string, description: The request whose failure has stopped it}
-        last: {type: object, nullable: true, description: Its newest Request}
+        last: {$ref: "#/components/schemas/Request"}
     Backup:
       type: object
       required: [name, taken, size]

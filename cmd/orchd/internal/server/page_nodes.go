@@ -1,6 +1,7 @@
 package server
 
 import (
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -57,6 +58,7 @@ func readNodeFilter(c call) (l nodeList, err error) {
 	query := c.URL.Query()
 	l = nodeList{Search: query.Get("q"), Group: query.Get("group"), State: query.Get("state")}
 	l.skip, err = c.number("skip", 0)
+	l.skip = min(l.skip, math.MaxInt32)
 	return l, err
 }
 

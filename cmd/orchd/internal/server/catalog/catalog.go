@@ -120,6 +120,15 @@ func (c *Catalog) Resolve(ctx context.Context, order Order, by string) (runner.R
 	}, nil
 }
 
+// Check finds the faults of an order that show without a cluster.
+func (c *Catalog) Check(ctx context.Context, order Order) error {
+	request, err := c.Resolve(ctx, order, "")
+	if err != nil {
+		return err
+	}
+	return c.runner.CheckParams(ctx, request)
+}
+
 func (c *Catalog) backupPath(ctx context.Context, name string) (string, error) {
 	backups, err := c.runner.Backups(ctx)
 	if err != nil {

@@ -27,7 +27,7 @@ type Schedule struct {
 	Next time.Time `json:"next"`
 	// StoppedBy is the request whose failure has stopped it, if any.
 	StoppedBy string   `json:"stopped_by,omitempty"`
-	Last      *Request `json:"last"`
+	Last      *Request `json:"last,omitempty"`
 }
 
 type schedule struct {
@@ -50,7 +50,7 @@ func (q *Queue) loadSchedules(ctx context.Context, now time.Time) error {
 		order := catalog.NewOrder(configured.Run, configured.Order)
 		masker, err := q.Runner.Masker(ctx, order.Params)
 		if err == nil {
-			_, err = q.Catalog.Resolve(ctx, order, name)
+			err = q.Catalog.Check(ctx, order)
 		}
 		times, zone, timesErr := configured.Times()
 		if err := cmp.Or(err, timesErr); err != nil {
