@@ -20,10 +20,11 @@ demo-serve: build
 	@cmd/orchd-sandbox/demo-serve.sh bin
 
 # The tests of whole commands mostly wait. Under the race detector they take a quarter of an hour, so `make e2e` runs them so.
+WHOLE := ./cmd/orchd ./cmd/orchd/internal/server
 test:
-	go test $(RACE) $$(go list ./... | grep -vx orchd/cmd/orchd)
+	go test $(RACE) $$(go list ./... | grep -vx -e orchd/cmd/orchd -e orchd/cmd/orchd/internal/server)
 	go test $(RACE) -run TestCallsOnOneRunnerOverlap ./cmd/orchd
-	go test -timeout 20m -parallel 6 ./cmd/orchd
+	go test -timeout 20m -parallel 6 $(WHOLE)
 
 simulate:
 	go test ./engine/internal/sched -run RandomPlans -timeout 0 -simulations 1000000
@@ -55,7 +56,7 @@ lab:
 	$(KUBELAB) ensure
 
 e2e:
-	go test $(RACE) -timeout 40m ./cmd/orchd
+	go test $(RACE) -timeout 40m $(WHOLE)
 	$(KUBELAB) ensure
 	$(E2E) -timeout 5h $(E2E_PACKAGES)
 

@@ -20,16 +20,14 @@ func badInput(format string, args ...any) error {
 }
 
 func (c call) body() ([]byte, error) {
-	// The deadline must not outlast the body, or it would end a long plan.
-	control := http.NewResponseController(c.w)
-	_ = control.SetReadDeadline(time.Now().Add(clientPatience)) // Only a closed connection refuses.
 	data, err := io.ReadAll(c.Body)
 	if err != nil && problem.Of(err).Status != http.StatusRequestEntityTooLarge {
 		return nil, badInput("the body cannot be read: %v", err)
 	} else if err != nil {
 		return nil, err
 	}
-	return data, control.SetReadDeadline(time.Time{})
+	// The guard's deadline must not outlast the body, or it would end a long plan.
+	return data, http.NewResponseController(c.w).SetReadDeadline(time.Time{})
 }
 
 // readJSON decodes as the config is decoded, so that 1.30 stays as typed and a mistyped key is named. No body is an empty object.

@@ -39,6 +39,9 @@ func (s *Server) guard(r route) http.HandlerFunc {
 		for name, value := range headers {
 			w.Header().Set(name, value)
 		}
+		if request.ContentLength != 0 {
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(clientPatience)) // Only a closed connection refuses.
+		}
 		request.Body = http.MaxBytesReader(w, request.Body, mostBody)
 		c := call{Request: request, w: w, user: login.User{Address: s.addressOf(request)}}
 		err := s.admit(&c, r)

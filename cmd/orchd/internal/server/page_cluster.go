@@ -2,12 +2,12 @@ package server
 
 import (
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"orchd/cmd/orchd/internal/server/catalog"
 	"orchd/cmd/orchd/internal/server/queue"
 	"orchd/cmd/orchd/internal/view"
 )
@@ -104,21 +104,14 @@ func linkTo(remedy string) string {
 	if match == nil {
 		return ""
 	}
-	run, rescue, removed, orchestration, args, limit := match[1], match[2], match[3], match[4], match[5], match[6]
-	query := url.Values{}
+	run, rescue, removed := match[1], match[2], match[3]
 	switch {
 	case run != "":
 		return "/runs/" + run
 	case rescue != "":
 		return "/new/rescue"
 	case removed != "":
-		orchestration, args = "force-removal", "target="+removed
-	case limit != "":
-		query.Set("limit", limit)
+		return formFor(catalog.Order{Orchestration: "force-removal", Params: map[string]string{"target": removed}})
 	}
-	for arg := range strings.FieldsSeq(args) {
-		name, value, _ := strings.Cut(arg, "=")
-		query.Set(paramPrefix+name, value)
-	}
-	return "/new/" + orchestration + "?" + query.Encode()
+	return formFor(catalog.Order{Orchestration: match[4], Params: catalog.ParseArgs(strings.Fields(match[5])), Limit: match[6]})
 }

@@ -15,6 +15,7 @@ import (
 	"orchd/cmd/orchd/internal/server/catalog"
 	"orchd/cmd/orchd/internal/server/problem"
 	"orchd/cmd/orchd/internal/server/queue"
+	"orchd/engine/pillar"
 )
 
 // paramPrefix keeps the fields of parameters apart from the form's own.
@@ -44,13 +45,6 @@ type planView struct {
 	Key, Confirmation, Fault string
 }
 
-func (s *Server) choicePage(c call) error {
-	entries := s.catalog.Entries(c.Context())
-	// These are the base of others, and reached through rollback.
-	entries = slices.DeleteFunc(entries, func(e catalog.Entry) bool { return e.Name == "roll" || e.Name == "undo-rescue" })
-	return s.render(c, http.StatusOK, "choice", "New run", entries)
-}
-
 func (s *Server) entry(c call) (catalog.Entry, error) {
 	if !slices.Contains(s.catalog.Names(), c.id()) {
 		return catalog.Entry{}, problem.New(http.StatusNotFound, "the server runs no orchestration called %q", c.id())
@@ -64,6 +58,20 @@ func (s *Server) formPage(c call) error {
 		return err
 	}
 	return s.showForm(c, http.StatusOK, entry, orderIn(c.URL.Query(), entry), "")
+}
+
+// formFor links to the form, filled in but for the secrets.
+func formFor(order catalog.Order) string {
+	query := url.Values{"groups": order.Groups}
+	if order.Limit != "" {
+		query.Set("limit", order.Limit)
+	}
+	for name, value := range order.Params {
+		if !strings.Contains(value, pillar.Hidden) {
+			query.Set(paramPrefix+name, value)
+		}
+	}
+	return "/new/" + url.PathEscape(order.Orchestration) + "?" + query.Encode()
 }
 
 // orderIn leaves out what is empty or as its default, so that the request says only what was chosen.

@@ -32,6 +32,7 @@ var funcs = template.FuncMap{
 	"bytes":   func(size int64) string { return humanize.IBytes(uint64(size)) },
 	"count":   count,
 	"day":     func(t time.Time) string { return t.Local().Format("2 Jan 2006") },
+	"formFor": formFor,
 	"lines":   func(text string) []string { return strings.Split(text, "\n") },
 	"seconds": func(s float64) string { return view.Elapsed(time.Duration(s * float64(time.Second))) },
 	"some":    func(names []string) string { return abridge.Join(names, ", ") },

@@ -26,6 +26,7 @@ func (r *rig) showNodes(n int) {
 			hosts[i].NeedsUpdate, hosts[i].Reasons, hosts[i].Facts["kubelet_version"] = true, []string{"a reboot is needed"}, "v1.33.7"
 		}
 	}
+	r.do(watcher, "GET /api/v1/status", "").is(200) // No real look is under way after this.
 	later := time.Now().Add(time.Hour)
 	r.server.status.mu.Lock()
 	defer r.server.status.mu.Unlock()

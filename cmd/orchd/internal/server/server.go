@@ -168,6 +168,8 @@ func (s *Server) Serve(ctx context.Context) error {
 	answering, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	s.status.ctx = answering
+	s.status.recent(time.Time{}) // A look remembers the hosts, which a rescue will need.
+	defer s.status.looks.Wait()
 	web := &http.Server{
 		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return answering },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,

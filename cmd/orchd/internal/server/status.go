@@ -24,10 +24,11 @@ type look struct {
 	Began, Ended time.Time
 }
 
-// A statusCache shares looks at the cluster, each of which logs in to every host. Nobody looks while nobody asks.
+// A statusCache shares looks at the cluster, each of which logs in to every host. After the first, there are none while nobody asks.
 type statusCache struct {
 	runner *runner.Runner
 	ctx    context.Context
+	looks  sync.WaitGroup
 
 	mu   sync.Mutex
 	last *look
@@ -72,9 +73,9 @@ func (s *statusCache) recent(changed time.Time) (last *look, looking bool) {
 }
 
 func (s *statusCache) begin() <-chan struct{} {
-	if s.looking == nil {
+	if s.looking == nil && s.ctx.Err() == nil {
 		s.looking = make(chan struct{})
-		go s.look()
+		s.looks.Go(s.look)
 	}
 	return s.looking
 }

@@ -33,6 +33,16 @@ func (o Order) Args() (args []string) {
 	return args
 }
 
+// ParseArgs is the reverse of Args.
+func ParseArgs(args []string) map[string]string {
+	params := map[string]string{}
+	for _, arg := range args {
+		name, value, _ := strings.Cut(arg, "=")
+		params[name] = value
+	}
+	return params
+}
+
 func (o Order) String() string {
 	words := append([]string{o.Orchestration}, o.Args()...)
 	for _, group := range o.Groups {

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"fmt"
 	"net/http"
 	"time"
 
@@ -28,7 +29,7 @@ func (q *Queue) Approve(id string, by login.User, hash string) error {
 		return ErrOtherPlan
 	}
 	r.State, r.Due, r.Note, r.ApprovedBy, r.Expires = Queued, start, "", by.Name, time.Now().Add(q.expiry).UTC()
-	return q.put(r, by, "approve", r.Order.String()+"; plan "+r.PlanHash)
+	return q.put(r, by, "approve", fmt.Sprintf("%s; plan %.12s", r.Order, r.PlanHash))
 }
 
 // Cancel withdraws a request that has no run yet, or else a resume or an abort that still waits for its turn.

@@ -82,7 +82,8 @@ func (q *Queue) takeUp(id string, by login.User, due action, how Resumption) (Re
 	}
 	if !found { // The command line has started it. With a request, this too outlasts a crash.
 		r = q.newRecord(by)
-		r.Run, r.Order = id, orderOf(row)
+		r.Run = id
+		r.Order = catalog.Order{Orchestration: row.Orchestration, Params: catalog.ParseArgs(row.Args), Groups: row.Groups, Limit: row.Limit}
 		if header, err := run.Header(); err == nil {
 			r.Emergency, r.Lockless = header.Emergency, header.Lock == compile.LockNone
 		}
@@ -100,14 +101,4 @@ func (q *Queue) takeUp(id string, by login.User, due action, how Resumption) (Re
 		w.superseded = true
 	}
 	return r.Request, nil
-}
-
-// orderOf goes by the journal, which holds no secret.
-func orderOf(row view.RunRow) catalog.Order {
-	order := catalog.Order{Orchestration: row.Orchestration, Params: map[string]string{}, Groups: row.Groups, Limit: row.Limit}
-	for _, arg := range row.Args {
-		name, value, _ := strings.Cut(arg, "=")
-		order.Params[name] = value
-	}
-	return order
 }

@@ -123,12 +123,12 @@ func (w *worker) Begin(run string) error {
 	w.q.mu.Lock()
 	defer w.q.mu.Unlock()
 	r, _ := w.q.find(w.id)
-	if r.Due != "" && r.approvalLapsed(time.Now()) {
-		w.q.askAgain(r)
-		return errors.New("the approval has expired")
-	}
 	if r.Due != start && r.Due != carryOn {
 		return errors.New("the request was withdrawn")
+	}
+	if r.approvalLapsed(time.Now()) {
+		w.q.askAgain(r)
+		return errors.New("the approval has expired")
 	}
 	r.State, r.Run, r.Due, r.Note = Running, run, carryOn, ""
 	return w.q.put(r, itself, "start", r.Order.String())
@@ -140,6 +140,10 @@ func (w *worker) Wait(until time.Time) {
 	defer w.q.mu.Unlock()
 	w.waitsUntil = until
 	if r, _ := w.q.find(w.id); r.Due != "" {
+		// A run that another has overtaken is closed, and a fresh one will follow.
+		if run, err := w.q.Runs.Get(r.Run); err == nil && !run.Live() && r.Due == carryOn {
+			r.State, r.Due, r.Run = Queued, start, ""
+		}
 		r.WaitsUntil, r.Note = until.UTC(), fmt.Sprintf("no host may start before %s", until.Format("Mon 2 Jan 15:04 MST"))
 		w.q.keep(r, "")
 	}

@@ -28,9 +28,10 @@ type Picture struct {
 
 type drawing struct {
 	// outlined says that the plan was asked for, which is done once.
-	outlined bool
-	outline  *view.Outline
-	gaps     []string
+	outlined  bool
+	outline   *view.Outline
+	gaps      []string
+	selection runner.Selection
 
 	picture Picture
 	events  int
@@ -58,6 +59,7 @@ func (f *Feed) Draw(ctx context.Context, r *runner.Runner, draw func(report.Run)
 		RunRow: view.RunRow{ID: f.run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: status},
 		Live:   f.live, Unknown: view.Ending{History: h}.HasUnknownOutcome(), Pause: h.Pause, HTML: html,
 	}
+	d.picture.Groups, d.picture.Limit = d.selection.Groups, d.selection.Limit
 	d.events, d.next = len(f.starts), time.Now().Add(max(drawInterval, drawShare*time.Since(began)))
 	return d.picture, nil
 }
@@ -77,6 +79,7 @@ func (f *Feed) detail() view.RunDetail {
 func (f *Feed) report(ctx context.Context, r *runner.Runner) report.Run {
 	d := &f.drawing
 	if !d.outlined {
+		d.selection.Groups, d.selection.Limit = f.run.Selection()
 		whole, err := r.Report(context.WithoutCancel(ctx), f.run.ID)
 		if d.outlined, d.outline, d.gaps = true, whole.Outline, whole.Gaps; err != nil {
 			d.gaps = []string{err.Error()}
