@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/launcher"
@@ -91,7 +92,9 @@ func (p tab) until(what, function string, args ...any) tab {
 	}()
 	p.r.await(what, func() bool {
 		result, err := p.Eval(`(...args) => document.readyState === "complete" && Boolean((`+function+`)(...args))`, args...)
-		holds = err == nil && result.Value.Bool()
+		if holds = err == nil && result.Value.Bool(); !holds {
+			time.Sleep(150 * time.Millisecond) // Each look lays the page out.
+		}
 		return holds
 	})
 	return p

@@ -94,8 +94,11 @@ func TestInABrowserARemovalIsConfirmedAndApproved(t *testing.T) {
 	p.press("Backups").shows("Restore").screen("backups").press("Verify").shows("Show the plan").screen("form-backup")
 	p.until("the chosen backup", `() => document.getElementsByName("p.backup")[0].value.startsWith("backup-")`)
 
+	if testing.Short() {
+		return // The rest waits for timeouts.
+	}
 	r.must(r.Inject("api-down=cp1"))
-	r.do(watcher, "GET /api/v1/status", "").is(200)
+	r.do(watcher, "GET /api/v1/status", "").is(200, `"kind": "api"`, `"remedy": "orchd rescue"`)
 	p.press("Cluster").shows("API does not answer").screen("cluster-down").press("Mend").press("Show the plan").shows("What is wrong").screen("plan-rescue")
 }
 

@@ -236,13 +236,16 @@ func TestSchedulesDoNotOverlapAndStopAfterAFailure(t *testing.T) {
 }
 
 func TestWithTheAPIDownThereAreLoginsADiagnosisAndBackups(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for timeouts")
+	}
 	r := newRig(t, cluster(1), "")
 	r.finishes(r.ask("backup", "").ID, "ok")
 	r.must(r.Inject("api-down=cp1"))
 	r.stop()
 	r.start()
 	r.do(nobody, "GET /runs", "", "Cookie", r.session(asker)).is(200, "backup")
-	r.do(watcher, "GET /api/v1/status", "").is(200, `"kind": "api"`, `"remedy": "orchd rescue"`)
+	r.await("the diagnosis", func() bool { return !strings.Contains(r.do(asker, "GET /", "").body, "Looking at the cluster") })
 	r.do(asker, "GET /", "").is(200, "API does not answer", "/new/rescue").lacks("No problems")
 	if plan := parse[view.Outline](r.do(asker, "POST /api/v1/plans", `{"orchestration": "rescue"}`).is(200)); plan.Rescue == nil || plan.Rescue.Works {
 		t.Errorf("the plan of a rescue is %+v", plan)

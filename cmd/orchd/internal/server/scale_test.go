@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -91,12 +92,13 @@ func BenchmarkViewers(b *testing.B) {
 				request := r.reaches(r.ask("update", `"batch": 50`).ID, queue.Running)
 				r.await("the run", func() bool { return r.do(watcher, "GET /api/v1/runs/"+request.Run, "").status == 200 })
 				b.StartTimer()
+				before := cpuTime()
 				var watching sync.WaitGroup
 				var received atomic.Int64
 				var ended atomic.Bool
 				if mode != "nobody" {
 					stalled := r.open(watcher, "GET /api/v1/runs/"+request.Run+"/events", "")
-					defer stalled.Body.Close()
+					b.Cleanup(func() { stalled.Body.Close() })
 					for i := range viewers {
 						watching.Go(func() {
 							time.Sleep(time.Duration(i) * time.Second / viewers)
@@ -108,6 +110,7 @@ func BenchmarkViewers(b *testing.B) {
 					time.Sleep(50 * time.Millisecond)
 				}
 				b.StopTimer()
+				b.ReportMetric((cpuTime() - before).Seconds(), "cpu-s")
 				ended.Store(true)
 				watching.Wait()
 				if r.finishes(request.ID, "ok"); len(r.Report().Reboots) != nodes {
@@ -118,6 +121,13 @@ func BenchmarkViewers(b *testing.B) {
 			}
 		})
 	}
+}
+
+// cpuTime is the process's. A busy machine sways it less than it does the clock.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // Only a bad argument fails.
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // view follows a run to its end as a program does, or as the page's script does, and returns the bytes that it got.
