@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"orchd/cmd/orchd/internal/report"
@@ -39,6 +40,11 @@ func newBoard(run report.Run) board {
 		b.Flights, b.OtherFlights = first(flights(run), mostFlights)
 	}
 	b.Failures, b.OtherFailures = first(b.Failures, mostFailures)
+	// By rank, as in the report, the colours would change places while the run is live.
+	sort.Slice(b.Legend, func(i, j int) bool { return b.Legend[i].Name < b.Legend[j].Name })
+	for i, total := range b.Legend {
+		total.Color = i + 1
+	}
 	b.keepNotableLanes(run.Now)
 	return b
 }

@@ -74,6 +74,7 @@ func TestInABrowserARemovalIsConfirmedAndApproved(t *testing.T) {
 	r := newRig(t, options, "  approval: {required: [removal]}\n")
 	browser := r.browser()
 	p := r.tab(browser, asker).shows("1 problem", "renew-certs").screen("cluster-problem")
+	p.press("Mend").shows("Renew the control planes").press("Cluster")
 	p.press("worker2").press("Start maintenance").fill("p.reason", "new <disks>").press("Show the plan").press("Run maintenance-start").shows("1 of 1 host done")
 	r.finishes("1", "ok")
 	p.visit("/nodes/worker2").shows("new <disks>", asker).press("End maintenance").press("Show the plan").press("Run maintenance-end").shows("Timeline")
@@ -99,7 +100,7 @@ func TestInABrowserARemovalIsConfirmedAndApproved(t *testing.T) {
 	}
 	r.must(r.Inject("api-down=cp1"))
 	r.do(watcher, "GET /api/v1/status", "").is(200, `"kind": "api"`, `"remedy": "orchd rescue"`)
-	p.press("Cluster").shows("API does not answer").screen("cluster-down").press("Mend").press("Show the plan").shows("What is wrong").screen("plan-rescue")
+	p.press("Cluster").shows("API does not answer").screen("cluster-down").press("Plan a rescue").press("Show the plan").shows("What is wrong").screen("plan-rescue")
 }
 
 func TestInABrowserAFailedRunIsRolledBackOrAborted(t *testing.T) {

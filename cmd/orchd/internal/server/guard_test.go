@@ -45,7 +45,7 @@ func TestASessionEndsWithItsTokenOrALogout(t *testing.T) {
 	r.do(nobody, "POST /logout", "", "Cookie", left).is(303)
 	r.do(nobody, "GET /runs", "", "Cookie", left).is(401)
 	r.do(nobody, "GET /runs", "", "Cookie", revoked).is(200, approver)
-	r.write(approver+".token", "\ufeff  "+tokenOf("successor")+" \r\n")
+	r.write(approver+".token", "\ufeff  "+tokenOf("successor")+" \r\n  \r\n")
 	r.await("the session's end", func() bool { return r.do(nobody, "GET /runs", "", "Cookie", revoked).status == 401 })
 	r.await("the new token", func() bool { return r.do("successor", "GET /runs", "").status == 200 })
 	r.do(approver, "GET /runs", "").is(401)

@@ -45,7 +45,7 @@ func TestAFaultyConfigStopsTheStart(t *testing.T) {
 		`url: "https://orchd.example/sub"`:                       "only the scheme",
 		`users: {a: {role: admin, token_file: token}}`:           "not one of viewer, operator",
 		`users: {a: {role: viewer, token_file: missing}}`:        "serve.users.a",
-		`users: {a: {role: viewer, token_file: empty}}`:          "exactly one line",
+		`users: {a: {role: viewer, token_file: empty}}`:          "must hold one token",
 		`users: {"(server)": {role: viewer, token_file: token}}`: "is no name",
 		`approval: {required: [removl]}`:                         `did you mean "removal"`,
 		`orchestrations: {update: token}`:                        "name of a built-in",

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"orchd/cmd/orchd/internal/config"
-	"orchd/modules/web"
+	"orchd/engine/document"
 )
 
 // A Role says what a user may do. The zero value is that of nobody.
@@ -105,10 +105,10 @@ func (t *Tokens) load(warn func(string)) (faults error) {
 }
 
 func readToken(path config.Path) (string, error) {
-	token, err := web.Secret{File: string(path)}.Read()
-	token = strings.TrimSpace(token)
+	text, err := document.ReadFile(string(path))
+	token := strings.TrimSpace(string(text))
 	if err == nil && (token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })) {
-		return "", fmt.Errorf("%s must hold one token of ASCII characters without spaces, saved as UTF-8", path)
+		return "", fmt.Errorf("%s must hold one token, of ASCII characters without spaces", path)
 	}
 	return token, err
 }

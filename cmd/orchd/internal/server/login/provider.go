@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -32,16 +31,19 @@ func NewProvider(settings *config.OIDC) (*Provider, error) {
 	if settings == nil {
 		return nil, nil
 	}
-	secret, err := web.Secret{File: string(settings.ClientSecretFile)}.Read()
-	if err != nil {
-		return nil, fmt.Errorf("serve.oidc.client_secret_file: %w", err)
+	var secret string
+	if settings.ClientSecretFile != "" {
+		var err error
+		if secret, err = readToken(settings.ClientSecretFile); err != nil {
+			return nil, fmt.Errorf("serve.oidc.client_secret_file: %w", err)
+		}
 	}
 	client, err := web.Endpoint{CAFile: string(settings.CAFile)}.Client()
 	if err != nil {
 		return nil, fmt.Errorf("serve.oidc.%w", err)
 	}
 	client.Timeout = 10 * time.Second
-	return &Provider{settings: *settings, secret: strings.TrimSpace(secret), client: client}, nil
+	return &Provider{settings: *settings, secret: secret, client: client}, nil
 }
 
 // terms changes with the settings that decide who has which role, and so ends the sessions that began under others.
