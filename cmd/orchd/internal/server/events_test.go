@@ -44,7 +44,7 @@ func readEvents(t *testing.T, stream io.Reader, after int, until journal.Event) 
 
 func TestEventsComeLiveAndGoOnFromTheLastOne(t *testing.T) {
 	r := newRig(t, plainHosts(2), "")
-	events := "GET /api/v1/runs/" + r.held("note", "").Run + "/events"
+	events := "GET /api/v1/runs/" + r.held("").Run + "/events"
 	first := r.open(watcher, events, "")
 	seen := readEvents(t, first.Body, 0, journal.StepApplying)
 	first.Body.Close()

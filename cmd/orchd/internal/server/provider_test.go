@@ -44,10 +44,10 @@ func (p *person) do(method, url, body string) (answer, *http.Request) {
 	return answer{p.r.t, method + " " + url, response.StatusCode, response.Header, string(text)}, response.Request
 }
 
-func (p *person) want(status int, method, url, body string, texts ...string) answer {
+func (p *person) want(status int, method, url, body string, texts ...string) {
 	p.r.t.Helper()
 	got, _ := p.do(method, url, body)
-	return got.is(status, texts...)
+	got.is(status, texts...)
 }
 
 // startGlewlwyd starts Debian's OpenID Connect provider, installed or only unpacked, with a user in each of the groups.

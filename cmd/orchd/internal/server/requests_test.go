@@ -15,9 +15,9 @@ import (
 	"orchd/engine/journal"
 )
 
-func (r *rig) held(orchestration, params string) queue.Detail {
+func (r *rig) held(params string) queue.Detail {
 	r.t.Helper()
-	return r.holdAt(func() queue.Detail { return r.ask(orchestration, params) })
+	return r.holdAt(func() queue.Detail { return r.ask("note", params) })
 }
 
 func (r *rig) onRequest(user, verb string, request queue.Detail) answer {
@@ -61,7 +61,7 @@ func TestAnApprovalIsAnotherOperatorsAndHoldsForOnePlan(t *testing.T) {
 
 func TestAnApprovalExpiresAndSoDoesTheWaitForOne(t *testing.T) {
 	r := newRig(t, plainHosts(1), "  approval: {required: [guarded], expires: 2s}\n")
-	first := r.held("note", `"text": "first"`)
+	first := r.held(`"text": "first"`)
 	var request queue.Detail
 	r.await("an approval in time", func() bool {
 		request = r.ask("guarded", "")
@@ -81,7 +81,7 @@ func TestAnApprovalExpiresAndSoDoesTheWaitForOne(t *testing.T) {
 func TestRequestsTakeTurnsAndAnEmergencyGoesFirst(t *testing.T) {
 	r := newRig(t, plainHosts(1), "")
 	r.write("guarded.yaml", "emergency: true"+note)
-	r.held("note", `"text": "first"`)
+	r.held(`"text": "first"`)
 	r.ask("note", `"text": "second"`)
 	dropped, last := r.ask("note", `"text": "dropped"`), r.ask("note", `"text": "third"`)
 	r.ask("guarded", `"text": "urgent"`)
@@ -145,7 +145,7 @@ func TestARepeatedKeyGivesTheSameRequest(t *testing.T) {
 
 func TestPauseResumeAndAbort(t *testing.T) {
 	r := newRig(t, plainHosts(3), "")
-	request := r.held("note", "")
+	request := r.held("")
 	behind := r.ask("note", `"text": "behind"`)
 	r.onRun("resume", request.Run).is(409, "is running")
 	r.onRequest(asker, "cancel", request).is(409, "pause or abort")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -78,18 +79,18 @@ func BenchmarkTenThousandRuns(b *testing.B) {
 	}
 }
 
-// BenchmarkViewers rolls 500 nodes with nobody watching, with 200 streams of events, and with 200 open pages.
+// BenchmarkViewers rolls 500 nodes with nobody watching, and with 100 streams of events and 100 open pages.
 // Beside the viewers, one stream is never read. The sandbox and the viewers share the server's process and cores.
 func BenchmarkViewers(b *testing.B) {
 	const nodes, viewers = 500, 200
-	for _, mode := range []string{"nobody", "streams", "pages"} {
+	for _, mode := range []string{"nobody", "viewers"} {
 		b.Run(mode, func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
 				options := cluster(nodes)
 				options.PodsPerNode, options.RebootTime = 0, 2*time.Second
 				r := newRig(b, options, "")
-				request := r.reaches(r.ask("update", `"batch": 50`).ID, queue.Running)
+				request := r.reaches(r.ask("update", `"batch": 50, "probe_pod": false`).ID, queue.Running)
 				r.await("the run", func() bool { return r.do(watcher, "GET /api/v1/runs/"+request.Run, "").status == 200 })
 				b.StartTimer()
 				before := cpuTime()
@@ -102,7 +103,7 @@ func BenchmarkViewers(b *testing.B) {
 					for i := range viewers {
 						watching.Go(func() {
 							time.Sleep(time.Duration(i) * time.Second / viewers)
-							received.Add(r.view(mode, request.Run, &ended))
+							received.Add(r.view(i%2 == 0, request.Run, &ended))
 						})
 					}
 				}
@@ -130,12 +131,15 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+var refreshAttribute = regexp.MustCompile(`data-refresh="(\d+)"`)
+
 // view follows a run to its end as a program does, or as the page's script does, and returns the bytes that it got.
-func (r *rig) view(mode, run string, ended *atomic.Bool) (size int64) {
+func (r *rig) view(stream bool, run string, ended *atomic.Bool) (size int64) {
 	viewer := http.Client{Transport: &http.Transport{ReadBufferSize: 64 << 10}}
 	defer viewer.CloseIdleConnections()
-	path := map[string]string{"streams": "/api/v1/runs/" + run + "/events", "pages": "/runs/" + run}[mode]
-	for tag := ""; ; time.Sleep(time.Second) {
+	path := map[bool]string{true: "/api/v1/runs/" + run + "/events", false: "/runs/" + run}[stream]
+	head := make([]byte, 4096)
+	for tag, interval := "", time.Second; ; time.Sleep(interval) {
 		request, _ := http.NewRequest(http.MethodGet, r.server.URL()+path, nil)
 		request.Header = http.Header{"Authorization": {"Bearer " + tokenOf(watcher)}, "If-None-Match": {tag}}
 		response, err := viewer.Do(request)
@@ -143,12 +147,16 @@ func (r *rig) view(mode, run string, ended *atomic.Bool) (size int64) {
 			r.t.Error(err)
 			return size
 		}
-		n, err := io.Copy(io.Discard, response.Body)
+		first, _ := io.ReadFull(response.Body, head) // The copy reports what is more than a short body.
+		rest, err := io.Copy(io.Discard, response.Body)
 		response.Body.Close()
-		if size, tag = size+n, response.Header.Get("ETag"); err != nil || response.StatusCode >= 400 {
+		if size, tag = size+int64(first)+rest, response.Header.Get("ETag"); err != nil || response.StatusCode >= 400 {
 			r.t.Errorf("a viewer got %s: %v", response.Status, err)
 		}
-		if mode == "streams" || ended.Load() {
+		if match := refreshAttribute.FindSubmatch(head[:first]); match != nil {
+			interval, _ = time.ParseDuration(string(match[1]) + "ms")
+		}
+		if stream || ended.Load() {
 			return size
 		}
 	}

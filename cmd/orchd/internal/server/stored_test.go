@@ -51,7 +51,7 @@ func (r *rig) stopDuring(request queue.Detail) {
 
 func TestARunThatStoppedLongAgoIsLeftToAnOperator(t *testing.T) {
 	r := newRig(t, plainHosts(2), "")
-	request := r.held("note", "")
+	request := r.held("")
 	r.stopDuring(request)
 	long := time.Now().Add(-runner.BootGrace - time.Minute)
 	r.must(os.Chtimes(r.storedRun(request.Run).Journal(), long, long))
@@ -67,7 +67,7 @@ func TestARunThatStoppedLongAgoIsLeftToAnOperator(t *testing.T) {
 
 func TestARunThatWasNamedButNeverStoredStartsAfresh(t *testing.T) {
 	r := newRig(t, plainHosts(2), "")
-	request := r.held("note", "")
+	request := r.held("")
 	r.stopDuring(request)
 	r.must(os.RemoveAll(filepath.Dir(r.storedRun(request.Run).Journal())))
 	r.start()

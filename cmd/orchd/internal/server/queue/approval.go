@@ -49,7 +49,7 @@ func (q *Queue) Cancel(id string, by login.User) error {
 	default:
 		return conflict("request %s is already %s", id, r.State)
 	}
-	if err := q.put(r, by, "cancel", r.Order.String()); err != nil {
+	if err := q.put(r, by, "cancel", r.String()); err != nil {
 		return err
 	}
 	q.interrupt(id)

@@ -131,7 +131,7 @@ func (w *worker) Begin(run string) error {
 		return errors.New("the approval has expired")
 	}
 	r.State, r.Run, r.Due, r.Note = Running, run, carryOn, ""
-	return w.q.put(r, itself, "start", r.Order.String())
+	return w.q.put(r, itself, "start", r.String())
 }
 
 // Wait lets other requests pass.

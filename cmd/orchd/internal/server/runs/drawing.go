@@ -10,11 +10,10 @@ import (
 	"orchd/cmd/orchd/internal/view"
 )
 
-// A live run is drawn again after a second, or later where that would take more than a fiftieth of one core.
-const (
-	drawInterval = time.Second
-	drawShare    = 50
-)
+// drawInterval is how soon a live run with so many events is drawn again. The work grows with them, and so does the page.
+func drawInterval(events int) time.Duration {
+	return time.Duration(min(5, 1+events/2000)) * time.Second
+}
 
 // A Picture is a run as all its viewers see it.
 type Picture struct {
@@ -24,6 +23,8 @@ type Picture struct {
 	// Pause is why it is pausing or paused.
 	Pause string
 	HTML  template.HTML
+	// Interval is how long it is good for while the run is live.
+	Interval time.Duration
 }
 
 type drawing struct {
@@ -48,19 +49,17 @@ func (f *Feed) Draw(ctx context.Context, r *runner.Runner, draw func(report.Run)
 	if unchanged && (f.live && time.Now().Before(d.next) || !f.live && d.events == len(f.starts)) {
 		return d.picture, nil
 	}
-	run := f.report(ctx, r)
-	began := time.Now()
-	html, err := draw(run)
+	html, err := draw(f.report(ctx, r))
 	if err != nil {
 		return Picture{}, err
 	}
 	h := f.history
 	d.picture = Picture{
 		RunRow: view.RunRow{ID: f.run.ID, Orchestration: h.Name, Args: h.Args, Started: h.Started, Finished: h.Finished, Status: status},
-		Live:   f.live, Unknown: view.Ending{History: h}.HasUnknownOutcome(), Pause: h.Pause, HTML: html,
+		Live:   f.live, Unknown: view.Ending{History: h}.HasUnknownOutcome(), Pause: h.Pause, HTML: html, Interval: drawInterval(len(f.starts)),
 	}
 	d.picture.Groups, d.picture.Limit = d.selection.Groups, d.selection.Limit
-	d.events, d.next = len(f.starts), time.Now().Add(max(drawInterval, drawShare*time.Since(began)))
+	d.events, d.next = len(f.starts), time.Now().Add(d.picture.Interval)
 	return d.picture, nil
 }
 
