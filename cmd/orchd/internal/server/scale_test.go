@@ -79,6 +79,15 @@ func BenchmarkTenThousandRuns(b *testing.B) {
 	}
 }
 
+// bareRoll has no pre-checks: on a busy machine, the simulation of 500 at once runs into their timeouts.
+const bareRoll = `
+states:
+  workers:
+    target: "worker*"
+    batch: 25
+    steps: [kube.cordon: {}, kube.drain: {}, host.reboot: {}, kube.uncordon: {}]
+`
+
 // BenchmarkViewers rolls 500 nodes with nobody watching, and with 100 streams of events and 100 open pages.
 // Beside the viewers, one stream is never read. The sandbox and the viewers share the server's process and cores.
 func BenchmarkViewers(b *testing.B) {
@@ -90,7 +99,8 @@ func BenchmarkViewers(b *testing.B) {
 				options := cluster(nodes)
 				options.PodsPerNode, options.RebootTime = 0, 2*time.Second
 				r := newRig(b, options, "")
-				request := r.reaches(r.ask("update", `"batch": 50, "probe_pod": false`).ID, queue.Running)
+				r.write("note.yaml", bareRoll)
+				request := r.reaches(r.ask("note", "").ID, queue.Running)
 				r.await("the run", func() bool { return r.do(watcher, "GET /api/v1/runs/"+request.Run, "").status == 200 })
 				b.StartTimer()
 				before := cpuTime()
