@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -42,6 +43,15 @@ type Outlook struct {
 // Precheck runs the pre-checks that only look, as Start would, and keeps no journal.
 // Unlike Start, it gives the others a moment after one has failed, so that one refusal does not hide the next.
 func (d *Driver) Precheck(ctx context.Context) (*journal.History, error) {
+	return d.precheck(ctx, precheckGrace)
+}
+
+// PrecheckAll is Precheck that lets the others come to their end.
+func (d *Driver) PrecheckAll(ctx context.Context) (*journal.History, error) {
+	return d.precheck(ctx, math.MaxInt64)
+}
+
+func (d *Driver) precheck(ctx context.Context, patience time.Duration) (*journal.History, error) {
 	history := &journal.History{}
 	looking := lookingPrechecks(d.Plan)
 	machine := sched.New(looking)
@@ -51,7 +61,7 @@ func (d *Driver) Precheck(ctx context.Context) (*journal.History, error) {
 	rehearsal := Driver{Plan: looking, Run: d.Run, Mask: d.Mask, Interrupt: d.Interrupt, Observe: func(r journal.Record) {
 		history.Add(r)
 		if grace == nil && machine.Refusing() {
-			grace = time.AfterFunc(precheckGrace, func() { l.send(message{event: sched.Interrupt{}}) })
+			grace = time.AfterFunc(patience, func() { l.send(message{event: sched.Interrupt{}}) })
 		}
 		if d.Observe != nil {
 			d.Observe(r)

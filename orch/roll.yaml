@@ -31,7 +31,7 @@ max_down: ${{ params.max_down }}
 
 final:
   let: [group_batch, goes_last, core_down, windows, gates, migrate_last]
-  blocks: [node, take-out, soak, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
+  blocks: [node, take-out, put-back, soak, mend, undo, undo-possible, drain-broken, in-window, owed-in-window, gates-open, budgets-allow]
 
 let:
   due: true # whether the host is rolled
@@ -84,6 +84,8 @@ blocks:
     - block: prepare
     - block: take-out
     - block: change
+    - block: put-back
+  put-back:
     - kube.validate: &validate
         timeout: ${{ params.validate_timeout }}
         probe_pod: ${{ params.probe_pod }}

@@ -26,6 +26,8 @@ type Needs struct {
 	Rollback *string
 	// Diagnosis, unless it is nil, asks over SSH what is wrong with the cluster, in place of a discovery.
 	Diagnosis *Diagnosis
+	// Upgrade, unless it is nil, asks for the route to a version of Kubernetes.
+	Upgrade *Upgrade
 	// NoHosts says that the run is about none, so nothing is discovered.
 	NoHosts bool
 	// PillarOptional says that a missing pillar does not hold the run up.
@@ -42,6 +44,7 @@ type discovery struct {
 	Certificates bool       `yaml:"certificates"`
 	Rollback     *string    `yaml:"rollback"`
 	Diagnosis    *Diagnosis `yaml:"diagnosis"`
+	Upgrade      *Upgrade   `yaml:"upgrade"`
 	Hosts        *bool      `yaml:"hosts"`
 }
 
@@ -52,6 +55,12 @@ type Diagnosis struct {
 	Identity string   `yaml:"identity"`
 	Restore  bool     `yaml:"restore"`
 	Undo     string   `yaml:"undo"`
+}
+
+// Upgrade names a release or a minor version. With Chain the route goes through the minor versions before it.
+type Upgrade struct {
+	Version string `yaml:"version" arg:"required"`
+	Chain   bool   `yaml:"chain"`
 }
 
 // Bind checks arguments of the form name=value. Only whether a host exists is left to Compile.
@@ -99,7 +108,7 @@ func (o *Orchestration) needs(values expr.Record) (Needs, diag.List) {
 		faults.Add(diag.Pos{File: o.main}, "a diagnosis needs `lock: local`")
 	}
 	return Needs{
-		Diagnosis: wanted.Diagnosis, NoHosts: wanted.Hosts != nil && !*wanted.Hosts,
+		Diagnosis: wanted.Diagnosis, Upgrade: wanted.Upgrade, NoHosts: wanted.Hosts != nil && !*wanted.Hosts,
 		Packages: wanted.Packages, Drift: wanted.Drift, Patches: wanted.Patches, Certificates: wanted.Certificates, Rollback: wanted.Rollback,
 		PillarOptional: o.emergency, Takeover: o.emergency, Lock: o.lock,
 	}, faults

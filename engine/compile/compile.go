@@ -42,7 +42,9 @@ type compiler struct {
 	scopes     map[*state.Host]*expr.Scope
 	// rounds counts those of for_each in the task at hand.
 	rounds int
-	byName map[string]*state.Host
+	// stateNames holds those that are taken.
+	stateNames map[string]bool
+	byName     map[string]*state.Host
 	// passedOver holds the hosts that --group and --limit do not select.
 	passedOver map[*state.Host]bool
 	absences
@@ -102,9 +104,12 @@ func (c *compiler) plan() *plan.Plan {
 		c.report(faults, nil)
 	}
 	specs := map[*plan.State]*stateSpec{}
+	c.stateNames = map[string]bool{}
 	for _, spec := range c.states {
-		s := c.state(spec)
-		specs[s], compiled.States = spec, append(compiled.States, s)
+		c.stateNames[spec.name] = true
+	}
+	for _, spec := range c.states {
+		compiled.States = append(compiled.States, c.unrolled(spec, specs)...)
 	}
 	compiled.States = withoutIdleEnds(compiled.States)
 	index := map[string]int{}

@@ -18,7 +18,7 @@ func Keys() Grammar {
 	return Grammar{
 		File:  fieldsOf(fileKeys),
 		Param: explain(document.Fields(paramDeclaration{}), paramMeanings),
-		State: fieldsOf(slices.Concat(stateKeys, step, []string{keySteps})),
+		State: fieldsOf(slices.Concat(stateKeys, step, []string{keySteps, keyStates, keyForEach})),
 		Step:  explain(fieldsOf(slices.Concat(step, stepOnlyKeys)), stepMeanings),
 	}
 }
@@ -75,6 +75,7 @@ var paramMeanings = map[string]string{
 	"required":    "A value must be given.",
 	"description": "What it is for, as --help and completion show it.",
 	"enum":        "The only values that it takes.",
+	"pattern":     "A regular expression that the whole value must match. The description should give an example.",
 	"of":          "What the items of a list must name.",
 	"also":        "Words that pass for a host or a group, such as none.",
 }
@@ -96,7 +97,7 @@ var meanings = map[string]string{
 	"lock":        "What keeps other runs out: cluster (the default), local while the API is down, or none for a run that disrupts no node.",
 	"max_down":    "How many hosts may be down and left out, as a count or a percent.",
 	"confirm":     "A question that needs an answer or --yes, even off a terminal.",
-	"states":      "The states by name. Those with no path of requisites between them run at the same time.",
+	"states":      "The states by name. Those with no path of requisites between them run at the same time; within a state, in order.",
 	"steps":       "Steps that run in order. At the top of a file, they are what an include takes.",
 
 	"target":       "A matcher such as G@roles:worker, or a list of hosts. Without one the state runs once.",
@@ -133,6 +134,6 @@ var meanings = map[string]string{
 	"hook":     "The steps that the config lists under this name stand here.",
 	"block":    "The list of this name under blocks stands here.",
 	"id":       "What the onchanges of a later step calls this one.",
-	"for_each": "A list. The step is repeated for each of its items, which expressions see as item.",
+	"for_each": "A list. The step, or the inner states, are repeated for each of its items, which expressions see as item.",
 	"required": "It is an error if the config lacks the hook.",
 }

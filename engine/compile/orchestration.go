@@ -97,9 +97,11 @@ func (o *Orchestration) Hooks() []string { return slices.Sorted(maps.Keys(o.hook
 
 // Admits reports whether any state names the policy.
 func (o *Orchestration) Admits(policy string) bool {
-	return slices.ContainsFunc(o.states, func(s *stateSpec) bool {
-		return slices.ContainsFunc(s.admit, func(p policySpec) bool { return p.kind.Name == policy })
-	})
+	var admits func(s *stateSpec) bool
+	admits = func(s *stateSpec) bool {
+		return slices.ContainsFunc(s.admit, func(p policySpec) bool { return p.kind.Name == policy }) || slices.ContainsFunc(s.inner, admits)
+	}
+	return slices.ContainsFunc(o.states, admits)
 }
 
 // Sources returns what has been read so far. Compile may read more: the files that arguments

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,6 +43,7 @@ type param struct {
 	// also holds the words that pass for a host or a group.
 	also     []string
 	ofGroups bool
+	pattern  pattern
 	// mayBeZero marks a batch that feeds max_down, where 0 has a meaning.
 	mayBeZero bool
 }
@@ -52,6 +54,7 @@ type paramDeclaration struct {
 	Required    bool           `yaml:"required"`
 	Description string         `yaml:"description"`
 	Enum        []string       `yaml:"enum"`
+	Pattern     pattern        `yaml:"pattern"`
 	Also        []string       `yaml:"also"`
 	Of          string         `yaml:"of" enum:"group"`
 }
@@ -62,7 +65,7 @@ func (p *parser) param(entry document.Entry, mayBeZero bool) *param {
 	p.faults.Append(faults)
 	declared := &param{
 		Param: Param{Name: entry.Key, Type: d.typeName(), Required: d.Required, Description: d.Description, Enum: d.Enum},
-		pos:   entry.Pos, also: d.Also, ofGroups: d.Of != "", mayBeZero: mayBeZero,
+		pos:   entry.Pos, also: d.Also, pattern: d.Pattern, ofGroups: d.Of != "", mayBeZero: mayBeZero,
 	}
 	if d.Also != nil && declared.Type != typeHost && !declared.ofGroups {
 		p.faults.Add(entry.Pos, "also is only for parameters of type host, and lists of groups")
@@ -153,6 +156,9 @@ func (p *param) acceptScalar(value expr.Value) (expr.Value, error) {
 	}
 	if err := p.checkEnum(text); err != nil {
 		return value, err
+	}
+	if p.pattern.whole != nil && !p.pattern.whole.MatchString(text) {
+		return value, fmt.Errorf("%q does not fit; %s", text, cmp.Or(p.Description, "it must match "+p.pattern.whole.String()))
 	}
 	return p.convert(text)
 }

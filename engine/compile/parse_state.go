@@ -27,6 +27,9 @@ type stateSpec struct {
 	precheck   bool
 	order      string
 	requisites []requisite
+	// A state with forEach has only inner states.
+	forEach *expr.Template
+	inner   []*stateSpec
 
 	target, when, leaveOut, partition *expr.Template
 	// settings fills a stateSettings, and window a windowSettings.
@@ -61,6 +64,10 @@ func (p *parser) state(entry document.Entry) *stateSpec {
 	s, node := &stateSpec{name: entry.Key}, entry.Value
 	if node.Type != document.Map {
 		p.faults.Add(entry.Pos, "state %q must be a map with a kind or steps, not %s", s.name, node.Describe())
+		return s
+	}
+	if node.Get(keyStates) != nil {
+		p.innerStates(s, node)
 		return s
 	}
 	p.setting(node, "precheck", &s.precheck)

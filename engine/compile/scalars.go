@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -85,6 +86,16 @@ func (c *ceiling) UnmarshalText(text []byte) error {
 	err := c.size.UnmarshalText(text)
 	if c.size.Auto() {
 		return errors.New("max_batch is a ceiling, so it must be a count or a percent")
+	}
+	return err
+}
+
+// A pattern is a regular expression for a whole value.
+type pattern struct{ whole *regexp.Regexp }
+
+func (p *pattern) UnmarshalText(text []byte) (err error) {
+	if _, err = regexp.Compile(string(text)); err == nil {
+		p.whole, err = regexp.Compile("^(?:" + string(text) + ")$")
 	}
 	return err
 }

@@ -77,6 +77,11 @@ type Host struct {
 	// and DriftUnknown is why nobody can tell. Only a run that asks has them.
 	Drift        []string `json:"drift,omitempty"`
 	DriftUnknown string   `json:"drift_unknown,omitempty"`
+	// Route lists the versions through which an upgrade takes the cluster, its target last. Hops are those before the target
+	// for which kubeadm has yet to run on this host, and KubeletHops those that its kubelet must take too. Only a run that asks has them.
+	Route       []string `json:"route,omitempty"`
+	Hops        []string `json:"hops,omitempty"`
+	KubeletHops []string `json:"kubelet_hops,omitempty"`
 	// Remedies lists what the route of a rescue does on the host. Only a run that asks for a diagnosis has them.
 	Remedies []string `json:"remedies,omitempty"`
 }

@@ -49,37 +49,48 @@ func (k KubeRelease) Behind(ctx context.Context, r Runner) (KubeRelease, error) 
 // CheckOffered fails unless the host's sources, as they will be after SwitchSources, offer the release,
 // and its solver would install it. It changes nothing but the package index.
 func (k KubeRelease) CheckOffered(ctx context.Context, r Runner) error {
-	switched, err := k.switchedSources(ctx, r)
+	return k.rehearse(ctx, r, "room")
+}
+
+// rehearse asks the solver, and then runs more actions.
+func (k KubeRelease) rehearse(ctx context.Context, r Runner, more string) error {
+	result, source, err := k.askSources(ctx, r, "offers try_move "+more)
 	if err != nil {
 		return err
-	}
-	env := k.env(lookLockWait)
-	env["ORCHD_SWITCHED"] = strconv.Itoa(len(switched))
-	source := "the package sources"
-	for i, file := range switched {
-		env[fmt.Sprint("ORCHD_SOURCE_PATH_", i+1)], env[fmt.Sprint("ORCHD_SOURCE_", i+1)] = file.Path, file.Content
-		source = fmt.Sprintf("the sources in %s, once switched to %s,", file.Path, k.minor())
 	}
 	// The offers explain a failure better than the solver does, so they are read even then.
-	script := kubeRehearsalScript + kubeScript("offers try_move room")
-	result, err := r.Run(ctx, ssh.Command{Script: script, Env: env})
-	if err != nil {
-		return err
-	}
 	found := parseAnswer(result.Stdout)
 	if found.one("offers_read") == "" {
 		return fmt.Errorf("the package sources cannot be read for %s: %w", k.Version, solverError(result))
 	}
-	lacking := slices.DeleteFunc(slices.Clone(k.Names), func(name string) bool {
-		return slices.ContainsFunc(found["offer"], Package{name, k.Version}.matches)
-	})
-	if len(lacking) > 0 {
+	if lacking := k.lacking(found["offer"]); len(lacking) > 0 {
 		return fmt.Errorf("%s do not offer %s %s; %s", source, strings.Join(lacking, ", "), k.Version, k.alternatives(lacking[0], found["offer"]))
 	}
 	if result.Status != 0 {
 		return fmt.Errorf("%s %s could not be installed: %w", strings.Join(k.Names, ", "), k.Version, solverError(result))
 	}
 	return nil
+}
+
+// askSources runs actions on a copy of the sources as they will be after SwitchSources, and says which those are.
+func (k KubeRelease) askSources(ctx context.Context, r Runner, actions string) (result ssh.Result, source string, err error) {
+	switched, err := k.switchedSources(ctx, r)
+	if err != nil {
+		return result, "", err
+	}
+	env := k.env(lookLockWait)
+	env["ORCHD_SWITCHED"] = strconv.Itoa(len(switched))
+	source = "the package sources"
+	for i, file := range switched {
+		env[fmt.Sprint("ORCHD_SOURCE_PATH_", i+1)], env[fmt.Sprint("ORCHD_SOURCE_", i+1)] = file.Path, file.Content
+		source = fmt.Sprintf("the sources in %s, once switched to %s,", file.Path, k.minor())
+	}
+	result, err = r.Run(ctx, ssh.Command{Script: kubeRehearsalScript + kubeFetchScript + kubeScript(actions), Env: env})
+	return result, source, err
+}
+
+func (k KubeRelease) lacking(offers []string) []string {
+	return slices.DeleteFunc(slices.Clone(k.Names), func(name string) bool { return slices.ContainsFunc(offers, Package{name, k.Version}.matches) })
 }
 
 // alternatives names the offered versions of the same minor.

@@ -2,7 +2,10 @@
 
 package host
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 const kubePackagesAtHand = `
 for name in kubelet kubectl; do PROGRAM=$name have $old $name 1.33.4; PROGRAM=$name offer $new $name 1.34.3; done
@@ -18,6 +21,7 @@ func TestRealKubeRelease(t *testing.T) {
 		m.sh("NEEDS=absent offer $new kubelet 1.34.3; index $new; index main; source_at dead main")
 		wantError(t, newKubelet.CheckOffered(t.Context(), m), "absent")
 	})
+	m.with(everyManager, "fetched", testFetch)
 	m.with("dnf", "lock with a pattern", func(t *testing.T, m machine) {
 		m.sh(kubePackagesAtHand + "dnf -q versionlock add --raw 'kube*-1.33.*'")
 		wantError(t, newKubelet.CheckOffered(t.Context(), m), "and so not kube*-1.33.*")
@@ -37,6 +41,21 @@ func (m machine) moveKubelet() {
 		m.t.Fatalf("switched %v, %v", paths, err)
 	}
 	m.must(newKubelet.Install(m.t.Context(), m))
+}
+
+func testFetch(t *testing.T, m machine) {
+	m.sh(kubePackagesAtHand + "hold kubelet")
+	if offers, err := (KubeRelease{Version: "1.34.0", Names: newKubelet.Names}).Offers(t.Context(), m); err != nil || !slices.Contains(offers, "1.34.3") {
+		t.Errorf("got the offers %v, %v", offers, err)
+	}
+	for range 2 {
+		m.must("", newKubelet.Fetch(t.Context(), m))
+	}
+	m.want("test -x /var/cache/orchd/1.34.3/kubelet && installed; holds", "kubectl=1.33.4 kubelet=1.33.4\nkubelet")
+	m.moveKubelet()
+	m.sh("mkdir -p /var/cache/orchd/1.9.0 /var/cache/orchd/1.35.0")
+	m.must("", newKubelet.DiscardFetched(t.Context(), m))
+	m.want("ls /var/cache/orchd; installed", "1.35.0\nkubectl=1.34.3 kubelet=1.34.3")
 }
 
 func testKubeRelease(t *testing.T, m machine) {

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -83,7 +85,7 @@ func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunne
 	url := "https://" + address + path
 	var refusal error
 	if !c.servers.pinned.Load() {
-		if refusal = (prober{c.servers.base, c.config}).reach(ctx, url, tunnel); !c.servers.suggestsProxy(refusal) {
+		if refusal = (prober{base: c.servers.base, config: c.config}).reach(ctx, url, tunnel); !c.servers.suggestsProxy(refusal) {
 			return refusal
 		}
 	}
@@ -95,6 +97,18 @@ func (c *Client) ProbeAPIServer(ctx context.Context, address, path string, tunne
 		c.servers.pin()
 	}
 	return err
+}
+
+// ReadAPIServer returns what the server at address, and no other, has at a path such as /metrics.
+func (c *Client) ReadAPIServer(ctx context.Context, address, path string, tunnel Dialer) ([]byte, error) {
+	if c.servers.pinned.Load() {
+		return nil, errors.New("the kubeconfig's credentials are only for the proxy that it names")
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var body bytes.Buffer
+	err := prober{c.servers.base, c.config, &body}.reach(ctx, "https://"+address+path, tunnel)
+	return body.Bytes(), err
 }
 
 // reach probes directly, and else through the tunnel.
@@ -111,7 +125,7 @@ func (p prober) reach(ctx context.Context, url string, tunnel Dialer) error {
 
 // ProbeHome asks the kubeconfig's server for a path, without failing over.
 func (c *Client) ProbeHome(ctx context.Context, path string) error {
-	_, err := prober{c.servers.base, c.config}.probe(ctx, c.servers.home.JoinPath(path).String(), nil)
+	_, err := prober{base: c.servers.base, config: c.config}.probe(ctx, c.servers.home.JoinPath(path).String(), nil)
 	return err
 }
 
@@ -119,6 +133,8 @@ func (c *Client) ProbeHome(ctx context.Context, path string) error {
 type prober struct {
 	base   *http.Transport
 	config *rest.Config
+	// body, if set, gets that of a good answer.
+	body io.Writer
 }
 
 // anonymousProber is for where the credentials are for the kubeconfig's server alone.
@@ -133,7 +149,7 @@ func (c *Client) anonymousProber(ctx context.Context) (prober, error) {
 	}
 	base := c.servers.base.Clone()
 	base.TLSClientConfig, err = rest.TLSConfigFor(anonymous)
-	return prober{base, anonymous}, err
+	return prober{base: base, config: anonymous}, err
 }
 
 // probe uses a new connection, since an old one through a balancer proves nothing about the next.
@@ -147,7 +163,7 @@ func (p prober) probe(ctx context.Context, url string, dial Dialer) (reached boo
 	if err != nil {
 		return false, err
 	}
-	reached, err = get(ctx, authenticated, url)
+	reached, err = get(ctx, authenticated, url, p.body)
 	if untrusted(err) {
 		return true, Hopeless(err)
 	}
@@ -158,7 +174,7 @@ func (d Dialer) dialContext(ctx context.Context, _, address string) (net.Conn, e
 	return d(ctx, address)
 }
 
-func get(ctx context.Context, transport http.RoundTripper, url string) (reached bool, err error) {
+func get(ctx context.Context, transport http.RoundTripper, url string, body io.Writer) (reached bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false, err
@@ -170,8 +186,11 @@ func get(ctx context.Context, transport http.RoundTripper, url string) (reached 
 	if response.StatusCode != http.StatusOK {
 		return true, fmt.Errorf("%s: %w", url, badAnswer(response))
 	}
-	_ = response.Body.Close() // the status is the answer
-	return true, nil
+	defer response.Body.Close()
+	if body != nil {
+		_, err = io.Copy(body, response.Body)
+	}
+	return true, err
 }
 
 // badAnswer closes the response, and describes it by its status and the checks that it lists as failed.

@@ -140,5 +140,8 @@ func newClient(config *rest.Config) (*Client, error) {
 	}, nil
 }
 
+// API is for what is no job of this package's. Its calls fail over, and are not tried again.
+func (c *Client) API() kubernetes.Interface { return c.api }
+
 // Server is the URL that the kubeconfig names.
 func (c *Client) Server() string { return c.config.Host }

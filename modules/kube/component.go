@@ -16,7 +16,7 @@ func ProbeComponent(ctx context.Context, address string, tunnel Dialer) error {
 		DisableKeepAlives: true,
 		//nolint:gosec // They sign their own certificates. The tunnel proves the host, and no credential is sent.
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
-	}, "https://"+address+"/healthz")
+	}, "https://"+address+"/healthz", nil)
 	return err
 }
 

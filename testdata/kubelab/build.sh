@@ -1,15 +1,15 @@
 # shellcheck shell=bash
-# Builds the cache: a Debian root, an apt repository of two Kubernetes versions, and their images.
+# Builds the cache: a Debian root, an apt repository of the Kubernetes versions, and their images.
 
 build() {
+	local version
 	install_tools
 	[ "$(cat "$CACHE/done" 2>/dev/null)" = "$(cache_recipe)" ] && return
 	rm -rf "$CACHE"/{done,repo,images}
 	mkdir -p "$CACHE"/{repo,images}
-	build_etcd
 	fetch "coredns-$COREDNS_VERSION" coredns=$COREDNS_VERSION
-	build_packages $FROM_VERSION
-	build_packages $TO_VERSION
+	for version in $VERSIONS; do build_packages "$version"; done
+	for version in $(etcd_versions); do build_etcd "$version"; done
 	(cd "$CACHE/repo" && dpkg-scanpackages --multiversion . >Packages 2>/dev/null)
 	build_root
 	build_images
@@ -19,7 +19,7 @@ build() {
 # A recipe is a checksum of what something was built from, so that a change there builds it anew.
 recipe() (
 	cd "$HERE" || exit
-	{ echo $FROM_VERSION $TO_VERSION $ETCD_VERSION $COREDNS_VERSION && find "$@" -type f | LC_ALL=C sort | xargs cat; } | sha256sum
+	{ echo "$VERSIONS ${KUBELAB_FROM:+$ETCD_STEP}" $ETCD_VERSION $COREDNS_VERSION && find "$@" -type f | LC_ALL=C sort | xargs cat; } | sha256sum
 )
 cache_recipe() { recipe build.sh images.sh client root; }
 cluster_recipe() { recipe build.sh images.sh client root hosts.sh cluster.sh corefile.yaml kubeadm.yaml workload.yaml; }
@@ -31,13 +31,29 @@ install_tools() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
 }
 
+# images_named PATTERN prints the images of that name which the versions of kubeadm ask for.
+images_named() {
+	local version
+	for version in $VERSIONS; do
+		"$CACHE/$version/bin/kubeadm" config images list --kubernetes-version "$version" | grep "$1"
+	done | sort -u
+}
+
+etcd_versions() {
+	if [ -z "${KUBELAB_FROM:-}" ]; then
+		echo $ETCD_VERSION
+	else
+		images_named /etcd: | sed 's/.*://; s/-.*//' && echo $ETCD_STEP
+	fi
+}
+
 # Debian's etcd 3.4 lacks the /livez and /readyz endpoints that kubeadm probes.
 build_etcd() (
-	[ -x "$CACHE/etcd" ] && exit
+	[ -x "$CACHE/etcd-$1/etcd" ] && exit
 	cd "$(mktemp -d)" || exit
 	go mod init kubelab 2>/dev/null
-	go get -tool go.etcd.io/etcd/server/v3@v$ETCD_VERSION 2>get.log || die "cannot fetch etcd: $(tail -3 get.log)"
-	CGO_ENABLED=0 go build -o "$CACHE/etcd" go.etcd.io/etcd/server/v3
+	go get -tool go.etcd.io/etcd/server/v3@v"$1" 2>get.log || die "cannot fetch etcd: $(tail -3 get.log)"
+	CGO_ENABLED=0 go build -o "$CACHE/etcd-$1/etcd" go.etcd.io/etcd/server/v3
 )
 
 # fetch FOLDER PACKAGE... installs from conda-forge into a folder of the cache.

@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # The cluster: kubeadm init and join, a load balancer, a workload, and a saved copy to reset to.
 
+host_names() { seq -f cp%g "${1:-3}" && seq -f worker%g "${2:-3}" && seq -f spare%g "${3:-1}"; }
+
 create_cluster() {
 	local name names
-	names=$(seq -f cp%g "$1" && seq -f worker%g "$2" && seq -f spare%g "$3")
+	names=$(host_names "$@")
 	rm -rf "$LAB"/{hosts,host-keys,saved,recipe,admin,calls,power.log}
 	mkdir -p "$LAB"/{admin/etcd,calls}
 	ssh-keygen -q -t ed25519 -N '' -f "$LAB/admin/id_ed25519"
@@ -100,7 +102,7 @@ import_images() {
 }
 
 init_cluster() {
-	sed "s/@VERSION@/$FROM_VERSION/; s/@ETCD@/$ETCD_VERSION/; s/@NET@/$NET/" "$HERE/kubeadm.yaml" |
+	sed "s/@VERSION@/$FROM_VERSION/; s/@ETCD@/$ETCD_VERSION/; s/@NET@/$NET/; ${KUBELAB_FROM:+/^etcd:/,/imageTag/d}" "$HERE/kubeadm.yaml" |
 		on_host cp1 sh -c 'cat >/run/kubeadm.yaml'
 	on_host cp1 kubeadm init --config /run/kubeadm.yaml --upload-certs >"$LAB/kubeadm.log" 2>&1
 	on_host cp1 cat /etc/kubernetes/admin.conf >"$LAB/admin/kubeconfig"

@@ -3,20 +3,18 @@
 
 build_images() {
 	local version name
-	for version in $FROM_VERSION $TO_VERSION; do
+	for version in $VERSIONS; do
 		for name in kube-apiserver kube-controller-manager kube-scheduler; do
 			build_image control "$CACHE/$version/bin/$name" "registry.k8s.io/$name:v$version"
 		done
 		build_image common "$CACHE/$version/bin/kube-proxy" "registry.k8s.io/kube-proxy:v$version"
 	done
-	build_image control "$CACHE/etcd" registry.k8s.io/etcd:$ETCD_VERSION-0
+	for version in $(etcd_versions); do build_image control "$CACHE/etcd-$version/etcd" "registry.k8s.io/etcd:$version-0"; done
 	build_image common /bin/busybox registry.k8s.io/pause:3.10 registry.k8s.io/pause:3.10.1
 	build_image common /bin/busybox kubelab.test/busybox:1
-	# One CoreDNS answers to the names that both versions of kubeadm ask for.
+	# One CoreDNS answers to the names that all versions of kubeadm ask for.
 	# shellcheck disable=SC2046 # a name a line
-	build_image common "$CACHE/coredns-$COREDNS_VERSION/bin/coredns" $(for version in $FROM_VERSION $TO_VERSION; do
-		"$CACHE/$version/bin/kubeadm" config images list --kubernetes-version "$version" | grep coredns
-	done)
+	build_image common "$CACHE/coredns-$COREDNS_VERSION/bin/coredns" $(images_named coredns)
 	CGO_ENABLED=0 go build -C "$HERE/client" -o "$CACHE/client" main.go
 	build_image common "$CACHE/client" kubelab.test/client:1
 }

@@ -91,7 +91,7 @@ move_binaries() {
 prepare_control_plane() {
 	local name=$1 address
 	address=$(host_address "$name")
-	put "$name" /usr/local/bin/etcd 755 <"$CACHE/etcd"
+	put "$name" /usr/local/bin/etcd 755 <"$CACHE/etcd-$ETCD_VERSION/etcd"
 	put "$name" /etc/etcd.env 640 <<-TEXT
 		ETCD_NAME=etcd${name#cp}
 		ETCD_DATA_DIR=/var/lib/etcd

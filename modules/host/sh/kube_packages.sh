@@ -3,6 +3,7 @@
 
 # The holds that are lifted are on disk first, so that they are put back even after a power cut.
 lifted=/var/lib/orchd/lifted-holds
+fetched=/var/cache/orchd/$ORCHD_VERSION
 
 # with_holds_lifted COMMAND... needs NAME_held, which prints the held ones of ORCHD_NAMES, NAME_unhold and NAME_hold.
 with_holds_lifted() {
@@ -52,7 +53,10 @@ at_version() {
 	done
 }
 
-apt_move() { apt_finish && with_holds_lifted apt_exactly $(at_version = '-*'); }
+# if_fetched WORD... prints the words if the packages were downloaded beforehand.
+if_fetched() { [ ! -d "$fetched/packages" ] || echo "$@"; }
+
+apt_move() { apt_finish && with_holds_lifted apt_exactly $(if_fetched -o "Dir::Cache::Archives=$fetched/packages") $(at_version = '-*'); }
 
 apt_exactly() { apt_get --no-remove ${ORCHD_DOWNGRADE:+--allow-downgrades} install "$@" && printf '%s\n' "$out"; }
 
@@ -98,7 +102,9 @@ zypper_lift_locks() {
 	zypper_other_locks <"$scratch/locks" >"$scratch/others" && mv "$scratch/others" "$scratch/locks"
 }
 
-zypper_move() { zypper_lift_locks && zypper_change install ${ORCHD_DOWNGRADE:+--oldpackage} --name $(at_version =); }
+zypper_move() {
+	zypper_lift_locks && zypper_change $(if_fetched --pkg-cache-dir "$fetched/packages") install ${ORCHD_DOWNGRADE:+--oldpackage} --name $(at_version =)
+}
 
 # zypper_other_locks copies the locks, which are paragraphs, but for those that match one of ORCHD_NAMES.
 zypper_other_locks() {

@@ -27,6 +27,9 @@ func ParseConfig(text string) (Config, error) {
 	return config, nil
 }
 
+// Text returns what was parsed.
+func (c Config) Text() string { return c.text }
+
 // forNode adds what kubeadm knows of one control plane when it upgrades it.
 func (c Config) forNode(name string, apiServer manifest, patches string) (string, error) {
 	endpoint, err := netip.ParseAddrPort(apiServer.Metadata.Annotations[layout.EndpointAnnotation])

@@ -19,10 +19,11 @@ var (
 		"--experimental-initial-corrupt-check=true", "--experimental-watch-progress-notify-interval=5s",
 		"--feature-gates=InitialCorruptCheck=true", "--watch-progress-notify-interval=5s",
 	}
-	// These are mounted if the host has them.
-	trustStores = []string{
+	// The trust stores are mounted if the host has them, and the folder of flexvolume's plugins only before 1.36.
+	ownMounts = []string{
 		"/etc/pki", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
 		"/etc/ca-certificates", "/usr/share/ca-certificates", "/usr/local/share/ca-certificates",
+		"/usr/libexec/kubernetes/kubelet-plugins/volume/exec",
 	}
 )
 
@@ -93,7 +94,7 @@ func lostSettings(present, rehearsed manifest) (lost []string) {
 func (s setting) isKubeadms() bool {
 	return slices.Contains(bootstrapFlags, s.name) ||
 		slices.Contains(versionedFlags, strings.TrimPrefix(s.name, "flag ")+"="+s.value) ||
-		s.name == "mount "+s.value && slices.Contains(trustStores, s.value)
+		s.name == "mount "+s.value && slices.Contains(ownMounts, s.value)
 }
 
 func (m manifest) settings() (all []setting) {

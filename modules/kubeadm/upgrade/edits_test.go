@@ -50,7 +50,7 @@ func TestLostEditsAreNamedWithoutTheirValues(t *testing.T) {
 
 func TestAnOldKubeadmRehearsesInFoldersOfItsOwn(t *testing.T) {
 	h := controlPlane(t, strings.Replace(stock, "6443, ", "6443, --v=2, ", 1))
-	h.Fake("kubeadm", `own=$(mktemp -d "$KUBEADM_INIT_DRYRUN_DIR/kubeadm-init-dryrunXXXXXX"); [ $3 = etcd ] || cp stock "$own/kube-apiserver.yaml"`)
+	h.Fake("kubeadm", `mkdir -p "$KUBEADM_INIT_DRYRUN_DIR/tmp"; own=$(mktemp -d "$KUBEADM_INIT_DRYRUN_DIR/tmp/kubeadm-init-dryrunXXXXXX"); [ $3 = etcd ] || cp stock "$own/kube-apiserver.yaml"`)
 	if lost, err := LostEdits(t.Context(), h, "cp1", Config{}, ""); err != nil || strings.Join(lost, "") != "kube-apiserver.yaml: flag --v" {
 		t.Errorf("got %q, %v", lost, err)
 	}

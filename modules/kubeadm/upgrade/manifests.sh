@@ -11,14 +11,14 @@ present() { print_manifests /etc/kubernetes/manifests; }
 
 # rehearsed has kubeadm write the manifests into a scratch folder, from the configuration on standard input.
 # `kubeadm upgrade diff` would not do: it knows neither patches nor etcd.
-# Up to 1.31, each call makes a folder of its own in the scratch folder.
+# Up to 1.31, each call makes a folder of its own in tmp there.
 rehearsed() {
 	scratch=$(mktemp -d) || return
 	export KUBEADM_INIT_DRYRUN_DIR="$scratch"
 	cat >"$scratch/config" &&
 		kubeadm init phase control-plane all --dry-run --config "$scratch/config" >/dev/null &&
 		kubeadm init phase etcd local --dry-run --config "$scratch/config" >/dev/null &&
-		for folder in "$scratch" "$scratch"/kubeadm-init-dryrun*; do print_manifests "$folder"; done
+		for folder in "$scratch" "$scratch"/tmp/kubeadm-init-dryrun*; do print_manifests "$folder"; done
 	status=$?
 	rm -rf "$scratch"
 	return "$status"

@@ -43,7 +43,7 @@ func (c Cluster) Judge(m Move) (warning string, err error) {
 	}
 	if far := pick(c.ControlPlanes, func(_ string, v *Version) bool { return behind(v, target) > 1 }); far != "" {
 		oldest := slices.MinFunc(slices.Collect(maps.Values(c.ControlPlanes)), func(a, b *Version) int { return behind(b, a) })
-		return "", fmt.Errorf("%s would skip a minor version on %s; upgrade to 1.%d first", target, far, oldest.Minor()+1)
+		return "", fmt.Errorf("%s would skip a minor version on %s; upgrade to 1.%d first, or add chain=true", target, far, oldest.Minor()+1)
 	}
 	return c.judgeKubelets(m)
 }
@@ -68,7 +68,7 @@ func (c Cluster) judgeKubelets(m Move) (warning string, err error) {
 	case skipping == "":
 		return "", nil
 	case moves:
-		return "", fmt.Errorf("%s would skip a minor version for the kubelet on %s; finish the upgrade to the control planes' version first", m.Target, skipping)
+		return "", fmt.Errorf("%s would skip a minor version for the kubelet on %s; finish the upgrade to the control planes' version first, or add chain=true", m.Target, skipping)
 	}
 	// The control planes have moved on, so no version in between is left to go through.
 	return "the kubelet skips a minor version on " + skipping, nil

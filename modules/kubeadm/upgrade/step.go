@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed" // For the shell text.
 	"fmt"
+	"regexp"
 	"strings"
 
 	"orchd/modules/host"
@@ -22,6 +23,8 @@ type Step struct {
 	// Patches is a folder on the host, or empty.
 	Patches               string
 	IgnorePreflightErrors []string
+	// Without names the add-ons that must not be installed: kube-proxy, coredns.
+	Without []string
 }
 
 // String gives the command, without its options.
@@ -44,7 +47,23 @@ func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
 	if s.Apply {
 		env["ORCHD_APPLY"] = "yes"
 	}
+	// Older versions have no such phases, and leave out an add-on whose ConfigMap is missing.
+	const addonPhasesFrom = 32
+	if env["ORCHD_SKIP"] = ""; len(s.Without) > 0 && s.Target.Minor() >= addonPhasesFrom {
+		env["ORCHD_SKIP"] = "addon/" + strings.Join(s.Without, ",addon/")
+	}
 	return ssh.Command{Script: layout.SearchPath + upgradeScript + "upgrade", Env: env}, nil
+}
+
+var componentStage = regexp.MustCompile(`(Preparing for|Component) "([\w-]+)" upgrade`)
+
+// Awaited returns the static pod that a Step's kubeadm is replacing just now, or "".
+func Awaited(ctx context.Context, r host.Runner) (component string, err error) {
+	output, err := host.Execute(ctx, r, ssh.Command{Script: upgradeScript + "progress"})
+	if stages := componentStage.FindAllStringSubmatch(output, -1); len(stages) > 0 && stages[len(stages)-1][1] == "Preparing for" {
+		component = stages[len(stages)-1][2]
+	}
+	return component, err
 }
 
 // Finished reports whether a Step to the target has run to its end on the host.

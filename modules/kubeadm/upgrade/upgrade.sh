@@ -1,7 +1,10 @@
-# Takes ORCHD_VERSION, ORCHD_APPLY, ORCHD_PATCHES and ORCHD_IGNORE; all but the first may be empty.
+# Takes ORCHD_VERSION, ORCHD_APPLY, ORCHD_PATCHES, ORCHD_IGNORE and ORCHD_SKIP; all but the first may be empty.
 
 # Nothing of kubeadm's own says that it got to its end on a host. `kubeadm reset` empties this folder.
 mark=/var/lib/kubelet/orchd-upgraded
+log=/var/lib/kubelet/orchd-upgrade.log
+
+progress() { [ ! -f "$log" ] || tail -n 40 "$log"; }
 
 finished() { [ ! -f "$mark" ] || cat "$mark"; }
 
@@ -18,5 +21,8 @@ upgrade() {
 	[ -z "$ORCHD_APPLY" ] || set -- apply "v$ORCHD_VERSION" --yes
 	[ -z "$ORCHD_PATCHES" ] || set -- "$@" "--patches=$ORCHD_PATCHES"
 	[ -z "$ORCHD_IGNORE" ] || set -- "$@" "--ignore-preflight-errors=$ORCHD_IGNORE"
-	kubeadm upgrade "$@" </dev/null && echo "$ORCHD_VERSION" >"$mark"
+	[ -z "$ORCHD_SKIP" ] || set -- "$@" "--skip-phases=$ORCHD_SKIP"
+	rm -f "$mark" || return
+	{ kubeadm upgrade "$@" </dev/null && echo "$ORCHD_VERSION" >"$mark"; } | tee "$log"
+	[ -f "$mark" ]
 }

@@ -26,6 +26,7 @@ func backupSavedKind(s *site.Site) kit.Kind {
 
 type saved struct {
 	Timeout time.Duration `yaml:"timeout" doc:"How long it may take."`
+	Before  string        `yaml:"before" doc:"A version, which ends the file's name, for a run that saves one before each of several."`
 
 	site *site.Site
 }
@@ -33,15 +34,27 @@ type saved struct {
 // patience rides out an election or a blip.
 const patience = 30 * time.Second
 
-func (s *saved) Validate() error { return kit.Positive("timeout", s.Timeout) }
+func (s *saved) Validate() error {
+	if strings.Trim(s.Before, "0123456789.") != "" {
+		return fmt.Errorf("before must be a version, not %q", s.Before)
+	}
+	return kit.Positive("timeout", s.Timeout)
+}
+
+func (s *saved) id(call *state.Call) string {
+	if s.Before == "" {
+		return call.Run.ID
+	}
+	return call.Run.ID + "_before_" + strings.ReplaceAll(s.Before, ".", "_")
+}
 
 func (s *saved) Check(_ context.Context, call *state.Call) (state.Verdict, error) {
 	backups, err := seriesOf(s.site)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if _, err := os.Stat(backups.path(call.Run.ID)); err == nil {
-		return kit.Satisfied("already saved " + backups.path(call.Run.ID))
+	if _, err := os.Stat(backups.path(s.id(call))); err == nil {
+		return kit.Satisfied("already saved " + backups.path(s.id(call)))
 	}
 	return state.Verdict{Note: "save a backup in " + backups.Dir}, nil
 }
@@ -62,7 +75,7 @@ func (s *saved) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 		backups.sweep(dir, call.Run.ID)
 	}
 	about := s.describe(call.Run)
-	snapshot, size, err := s.snapshot(ctx, call, filepath.Join(scratch, "."+backups.name(call.Run.ID)), &about)
+	snapshot, size, err := s.snapshot(ctx, call, filepath.Join(scratch, "."+backups.name(s.id(call))), &about)
 	if err != nil {
 		return state.Outcome{}, err
 	}
@@ -72,7 +85,7 @@ func (s *saved) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 	if err != nil {
 		return state.Outcome{}, err
 	}
-	path := backups.path(call.Run.ID)
+	path := backups.path(s.id(call))
 	items = slices.Insert(items, 0, item{snapshotName, 0o600, io.NewSectionReader(snapshot, 0, size)})
 	if size, err = save(path, about, items, backups.Recipients); err != nil {
 		return state.Outcome{}, err

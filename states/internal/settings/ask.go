@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // For the shell text.
 	"errors"
@@ -52,6 +53,16 @@ func (c Change) Ask(ctx context.Context, r host.Runner, call *state.Call) error 
 		err = fmt.Errorf("%s on %s does not take its new settings: %s", c.Component, node, strings.TrimSpace(host.Output(result)))
 	}
 	return err
+}
+
+// AskAnother has the kubelet on the Runner's search path judge this one's configuration and feature gates. It returns the complaint, if any.
+func (k KubeletReport) AskAnother(ctx context.Context, r host.Runner) (string, error) {
+	env := map[string]string{"ORCHD_ON_PATH": "yes", "ORCHD_GATES": k.flags["--feature-gates"]}
+	result, err := r.Run(ctx, ssh.Command{Script: layout.SearchPath + askKubeletScript, Stdin: string(k.Config), Env: env})
+	if err != nil || result.Status == 0 {
+		return "", err
+	}
+	return cmp.Or(strings.TrimSpace(host.Output(result)), "it gives no reason"), nil
 }
 
 func (c Change) findMounts(ctx context.Context, r host.Runner, node string, pod staticPod) error {

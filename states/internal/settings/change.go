@@ -49,7 +49,7 @@ func (c *Configuration) ChangesAfter(ctx context.Context, h *state.Host, report 
 			return nil, err
 		}
 	}
-	change, err := c.kubeletChange(h, parseKubelet(report))
+	change, err := c.KubeletChange(h, parseKubelet(report))
 	if len(change.Settings) > 0 {
 		changes = append(changes, change)
 	}

@@ -37,22 +37,34 @@ var ownSettings = []string{"resolvConf", "containerRuntimeEndpoint"}
 
 const notRestarted = "it has not been restarted since its configuration changed"
 
-type kubeletReport struct {
-	// flags is empty unless the kubelet runs.
-	flags  map[string]string
-	config []byte
+// A KubeletReport is how a host's kubelet is set up.
+type KubeletReport struct {
+	// Arguments is its command line. It and flags are empty unless the kubelet runs.
+	Arguments []string
+	flags     map[string]string
+	Config    []byte
 	// patched names the settings that kubeadm's patches give this node.
 	patched []string
 	// newer says that the file has changed since the kubelet read it.
 	newer bool
 }
 
-func parseKubelet(output string) kubeletReport {
-	report, last := kubeletReport{flags: map[string]string{}}, ""
+// ReadKubelet takes a folder of patches, or "".
+func ReadKubelet(ctx context.Context, r host.Runner, patches string) (KubeletReport, error) {
+	output, err := host.Execute(ctx, r, ssh.Command{Script: KubeletScript(patches), OutputLimit: outputLimit})
+	return parseKubelet(output), err
+}
+
+func parseKubelet(output string) KubeletReport {
+	report, last := KubeletReport{flags: map[string]string{}}, ""
 	for line := range strings.Lines(output) {
-		switch key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "="); {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		if key == "argument" {
+			report.Arguments = append(report.Arguments, value)
+		}
+		switch {
 		case key == "config":
-			report.config, _ = base64.StdEncoding.DecodeString(value) // else it counts as missing
+			report.Config, _ = base64.StdEncoding.DecodeString(value) // else it counts as missing
 		case key == "patch":
 			patch, _ := base64.StdEncoding.DecodeString(value) // else it names nothing
 			report.patched = append(report.patched, patchedKeys(patch)...)
@@ -88,12 +100,13 @@ func flagName(flag string) string {
 	return name
 }
 
-func (c *Configuration) kubeletChange(h *state.Host, report kubeletReport) (Change, error) {
-	change := Change{Component: Kubelet, Path: layout.KubeletConfig, Old: report.config}
+// KubeletChange returns the file that the kubelet should have, also where that changes nothing.
+func (c *Configuration) KubeletChange(h *state.Host, report KubeletReport) (Change, error) {
+	change := Change{Component: Kubelet, Path: layout.KubeletConfig, Old: report.Config}
 	if file := report.flags["--config"]; len(report.flags) > 0 && file != layout.KubeletConfig {
 		return change, fmt.Errorf("its kubelet reads %q, and not kubeadm's %s", file, layout.KubeletConfig)
 	}
-	present, err := yaml.YAMLToJSON(report.config)
+	present, err := yaml.YAMLToJSON(report.Config)
 	if _, isMap := asObject(present); err != nil || !isMap {
 		return change, errors.Join(errors.New(layout.KubeletConfig+" is missing or damaged"), err)
 	}

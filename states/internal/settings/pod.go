@@ -34,6 +34,8 @@ func OnHost(pod *corev1.Pod, inside string) string {
 // A Pod is what a rescue needs of a static pod's manifest.
 type Pod struct {
 	Image string
+	// Words is its command line.
+	Words []string
 	Flags map[string]string
 	// Health is the URL of its probe, and is empty if it has none.
 	Health string
@@ -50,7 +52,7 @@ func ReadPod(name string, manifest []byte) (Pod, error) {
 	if err != nil {
 		return Pod{}, err
 	}
-	pod := Pod{Image: parsed.container().Image, parsed: parsed}
+	pod := Pod{Image: parsed.container().Image, Words: slices.Concat(parsed.container().Command, parsed.container().Args), parsed: parsed}
 	pod.Health, _ = podHealth(name, manifest) // else empty
 	pod.Flags, err = kubeadm.PodFlags(manifest)
 	return pod, err
@@ -86,6 +88,19 @@ func WithFlags(name string, manifest []byte, flags map[string]string) ([]byte, e
 		words = append(slices.DeleteFunc(words, func(word string) bool { return strings.HasPrefix(word, "--"+flag+"=") }), "--"+flag+"="+flags[flag])
 	}
 	patch, err := jsonpatch.DecodePatch(fmt.Appendf(nil, `[{"op": "add", "path": "/spec/containers/%d/%s", "value": %s}]`, pod.main, field, encode(words)))
+	if err != nil {
+		return nil, err
+	}
+	return editYAML(manifest, patch.Apply)
+}
+
+// WithImage returns a manifest whose main container has that image.
+func WithImage(name string, manifest []byte, image string) ([]byte, error) {
+	pod, err := parsePod(name, manifest)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := jsonpatch.DecodePatch(fmt.Appendf(nil, `[{"op": "add", "path": "/spec/containers/%d/image", "value": %s}]`, pod.main, encode(image)))
 	if err != nil {
 		return nil, err
 	}

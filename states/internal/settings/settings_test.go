@@ -87,7 +87,7 @@ func TestAKubeletIsHeldAgainstTheConfigMapAndThePillar(t *testing.T) {
 	const base = "kind: KubeletConfiguration, syncFrequency: 0s, memorySwap: {}, evictionHard: {nodefs.available: 10%}"
 	for _, c := range []struct {
 		name, pillar, file string
-		report             kubeletReport
+		report             KubeletReport
 		settings, edits    []string
 		refusal            string
 	}{
@@ -97,8 +97,8 @@ func TestAKubeletIsHeldAgainstTheConfigMapAndThePillar(t *testing.T) {
 		{name: "null removes", pillar: "kubelet: {evictionHard: null}", settings: []string{"evictionHard.nodefs.available"}},
 		{name: "a hand edit", file: "maxPods: 250", settings: []string{"maxPods"}, edits: []string{"maxPods"}, refusal: "discard_edits=true"},
 		{name: "a zero that kubeadm leaves out", pillar: "kubelet: {readOnlyPort: 0}"},
-		{name: "a patch", file: "maxPods: 250", report: kubeletReport{patched: patchedKeys([]byte(`[{"op": "add", "path": "/maxPods", "value": 250}]`))}},
-		{name: "not restarted", report: kubeletReport{newer: true}, settings: []string{notRestarted}},
+		{name: "a patch", file: "maxPods: 250", report: KubeletReport{patched: patchedKeys([]byte(`[{"op": "add", "path": "/maxPods", "value": 250}]`))}},
+		{name: "not restarted", report: KubeletReport{newer: true}, settings: []string{notRestarted}},
 		{name: "unsafe", pillar: "kubelet: {cgroupDriver: systemd}", settings: []string{"cgroupDriver"}, refusal: "cannot be changed safely"},
 		{
 			name: "a flag wins", pillar: "kubelet: {maxPods: 150}", file: "maxPods: 150", refusal: "runs with --max-pods",
@@ -111,8 +111,8 @@ func TestAKubeletIsHeldAgainstTheConfigMapAndThePillar(t *testing.T) {
 			t.Fatal(err)
 		}
 		configuration := Configuration{pillar: pillar, Kubelet: Document{published: fromYAML(t, "{"+base+"}")}}
-		c.report.config = []byte("{" + base + ", " + c.file + "}")
-		change, err := configuration.kubeletChange(&state.Host{Name: "w", Group: "big"}, c.report)
+		c.report.Config = []byte("{" + base + ", " + c.file + "}")
+		change, err := configuration.KubeletChange(&state.Host{Name: "w", Group: "big"}, c.report)
 		if err != nil || strings.Join(change.Settings, ",") != strings.Join(c.settings, ",") || strings.Join(change.Edits, ",") != strings.Join(c.edits, ",") {
 			t.Errorf("%s: got %q with the edits %q, %v", c.name, change.Settings, change.Edits, err)
 		}

@@ -58,6 +58,27 @@ func (g *Goal) controlPlanes(ctx context.Context, run *state.Run) (upgrade.Clust
 	return cluster, err
 }
 
+// versions returns all of the cluster's.
+func (g *Goal) versions(ctx context.Context, run *state.Run) (upgrade.Cluster, error) {
+	cluster, err := g.controlPlanes(ctx, run)
+	if err != nil {
+		return cluster, err
+	}
+	client, _ := g.world.api() // it has just served
+	nodes, err := client.Nodes(ctx)
+	cluster.Kubelets = make(map[string]*upgrade.Version, len(nodes))
+	for _, node := range nodes {
+		cluster.Kubelets[node.Name] = upgrade.Oldest(node.KubeletVersion)
+	}
+	return cluster, err
+}
+
+// checkSkew fails unless these control planes may take the version now.
+func (g *Goal) checkSkew(cluster upgrade.Cluster, planes ...string) error {
+	_, err := cluster.Judge(upgrade.Move{Target: g.target(), ControlPlanes: planes})
+	return err
+}
+
 // requireAPIServers fails, as a refusal, unless every control plane has the version.
 func (g *Goal) requireAPIServers(ctx context.Context, run *state.Run) error {
 	cluster, err := g.controlPlanes(ctx, run)

@@ -11,6 +11,8 @@ func Kinds(s *site.Site) []kit.Kind {
 	w := liveSite{s}
 	return []kit.Kind{
 		kubeadmUpgradableKind(w),
+		kubeadmFitKind(s),
+		kubeadmEtcdPreparedKind(s),
 		kubeadmOfferedKind(w),
 		kubeadmUneditedKind(w),
 		kubeadmInstalledKind(w),
@@ -25,5 +27,6 @@ func Policies(s *site.Site) []kit.Policy {
 	w := liveSite{s}
 	return []kit.Policy{
 		kubeadmAPIServersFirstPolicy(w),
+		kubeadmSkewAllowsPolicy(w),
 	}
 }

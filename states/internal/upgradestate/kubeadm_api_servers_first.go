@@ -31,15 +31,7 @@ func (a *apiServersFirst) Admit(ctx context.Context, queue *state.Queue) (state.
 	if err != nil {
 		return state.Ruling{}, err
 	}
-	problem := cluster.ReadyForKubelets(a.target())
-	if problem == nil {
-		return state.Ruling{Start: queue.Candidates}, nil
-	}
-	var ruling state.Ruling
-	for _, h := range queue.Waiting {
-		ruling.LeaveOut = append(ruling.LeaveOut, state.Exclusion{Host: h.Name, Reason: problem.Error()})
-	}
-	return ruling, nil
+	return leaveOutFor(queue, cluster.ReadyForKubelets(a.target())), nil
 }
 
 func leftOutControlPlane(queue *state.Queue) bool {

@@ -3,6 +3,7 @@ package upgradestate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"orchd/engine/state"
 	"orchd/modules/kube"
@@ -22,37 +23,50 @@ func kubeadmUpgradableKind(w world) kit.Kind {
 
 type upgradable struct {
 	state.Probe
-	Goal `yaml:",inline"`
+	Goal  `yaml:",inline"`
+	Chain bool `yaml:"chain" doc:"The hosts take their hops first, and kubelets may skip minor versions."`
 }
 
 func (u *upgradable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	cluster, err := u.controlPlanes(ctx, call.Run)
+	cluster, err := u.versions(ctx, call.Run)
 	if err != nil {
 		return state.Verdict{}, err
 	}
-	if cluster.Kubelets, err = u.kubelets(ctx); err != nil {
-		return state.Verdict{}, err
+	planes, kubelets := call.Run.HostsWith(state.UpgradesControlPlane), call.Run.HostsWith(state.UpgradesKubelet)
+	var warning string
+	if u.Chain {
+		err = judgeChain(cluster, u.target(), call.Run.Hosts[0].Route, planes, kubelets)
+	} else {
+		warning, err = cluster.Judge(upgrade.Move{Target: u.target(), ControlPlanes: kit.Names(planes), Kubelets: kit.Names(kubelets)})
 	}
-	move := upgrade.Move{Target: u.target(), ControlPlanes: kit.Names(call.Run.HostsWith(state.UpgradesControlPlane)), Kubelets: kit.Names(call.Run.HostsWith(state.UpgradesKubelet))}
-	warning, err := cluster.Judge(move)
 	if err != nil {
 		return state.Verdict{}, state.Permanent(err)
 	}
 	if warning != "" {
 		call.Warn("%s", warning)
 	}
-	return kit.Satisfied(fmt.Sprintf("%s is within the version-skew policy", move.Target))
+	return kit.Satisfied(fmt.Sprintf("%s is within the version-skew policy", u.target()))
 }
 
-func (u *upgradable) kubelets(ctx context.Context) (map[string]*upgrade.Version, error) {
-	client, err := u.world.api()
-	if err != nil {
-		return nil, err
+// judgeChain plays the route through, and changes the cluster's maps as it goes.
+func judgeChain(cluster upgrade.Cluster, target *upgrade.Version, route []string, planes, kubelets []*state.Host) error {
+	for _, hop := range append(slices.DeleteFunc(slices.Clone(route), func(hop string) bool { return hop == target.String() }), target.String()) {
+		version := upgrade.Oldest(hop)
+		if _, err := cluster.Judge(upgrade.Move{Target: version, ControlPlanes: kit.Names(planes)}); err != nil {
+			return err
+		}
+		for _, h := range planes {
+			cluster.ControlPlanes[h.Name], cluster.Configured = version, version
+		}
+		moved := kit.Names(slices.DeleteFunc(slices.Clone(kubelets), func(h *state.Host) bool {
+			return !version.EqualTo(target) && !slices.Contains(h.KubeletHops, hop)
+		}))
+		if _, err := cluster.Judge(upgrade.Move{Target: version, Kubelets: moved}); err != nil {
+			return err
+		}
+		for _, name := range moved {
+			cluster.Kubelets[name] = version
+		}
 	}
-	nodes, err := client.Nodes(ctx)
-	versions := make(map[string]*upgrade.Version, len(nodes))
-	for _, node := range nodes {
-		versions[node.Name] = upgrade.Oldest(node.KubeletVersion)
-	}
-	return versions, err
+	return nil
 }

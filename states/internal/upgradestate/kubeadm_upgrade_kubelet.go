@@ -72,14 +72,13 @@ func (k *kubelet) Apply(ctx context.Context, call *state.Call) (state.Outcome, e
 			return outcome, err
 		}
 		outcome.Changed, outcome.Note = true, "restarted the kubelet at "+k.target().String()
-		awaitNode := func(ctx context.Context) error {
-			return site.Poll(ctx, call, func() error { return k.checkNode(ctx, client, call.Host.Name) })
-		}
-		if err := proof.Watch(ctx, awaitNode); err != nil {
+		if err := proof.Watch(ctx, func(ctx context.Context) error { return k.await(ctx, call, client) }); err != nil {
 			return outcome, err
 		}
-		// A kubelet of a new minor version replaces the static pods some seconds after it reports Ready.
-		return outcome, kit.AwaitStaticPods(ctx, call)
+		if err := (host.KubeRelease{Version: k.target().String()}).DiscardFetched(ctx, k.world.shell(call.Host)); err != nil {
+			call.Warn("the downloads on %s were not removed: %v", call.Host.Name, err)
+		}
+		return outcome, nil
 	})
 }
 
@@ -93,10 +92,22 @@ func (k *kubelet) restart(ctx context.Context, h *state.Host) error {
 	return err
 }
 
-func (k *kubelet) checkNode(ctx context.Context, client api, name string) error {
-	switch node, err := client.Node(ctx, name); {
-	case err != nil:
+func (k *kubelet) await(ctx context.Context, call *state.Call, client api) error {
+	var node kube.Node
+	err := site.Poll(ctx, call, func() (err error) {
+		if node, err = client.Node(ctx, call.Host.Name); err != nil {
+			return err
+		}
+		return k.checkNode(node)
+	})
+	if err != nil {
 		return err
+	}
+	return awaitStaticPods(ctx, call, k.world.shell(call.Host), node.Address)
+}
+
+func (k *kubelet) checkNode(node kube.Node) error {
+	switch name := node.Name; {
 	case !upgrade.Reached(upgrade.Oldest(node.KubeletVersion), k.target()):
 		return fmt.Errorf("the Node %s reports kubelet %s, not %s", name, node.KubeletVersion, k.target())
 	case !node.Ready:

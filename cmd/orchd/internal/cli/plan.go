@@ -22,6 +22,7 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan FILE [name=value ...]",
 		Short: "Show what a run would do and what would stop it, changing nothing",
 		Example: `  orchd plan update
+  orchd plan upgrade
   orchd plan update --graph dot | dot -Tsvg > update.svg
   orchd plan ./restart-ingress.yaml --offline`,
 		Args: needsOrchestration,
@@ -44,6 +45,12 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 		propose = a.runner().PlanOffline
 	case options.graph != "":
 		propose = a.runner().PlanUnchecked
+	default:
+		if offers, err := a.runner().Offers(ctx, options.Request); err != nil {
+			return err
+		} else if offers != nil {
+			return a.showOffers(args[0], offers)
+		}
 	}
 	proposal, err := propose(ctx, options.Request)
 	if err != nil {
@@ -64,4 +71,12 @@ func (a *app) plan(ctx context.Context, args []string, options planOptions) erro
 		return exitRefused
 	}
 	return asFailure(err)
+}
+
+func (a *app) showOffers(orchestration string, offers *view.Offers) error {
+	if a.output == jsonOutput {
+		return asFailure(view.WriteJSON(a.stdout, offers))
+	}
+	view.WriteOffers(wrapped{a.stdout}, orchestration, offers)
+	return nil
 }

@@ -84,6 +84,11 @@ func (w *workspace) discover(ctx context.Context, j *job) ([]*state.Host, error)
 			return nil, err
 		}
 	}
+	if wanted := j.needs.Upgrade; wanted != nil {
+		if err := discover.NoteRoute(ctx, w.site, hosts, wanted.Version, wanted.Chain); err != nil {
+			return nil, withKind(Refused, err)
+		}
+	}
 	if w.kube != nil {
 		if err := w.store.RememberHosts(w.cluster.ID, hosts, time.Now()); err != nil {
 			w.warn(fmt.Sprintf("the hosts were not remembered for when the API is down: %v", err))

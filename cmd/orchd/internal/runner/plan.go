@@ -28,7 +28,11 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Proposal, error) {
 			return w.propose(j, p, outline), nil
 		}
 		driver := engine.Driver{Plan: p, Run: engine.NewRun("", time.Now(), hosts, p), Mask: w.masker.Mask, Interrupt: ctx.Done()}
-		checks, err := driver.Precheck(context.WithoutCancel(ctx))
+		precheck := driver.Precheck
+		if j.needs.Upgrade != nil { // Its verdict takes a while, and is to come whole.
+			precheck = driver.PrecheckAll
+		}
+		checks, err := precheck(context.WithoutCancel(ctx))
 		if err != nil {
 			return nil, withKind(Failed, err)
 		}

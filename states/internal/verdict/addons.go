@@ -1,0 +1,67 @@
+package verdict
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// kubeadm's add-ons. Each name is also that of its phase, of its image and of its workload.
+const (
+	kubeProxy = "kube-proxy"
+	coreDNS   = "coredns"
+)
+
+// Addons lists some of them.
+type Addons []string
+
+// AbsentAddons returns those that the cluster has removed or stopped, and that kubeadm must not bring back.
+func AbsentAddons(ctx context.Context, api kubernetes.Interface) (absent Addons, err error) {
+	daemons, err := api.AppsV1().DaemonSets(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("looking for kube-proxy: %w", err)
+	}
+	if !slices.ContainsFunc(daemons.Items, func(d appsv1.DaemonSet) bool { return d.Name == kubeProxy && d.Status.DesiredNumberScheduled > 0 }) {
+		absent = append(absent, kubeProxy)
+	}
+	// By its pods, since a role that is good for rolls may not read Deployments.
+	pods, err := api.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+	if err != nil {
+		return nil, fmt.Errorf("looking for CoreDNS: %w", err)
+	}
+	for i := range pods.Items {
+		if strings.HasPrefix(pods.Items[i].Name, coreDNS+"-") {
+			return absent, nil
+		}
+	}
+	return append(absent, coreDNS), nil
+}
+
+// lookAtAddons names the edits of those that kubeadm replaces.
+func (q *inquiry) lookAtAddons(ctx context.Context, api kubernetes.Interface) {
+	note := func(name string, object metav1.Object, err error) {
+		switch {
+		case slices.Contains(q.absent, name) || apierrors.IsNotFound(err):
+			q.warn(Edits, "", "the cluster runs no "+name+" of kubeadm's", "none is needed: orchd keeps kubeadm from installing it")
+			return
+		case err != nil:
+			q.unchecked(Edits, "", "the edits of "+name, err)
+			return
+		}
+		for _, entry := range object.GetManagedFields() {
+			if entry.Subresource == "" && !slices.Contains([]string{"kubeadm", "kube-controller-manager", "kubectl-rollout"}, entry.Manager) {
+				q.warn(Edits, "", fmt.Sprintf("%s has edited kube-system/%s, which kubeadm replaces", entry.Manager, name), "make the edit again after the upgrade")
+			}
+		}
+	}
+	proxy, err := api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, kubeProxy, metav1.GetOptions{})
+	note(kubeProxy, proxy, err)
+	dns, err := api.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, coreDNS, metav1.GetOptions{})
+	note(coreDNS, dns, err)
+}

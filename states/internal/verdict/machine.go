@@ -1,0 +1,132 @@
+package verdict
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // For the shell text.
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"orchd/modules/host"
+	"orchd/modules/kubeadm"
+	"orchd/modules/kubeadm/layout"
+	"orchd/modules/ssh"
+	"orchd/states/internal/settings"
+)
+
+//go:embed machine.sh
+var machineScript string
+
+// The minor versions from which something no longer works, and from which orchd warns of that.
+const (
+	cgroupV1Ends    = 35
+	containerd1Ends = 38
+	warnFrom        = 34
+	// verifiedFrom is the first whose `kubeadm upgrade` fails on an unfit system.
+	verifiedFrom = 32
+)
+
+// A machine is what a host says of itself. Its sizes are in MiB.
+type machine struct {
+	// address is any that kubeadm takes for the host's own.
+	address, socket string
+	cgroupV1        bool
+	free            map[string]int
+	etcdSize        int
+}
+
+func (q *hostInquiry) readMachine(ctx context.Context) (machine, error) {
+	m := machine{address: "192.0.2.1", free: map[string]int{}}
+	if address, err := netip.ParseAddr(q.host.Address); err == nil && address.IsGlobalUnicast() {
+		m.address = q.host.Address
+	}
+	var err error
+	if m.socket, err = kubeadm.Socket(ctx, q.shell); err != nil {
+		return m, err
+	}
+	output, err := host.Execute(ctx, q.shell, ssh.Command{Script: machineScript})
+	for line := range strings.Lines(output) {
+		words := append(strings.Fields(line), "", "", "")
+		switch kibibytes, _ := strconv.Atoi(cmp.Or(words[2], words[1])); words[0] {
+		case "cgroups":
+			m.cgroupV1 = words[1] == "tmpfs"
+		case "free":
+			m.free[words[1]] = kibibytes / 1024
+		case "etcd":
+			m.etcdSize = kibibytes / 1024
+		}
+	}
+	return m, err
+}
+
+// lookAtMachine knows what the release's programs say only once they run.
+func (q *hostInquiry) lookAtMachine(m machine, kubelet settings.KubeletReport) {
+	name, minor := q.host.Name, q.Target.Minor()
+	var config struct {
+		FailCgroupV1 *bool `json:"failCgroupV1"`
+	}
+	_ = yaml.Unmarshal(kubelet.Config, &config) // the kubelet itself is asked about a file that is damaged
+	if allowed := config.FailCgroupV1 != nil && !*config.FailCgroupV1; m.cgroupV1 && !allowed && minor >= warnFrom {
+		q.add(finding{
+			Hosts, minor >= cgroupV1Ends, fmt.Sprintf("it has cgroup v1, on which kubelets from 1.%d on do not start", cgroupV1Ends),
+			"boot it with systemd.unified_cgroup_hierarchy=1, or give the kubelet failCgroupV1: false",
+		}, name)
+	}
+	if runtime := q.host.Facts["runtime_version"]; strings.HasPrefix(runtime, "containerd 1.") && minor >= warnFrom {
+		q.add(finding{
+			Hosts, minor >= containerd1Ends, fmt.Sprintf("it has %s, with which kubelets from 1.%d on do not work", runtime, containerd1Ends), "install containerd 2",
+		}, name)
+	}
+}
+
+// hasRoom comes before any download, since on a full disk the kubelet evicts pods.
+func (q *hostInquiry) hasRoom(m machine, releases int) bool {
+	// What a release takes, with room to spare: its packages and programs, and its images. These folders often share a disk.
+	perRelease := 600
+	if q.upgradesControlPlane() {
+		perRelease = 1200
+	}
+	enough := true
+	for _, folder := range slices.Sorted(maps.Keys(m.free)) {
+		needed, purpose := releases*perRelease, "packages and images"
+		if folder == layout.ConfigDir {
+			needed, purpose = releases*(m.etcdSize+1), "kubeadm's copies of etcd's data"
+		}
+		if m.free[folder] < needed {
+			q.block(Hosts, q.host.Name, fmt.Sprintf("%s has %d MiB free, and %s need %d MiB", folder, m.free[folder], purpose, needed), "make room")
+			enough = enough && folder == layout.ConfigDir
+		}
+	}
+	if !enough {
+		q.warn(Packages, q.host.Name, "nothing was fetched or asked, for lack of room", "plan again once there is some")
+	}
+	return enough
+}
+
+// askSystem has kubeadm judge the kernel, the cgroups and the runtime.
+func (q *hostInquiry) askSystem(ctx context.Context, k *Kubeadm, m machine) {
+	checks, err := k.preflight(ctx, m, false, "{}")
+	if err != nil {
+		q.unchecked(Hosts, q.host.Name, "the kernel", err)
+	}
+	for _, c := range checks {
+		if c.name == "SystemVerification" || c.name == "ContainerRuntimeVersion" {
+			blocks := c.fatal && q.Target.Minor() >= verifiedFrom && !q.kubeadmIgnores(c.name)
+			remedy := "update the host"
+			if blocks {
+				remedy += ", or accept it with ignore_preflight_errors=" + c.name
+			}
+			q.add(finding{Hosts, blocks, fmt.Sprintf("kubeadm %s says: %s", k.release.Version, c.text), remedy}, q.host.Name)
+		}
+	}
+}
+
+func (q *inquiry) kubeadmIgnores(check string) bool {
+	return slices.ContainsFunc(q.IgnoredByKubeadm, func(name string) bool { return strings.EqualFold(name, check) || strings.EqualFold(name, "all") })
+}
