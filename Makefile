@@ -53,11 +53,11 @@ lint:
 	golangci-lint run $(ALL_PACKAGES)
 
 lab:
-	$(KUBELAB) ensure
+	$(KUBELAB) ensure 3 3 1
 
 e2e:
 	go test $(RACE) -timeout 40m $(WHOLE)
-	$(KUBELAB) ensure
+	$(KUBELAB) ensure 3 3 1
 	$(E2E) -timeout 5h $(E2E_PACKAGES)
 
 e2e-short: lab
@@ -70,7 +70,7 @@ ANSIBLE ?= $(if $(shell command -v micromamba),$(OWN_ANSIBLE))
 $(OWN_ANSIBLE):
 	micromamba create -q -y -p "$(CURDIR)/bin/.ansible" -c conda-forge ansible-core=2.20
 
-# ROWS chooses among commands, roll, plan, status and update.
+# ROWS chooses among commands, roll, plan, status, update, upgrade and chain.
 .PHONY: bench
 bench: build $(ANSIBLE)
 	go run ./cmd/internal/bench -ansible "$(ANSIBLE)" $(ROWS)

@@ -91,7 +91,7 @@ func drawInputs(r *rapid.T, name string, own []string) compile.Inputs {
 	oneIn := func(n int) bool { return rapid.IntRange(1, n).Draw(r, "chance") == n }
 	inputs := compile.Inputs{Params: compile.Params{}, Offline: oneIn(10)}
 	if name == "upgrade" {
-		inputs.Params["version"] = "v1.34.3"
+		inputs.Params["version"] = "1.34.3"
 	}
 	for _, arg := range append([]string{"batch=2", "max_batch=50%", "canary=false", "max_down=3", "wait=true", "ignore_windows=true", "interval=1s", "surge=true"}, own...) {
 		if key, value, _ := strings.Cut(arg, "="); oneIn(3) {
@@ -132,9 +132,10 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		return map[string][]string{"error": nil}
 	}
 	lines := map[string][]string{"plan": {fmt.Sprint(p.LeftOut, p.Refusals, p.Confirm)}}
-	newPrechecks := []string{"rolled-back", "reboots", "installs", "settings"} // the release lacks them
+	// The release lacks these, and has packages and manifests in the place of verdict.
+	changed := []string{"rolled-back", "reboots", "installs", "settings", "verdict", "packages", "manifests", "hops", "etcd"}
 	for _, s := range p.States {
-		if slices.Contains(newPrechecks, s.Name) {
+		if slices.Contains(changed, s.Name) {
 			continue
 		}
 		add := func(values ...any) { lines[s.Name] = append(lines[s.Name], fmt.Sprintln(values...)) }
@@ -142,14 +143,17 @@ func describe(p *plan.Plan, err error) map[string][]string {
 		for _, requisites := range [][]int{s.Require, s.OnChanges, s.OnFail, s.After} {
 			var names []string
 			for _, i := range requisites {
-				if !slices.Contains(newPrechecks, p.States[i].Name) {
+				for slices.Contains(changed, p.States[i].Name) && !p.States[i].Precheck {
+					i = slices.Max(p.States[i].Require) // what it waits for in turn
+				}
+				if !slices.Contains(changed, p.States[i].Name) {
 					names = append(names, p.States[i].Name)
 				}
 			}
 			add(slices.Sorted(slices.Values(names)))
 		}
 		for _, policy := range s.Admit {
-			if policy.Name != "kube.undisturbed" { // a safeguard that the release lacked
+			if policy.Name != "kube.undisturbed" && policy.Name != "kubeadm.skew_allows" { // safeguards that the release lacked
 				add(policy.Name, arguments(policy.Policy))
 			}
 		}

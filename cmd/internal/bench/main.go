@@ -28,6 +28,8 @@ var rows = []row{
 	{"plan", (*bench).plan},
 	{"status", (*bench).status},
 	{"update", (*bench).update},
+	{"upgrade", (*bench).upgrade},
+	{"chain", (*bench).chain},
 }
 
 // sizes say how much work each row does.

@@ -18,6 +18,18 @@ func (l *Lab) On(host string, command ...string) string {
 	return l.Kubelab(append([]string{"on", host}, command...)...)
 }
 
+// CopyTo puts a program of this machine's in the place of one on a host.
+func (l *Lab) CopyTo(host, from, to string) {
+	l.t.Helper()
+	file, err := os.Open(from)
+	l.must(err)
+	defer file.Close()
+	cmd := l.command("on", host, "sh", "-ec", `cat >"$0.new"; chmod 755 "$0.new"; mv "$0.new" "$0"`, to)
+	cmd.Stdin = file
+	_, err = output(cmd)
+	l.must(err)
+}
+
 // RequireReboot gives hosts Debian's reboot-needed signal.
 func (l *Lab) RequireReboot(hosts ...string) {
 	l.t.Helper()

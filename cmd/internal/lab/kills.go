@@ -18,6 +18,12 @@ func (l *Lab) OrchdUnderKills(seed uint64, args ...string) (kills int) {
 	return l.underKills(seed, func(int) (shortest, longest time.Duration) { return shortestLife, longestLife }, args)
 }
 
+// OrchdUnderSlowKills is for a job of many minutes, whose pre-checks alone take half of one.
+func (l *Lab) OrchdUnderSlowKills(seed uint64, args ...string) (kills int) {
+	l.t.Helper()
+	return l.underKills(seed, func(int) (shortest, longest time.Duration) { return shortestLife, 5 * longestLife }, args)
+}
+
 // OrchdUnderQuickKills is for a job of seconds: its first life is a few tenths of a second, and each is longer than the last.
 func (l *Lab) OrchdUnderQuickKills(seed uint64, args ...string) (kills int) {
 	l.t.Helper()
@@ -30,7 +36,7 @@ func (l *Lab) OrchdUnderQuickKills(seed uint64, args ...string) (kills int) {
 func (l *Lab) underKills(seed uint64, life func(kills int) (shortest, longest time.Duration), args []string) (kills int) {
 	l.t.Helper()
 	random := rand.New(rand.NewPCG(seed, 0))
-	earlier, deadline := l.storedRuns(), time.Now().Add(runLimit)
+	earlier, deadline := l.storedRuns(), time.Now().Add(l.RunLimit)
 	for ; time.Now().Before(deadline); kills++ {
 		// A run that was killed before it was stored has left nothing to resume.
 		if l.storedRuns() > earlier {
@@ -52,7 +58,7 @@ func (l *Lab) underKills(seed uint64, life func(kills int) (shortest, longest ti
 			l.t.Fatalf("after %d kills orchd exited with %d", kills, result.Exit)
 		}
 	}
-	l.t.Fatalf("orchd has not finished after %s and %d kills", runLimit, kills)
+	l.t.Fatalf("orchd has not finished after %s and %d kills", l.RunLimit, kills)
 	return kills
 }
 

@@ -35,9 +35,12 @@ type Lab struct {
 	API kubernetes.Interface
 	// StateDir is orchd's state folder, which is new for each test.
 	StateDir string
+	// RunLimit bounds one orchd command, so that a hang shows its output instead of timing the suite out.
+	RunLimit time.Duration
 
 	t                 *testing.T
 	root, dir, config string
+	from              string
 	spoiled           bool
 	losesCalls        bool
 }
@@ -50,7 +53,16 @@ var projectRoot = sync.OnceValues(func() (string, error) {
 // unhealthy, or if the last test failed, was killed or called Spoil.
 func Open(t *testing.T) *Lab {
 	t.Helper()
-	l := &Lab{t: t, StateDir: t.TempDir()}
+	return OpenAs(t, Shape{From: os.Getenv("KUBELAB_FROM"), Size: "3 3 1"})
+}
+
+// A Shape is a cluster's version, which is empty for the default, and its numbers of control planes, workers and spares.
+type Shape struct{ From, Size string }
+
+// OpenAs is Open for a cluster of that shape. To change the lab's shape takes minutes.
+func OpenAs(t *testing.T, shape Shape) *Lab {
+	t.Helper()
+	l := &Lab{t: t, StateDir: t.TempDir(), RunLimit: 12 * time.Minute, from: shape.From}
 	var err error
 	l.root, err = projectRoot()
 	l.must(err)
@@ -62,7 +74,8 @@ func Open(t *testing.T) *Lab {
 	l.must(lock.Lock())
 	t.Cleanup(func() { lock.Close() })
 
-	if _, err := os.Stat(l.Path("dirty")); err == nil || l.health() != nil {
+	l.Kubelab(append([]string{"ensure"}, strings.Fields(shape.Size)...)...)
+	if _, err := os.Stat(l.Path("dirty")); err == nil {
 		t.Log("resetting the lab")
 		l.Kubelab("reset")
 	}
@@ -128,7 +141,9 @@ func (l *Lab) Await(what string, check func() error) {
 }
 
 func (l *Lab) command(args ...string) *exec.Cmd {
-	return exec.Command(filepath.Join(l.root, "testdata", "kubelab", "kubelab"), args...)
+	cmd := exec.Command(filepath.Join(l.root, "testdata", "kubelab", "kubelab"), args...)
+	cmd.Env = append(os.Environ(), "KUBELAB_FROM="+l.from)
+	return cmd
 }
 
 func (l *Lab) must(err error) {

@@ -14,9 +14,6 @@ import (
 	"time"
 )
 
-// runLimit bounds one orchd command, so that a hang shows its output instead of timing the suite out.
-const runLimit = 12 * time.Minute
-
 var built struct {
 	sync.Once
 	err error
@@ -30,7 +27,7 @@ func (l *Lab) writeConfig() {
 }
 
 func (l *Lab) binary() string {
-	path := l.Path("admin/orchd")
+	path := l.Path("tests/orchd")
 	built.Do(func() {
 		build := exec.Command("go", "build", "-o", path, "./cmd/orchd")
 		build.Dir = l.root
@@ -53,7 +50,7 @@ func (l *Lab) copySources() error {
 	return err
 }
 
-const workDir = "admin/project"
+const workDir = "tests/project"
 
 // A Process is a running orchd.
 type Process struct {
@@ -86,7 +83,7 @@ func (l *Lab) Start(args ...string) *Process {
 	// kubelab replaces itself with the command, so signals reach orchd.
 	p.cmd = l.command(append([]string{"run", l.binary()}, args...)...)
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = l.Path(workDir), p.stdout, p.stderr
-	p.cmd.Env = append(os.Environ(), "ORCHD_CONFIG="+l.config, "SSH_AUTH_SOCK=")
+	p.cmd.Env = append(p.cmd.Env, "ORCHD_CONFIG="+l.config, "SSH_AUTH_SOCK=")
 	l.must(p.cmd.Start())
 	go func() {
 		defer close(p.ended)
@@ -115,8 +112,8 @@ func (p *Process) Wait() Result {
 	t.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(runLimit):
-		t.Errorf("orchd still runs after %s", runLimit)
+	case <-time.After(p.lab.RunLimit):
+		t.Errorf("orchd still runs after %s", p.lab.RunLimit)
 		p.Signal(os.Kill)
 		<-p.ended
 	}

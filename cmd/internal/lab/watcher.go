@@ -81,6 +81,18 @@ func (w *Watcher) Cordoned() (nodes []string) {
 	return nodes
 }
 
+// Drains returns how often a node has gone out of service.
+func (w *Watcher) Drains(node string) (count int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i := 1; i < len(w.judge.rosters); i++ {
+		if slices.Contains(w.judge.rosters[i-1].nodes, node) && !slices.Contains(w.judge.rosters[i].nodes, node) {
+			count++
+		}
+	}
+	return count
+}
+
 // Reboots returns the hosts that have rebooted since the watch began, in order.
 func (w *Watcher) Reboots() (hosts []string) {
 	for _, h := range w.halts() {

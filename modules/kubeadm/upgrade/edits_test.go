@@ -93,3 +93,29 @@ func TestAStepIsFinishedOnlyOnceKubeadmSucceeds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheComponentThatKubeadmAwaitsIsNamed(t *testing.T) {
+	h, log := hosttest.New(t), ""
+	for _, c := range [][2]string{
+		{"[upgrade/preflight] Running preflight checks", ""},
+		{`[upgrade/staticpods] Preparing for "etcd" upgrade`, "etcd"},
+		{"[upgrade/staticpods] This can take up to 5m0s", "etcd"},
+		{`[upgrade/staticpods] Component "etcd" upgraded successfully!`, ""},
+		{`[upgrade/staticpods] Preparing for "kube-apiserver" upgrade`, "kube-apiserver"},
+	} {
+		log += c[0] + "\n"
+		h.Write("/var/lib/kubelet/orchd-upgrade.log", log)
+		if got, err := Awaited(t.Context(), h); got != c[1] || err != nil {
+			t.Errorf("after %s: got %q, %v", c[0], got, err)
+		}
+	}
+}
+
+func TestAMountThatKubeadmHasStoppedWritingIsNoEdit(t *testing.T) {
+	const plugins = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
+	h := controlPlane(t, strings.NewReplacer(
+		"Mounts: [", "Mounts: [{name: flex, mountPath: "+plugins+"}, ", "volumes: [", "volumes: [{name: flex, hostPath: {path: "+plugins+"}}, ").Replace(stock))
+	if lost, err := LostEdits(t.Context(), h, "cp1", Config{}, ""); err != nil || lost != nil {
+		t.Errorf("got %q, %v", lost, err)
+	}
+}

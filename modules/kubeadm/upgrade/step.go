@@ -15,6 +15,9 @@ import (
 //go:embed upgrade.sh
 var upgradeScript string
 
+//go:embed hasten.sh
+var hastenScript string
+
 // A Step is one `kubeadm upgrade` on one host.
 type Step struct {
 	Target *Version
@@ -25,6 +28,8 @@ type Step struct {
 	IgnorePreflightErrors []string
 	// Without names the add-ons that must not be installed: kube-proxy, coredns.
 	Without []string
+	// ControlPlane is the name of its Node, if the host is one. Its old API server is then not waited for longer than is of use.
+	ControlPlane string
 }
 
 // String gives the command, without its options.
@@ -43,6 +48,7 @@ func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
 	}
 	env := present[apiServer].proxyEnv()
 	env["ORCHD_VERSION"], env["ORCHD_PATCHES"] = s.Target.String(), s.Patches
+	env["ORCHD_NODE"] = s.ControlPlane
 	env["ORCHD_APPLY"], env["ORCHD_IGNORE"] = "", strings.Join(s.IgnorePreflightErrors, ",")
 	if s.Apply {
 		env["ORCHD_APPLY"] = "yes"
@@ -52,7 +58,7 @@ func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
 	if env["ORCHD_SKIP"] = ""; len(s.Without) > 0 && s.Target.Minor() >= addonPhasesFrom {
 		env["ORCHD_SKIP"] = "addon/" + strings.Join(s.Without, ",addon/")
 	}
-	return ssh.Command{Script: layout.SearchPath + upgradeScript + "upgrade", Env: env}, nil
+	return ssh.Command{Script: layout.SearchPath + hastenScript + upgradeScript + "upgrade", Env: env}, nil
 }
 
 var componentStage = regexp.MustCompile(`(Preparing for|Component) "([\w-]+)" upgrade`)

@@ -1,4 +1,4 @@
-# Takes ORCHD_VERSION, ORCHD_APPLY, ORCHD_PATCHES, ORCHD_IGNORE and ORCHD_SKIP; all but the first may be empty.
+# Takes ORCHD_VERSION, ORCHD_APPLY, ORCHD_PATCHES, ORCHD_IGNORE, ORCHD_SKIP and ORCHD_NODE; all but the first may be empty.
 
 # Nothing of kubeadm's own says that it got to its end on a host. `kubeadm reset` empties this folder.
 mark=/var/lib/kubelet/orchd-upgraded
@@ -23,6 +23,8 @@ upgrade() {
 	[ -z "$ORCHD_IGNORE" ] || set -- "$@" "--ignore-preflight-errors=$ORCHD_IGNORE"
 	[ -z "$ORCHD_SKIP" ] || set -- "$@" "--skip-phases=$ORCHD_SKIP"
 	rm -f "$mark" || return
+	hasten </dev/null >/dev/null 2>&1 &
 	{ kubeadm upgrade "$@" </dev/null && echo "$ORCHD_VERSION" >"$mark"; } | tee "$log"
+	kill $! 2>/dev/null
 	[ -f "$mark" ]
 }

@@ -3,6 +3,8 @@ package upgradestate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,7 +12,9 @@ import (
 	"orchd/modules/host"
 	"orchd/modules/host/hosttest"
 	"orchd/modules/kube"
+	"orchd/modules/kubeadm/upgrade"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/verdict"
 )
 
 const oldVersion, newVersion = "v1.33.4", "v1.34.3"
@@ -20,6 +24,8 @@ type fakeWorld struct {
 	*hosttest.Host
 	configured, cp1, cp2 string
 	undrained, quorum    error
+	etcd                 string
+	absent               verdict.Addons
 }
 
 func (w *fakeWorld) ClearToHalt(context.Context, *state.Call, bool) (func(), error) {
@@ -31,6 +37,12 @@ func (w *fakeWorld) shell(*state.Host) host.Runner                              
 func (w *fakeWorld) receipted(*state.Call) host.Runner                           { return w.Host }
 func (w *fakeWorld) Nodes(context.Context) ([]kube.Node, error)                  { return nil, nil }
 func (w *fakeWorld) CheckDrained(context.Context, string) ([]string, error)      { return nil, w.undrained }
+
+func (w *fakeWorld) absentAddons(context.Context) (verdict.Addons, error) { return w.absent, nil }
+
+func (w *fakeWorld) etcdVersions(context.Context) (map[string]*upgrade.Version, error) {
+	return map[string]*upgrade.Version{"cp1": upgrade.Oldest("3.5.32"), "cp2": upgrade.Oldest(w.etcd)}, nil
+}
 
 func (w *fakeWorld) due(_ context.Context, _ *state.Call, note string) (state.Verdict, error) {
 	return state.Verdict{Note: note, Memo: state.Memo{}}, nil
@@ -82,6 +94,66 @@ func TestAKubeletIsLeftAloneUnlessItsLastChecksPass(t *testing.T) {
 		_, err := step.Apply(t.Context(), callOnCP1())
 		if !errors.Is(err, state.ErrRefused) || !strings.Contains(err.Error(), want) || w.Read("/calls") != "" {
 			t.Errorf("%s: got %v after %q", want, err, w.Read("/calls"))
+		}
+	}
+}
+
+func TestKubeadmRunsOnlyWithinTheSkewAndOnEtcdsPath(t *testing.T) {
+	for want, w := range map[string]*fakeWorld{
+		"would skip a minor version on cp2":    {cp2: "v1.32.3", etcd: "3.5.32"},
+		"every member must be at 3.5.32":       {cp2: oldVersion, etcd: "3.5.21"},
+		"--yes --skip-phases=addon/kube-proxy": {cp2: oldVersion, etcd: "3.6.5", absent: verdict.Addons{"kube-proxy"}},
+	} {
+		w.Host, w.configured, w.cp1 = hosttest.New(t), oldVersion, oldVersion
+		w.Write("/var/lib/kubelet/config.yaml", "")
+		w.Fake("kubeadm", `case $1 in version) echo v1.34.3 ;; config) echo example.test/etcd:3.6.5-0 ;; *) echo "$*" >&2; exit 1 ;; esac`)
+		step, call := &controlPlane{Goal: Goal{Version: newVersion, world: w}, Restart: Restart{Timeout: restartTimeout}}, callOnCP1()
+		answer, err := step.Check(t.Context(), call)
+		if call.Memo = answer.Memo; err == nil {
+			_, err = step.Apply(t.Context(), call)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, state.ErrRefused) == strings.Contains(w.Read("/calls"), "upgrade apply") {
+			t.Errorf("%s: got %v after %q", want, err, w.Read("/calls"))
+		}
+	}
+}
+
+func TestAChainIsJudgedHopByHop(t *testing.T) {
+	route := []string{"1.31.4", "1.32.3", "1.33.4", "1.34.3"}
+	cp1, cp2 := &state.Host{Name: "cp1", KubeletHops: route[2:3]}, &state.Host{Name: "cp2", KubeletHops: route[2:3]}
+	worker := &state.Host{Name: "worker", KubeletHops: route[2:3]}
+	for want, hosts := range map[string][]*state.Host{
+		"":                               {cp1, cp2, worker},
+		"ahead of the kubelet on worker": {cp1, cp2},
+		"skip a minor version on cp2":    {cp1, worker},
+	} {
+		old := upgrade.Oldest("1.30.3")
+		cluster := upgrade.Cluster{
+			Configured: old, ControlPlanes: map[string]*upgrade.Version{"cp1": old, "cp2": old},
+			Kubelets: map[string]*upgrade.Version{"cp1": old, "cp2": old, "worker": old},
+		}
+		planes := slices.DeleteFunc(slices.Clone(hosts), func(h *state.Host) bool { return h == worker })
+		if err := judgeChain(cluster, upgrade.Oldest(newVersion), route, planes, hosts); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOnlyTheKubeletsOwnSightOfTheStaticPodsCounts(t *testing.T) {
+	const pod = `{"metadata": {"labels": {"tier": "control-plane", "component": "etcd"}, "annotations": {"kubernetes.io/config.source": "%s"}}, "status": {%s}}`
+	const ready = `"containerStatuses": [{"ready": true, "containerID": "a"}]`
+	for pods, want := range map[string]string{
+		fmt.Sprintf(pod, "api", ready):                                       "has not read the manifests",
+		fmt.Sprintf(pod, "file", ""):                                         "not yet seen etcd ready",
+		fmt.Sprintf(pod, "file", strings.Replace(ready, "true", "false", 1)): "not yet seen etcd ready",
+		fmt.Sprintf(pod, "file", ready):                                      "[a] <nil>",
+	} {
+		h := hosttest.New(t)
+		h.Write("/etc/kubernetes/pki/apiserver-kubelet-client.key", "")
+		h.Write("/pods", `{"items": [`+pods+`]}`)
+		h.Fake("curl", "cat pods")
+		if got := fmt.Sprint(readyStaticContainers(t.Context(), h, "192.0.2.1")); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -76,7 +76,7 @@ func (c *controlPlane) Check(ctx context.Context, call *state.Call) (state.Verdi
 
 func (c *controlPlane) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	step := c.step(&c.Goal, call.Memo[memoApply] == "true")
-	step.Without = strings.Fields(call.Memo[memoWithout])
+	step.Without, step.ControlPlane = strings.Fields(call.Memo[memoWithout]), call.Host.Name
 	// On a repeat kubeadm may be at work, and the cluster in no state to be judged.
 	if !call.Repeat {
 		if err := c.checkReady(ctx, call); err != nil {
