@@ -8,7 +8,7 @@ params:
   discard_edits: {type: bool, default: false, description: Accept that kubeadm drops hand edits to manifests and to the kubelets' settings}
   ignore_findings: {type: list, default: [], enum: [hosts, images, flags, apis, services], description: "The subjects whose blockers are only warnings"}
   ignore_preflight_errors: {type: list, default: [], description: "Those of kubeadm's own checks that may fail"}
-  install_timeout: {type: duration, default: 30m, description: "How long it may take to install kubeadm, with the wait for the package manager's lock"}
+  install_timeout: {type: duration, default: 30m, description: "How long it may take to judge a host or to install kubeadm, with the wait for the package manager's lock"}
   reboot_timeout: {type: duration, default: 20m, description: "How long kubeadm upgrade, or the install and restart of a kubelet, may take"}
 
 discover:
@@ -61,7 +61,12 @@ states:
   verdict:
     precheck: true
     require: [versions, logins]
-    kubeadm.fit: {<<: *kubeadm, pillar: "${{ pillar }}", discard_edits: "${{ params.discard_edits }}", ignore_findings: "${{ params.ignore_findings }}"}
+    kubeadm.fit:
+      <<: *kubeadm
+      pillar: ${{ pillar }}
+      discard_edits: ${{ params.discard_edits }}
+      ignore_findings: ${{ params.ignore_findings }}
+      timeout: ${{ params.install_timeout }}
 
   settings:
     precheck: true
@@ -116,13 +121,16 @@ states:
         partition: ${{ host.group }}
         batch: ${{ vars.group_batch }}
         max_batch: ${{ params.max_batch }}
-        canary: ${{ params.canary || params.soak > duration('0s') }}
+        canary: ${{ params.canary || 'canary' in params.pause_after || params.soak > duration('0s') }}
+        pause_after: >-
+          ${{ params.pause_after.filter(p, p in [host.group, 'control-plane' in host.roles ? 'control-planes' : 'canary']).map(p, p == 'canary' ? p : 'partition') }}
         interval: ${{ params.interval }}
-        admit: [block: in-window, kubeadm.api_servers_first: "${{ item }}", block: gates-open, block: budgets-allow]
+        admit: [block: in-window, kubeadm.api_servers_first: "${{ item }}", block: gates-open, etcd.leader_last, block: budgets-allow]
         steps:
           - block: take-out
           - kubeadm.upgrade_kubelet: {<<: *restart, version: "${{ item }}"}
           - block: put-back
+        recover: [block: recovery]
         cleanup: [hook: cleanup]
 
   etcd:

@@ -14,6 +14,7 @@ import (
 type Config struct {
 	APIVersion        string `yaml:"apiVersion"`
 	KubernetesVersion string `yaml:"kubernetesVersion"`
+	CertificatesDir   string `yaml:"certificatesDir"`
 
 	text string
 }

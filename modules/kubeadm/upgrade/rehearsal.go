@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,6 +77,7 @@ func (c Config) rehearse(ctx context.Context, r host.Runner, node string, server
 	if err != nil {
 		return nil, err
 	}
+	env["ORCHD_PKI"] = cmp.Or(c.CertificatesDir, layout.PKIDir)
 	rehearsed, err := readManifests(ctx, r, ssh.Command{Script: layout.SearchPath + manifestsScript + "rehearsed", Stdin: nodeConfig, Env: env})
 	if err != nil {
 		return nil, fmt.Errorf("ask kubeadm which manifests it would write: %w", err)

@@ -5,6 +5,7 @@ import (
 	_ "embed" // For the shell text.
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"orchd/modules/host"
@@ -49,7 +50,12 @@ func (s Step) Command(ctx context.Context, r host.Runner) (ssh.Command, error) {
 	env := present[apiServer].proxyEnv()
 	env["ORCHD_VERSION"], env["ORCHD_PATCHES"] = s.Target.String(), s.Patches
 	env["ORCHD_NODE"] = s.ControlPlane
-	env["ORCHD_APPLY"], env["ORCHD_IGNORE"] = "", strings.Join(s.IgnorePreflightErrors, ",")
+	ignored := s.IgnorePreflightErrors
+	// These run even where the add-on is skipped. kubeadm refuses any name beside "all".
+	if slices.Contains(s.Without, "coredns") && !slices.ContainsFunc(ignored, func(name string) bool { return strings.EqualFold(name, "all") }) {
+		ignored = append(slices.Clip(ignored), "CoreDNSUnsupportedPlugins", "CoreDNSMigration")
+	}
+	env["ORCHD_APPLY"], env["ORCHD_IGNORE"] = "", strings.Join(ignored, ",")
 	if s.Apply {
 		env["ORCHD_APPLY"] = "yes"
 	}

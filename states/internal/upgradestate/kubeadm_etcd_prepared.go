@@ -56,7 +56,11 @@ func (e *etcdPrepared) step(ctx context.Context, h *state.Host) (*verdict.EtcdSt
 	if err != nil {
 		return nil, err
 	}
-	return k.EtcdStep(ctx)
+	steps, err := k.EtcdSteps(ctx)
+	if len(steps) == 0 || !steps[0].Due {
+		return nil, err
+	}
+	return &steps[0], nil
 }
 
 func (e *etcdPrepared) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
@@ -24,7 +25,7 @@ func kubeadmFitKind(s *site.Site) kit.Kind {
 			"It downloads the packages and the images, and installs nothing.",
 		Traits: state.Looks,
 		Needs:  slices.Concat(kube.ToUpgrade, kube.ToSurvey),
-		New:    func() state.State { return &fit{site: s} },
+		New:    func() state.State { return &fit{site: s, Timeout: 30 * time.Minute} },
 	}
 }
 
@@ -35,6 +36,7 @@ type fit struct {
 	Pillar  json.RawMessage   `yaml:"pillar" doc:"The pillar, whose settings for kubelets are no hand edits."`
 	Discard bool              `yaml:"discard_edits" doc:"Only warn of the edits that would be lost."`
 	Ignored []verdict.Subject `yaml:"ignore_findings" doc:"The subjects whose blockers are only warnings: hosts, images, flags, apis, services."`
+	Timeout time.Duration     `yaml:"timeout" doc:"How long one host may take, with its downloads."`
 
 	site *site.Site
 }
@@ -45,12 +47,12 @@ func (f *fit) Validate() error {
 			return fmt.Errorf("ignore_findings: %q is none of %s", subject, abridge.Join(verdict.Ignorable, ", "))
 		}
 	}
-	return errors.Join(f.Goal.Validate(), kubeadm.ValidatePatches(f.Patches))
+	return errors.Join(f.Goal.Validate(), kit.Positive("timeout", f.Timeout), kubeadm.ValidatePatches(f.Patches))
 }
 
 func (f *fit) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	findings, err := verdict.Reach(ctx, f.site, call, verdict.Question{
-		Target: f.target(), Patches: f.Patches, Pillar: f.Pillar, DiscardEdits: f.Discard, IgnoredByKubeadm: f.Ignore,
+		Target: f.target(), Patches: f.Patches, Pillar: f.Pillar, DiscardEdits: f.Discard, IgnoredByKubeadm: f.Ignore, HostTimeout: f.Timeout,
 	})
 	if err != nil {
 		return state.Verdict{}, err

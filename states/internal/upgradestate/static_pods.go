@@ -68,6 +68,7 @@ func readyStaticContainers(ctx context.Context, shell host.Runner, address strin
 	if err := json.Unmarshal([]byte(result.Stdout), &list); err != nil {
 		return nil, fmt.Errorf("the kubelet's list of pods: %w", err)
 	}
+	slices.SortFunc(list.Items, func(a, b corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
 	for _, pod := range list.Items {
 		if pod.Annotations["kubernetes.io/config.source"] != "file" || pod.Labels["tier"] != "control-plane" {
 			continue
@@ -80,7 +81,7 @@ func readyStaticContainers(ctx context.Context, shell host.Runner, address strin
 			containers = append(containers, status.ContainerID)
 		}
 	}
-	if slices.Sort(containers); len(containers) == 0 {
+	if len(containers) == 0 {
 		return nil, errors.New("the new kubelet has not read the manifests yet")
 	}
 	return containers, nil

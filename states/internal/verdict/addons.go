@@ -45,10 +45,15 @@ func AbsentAddons(ctx context.Context, api kubernetes.Interface) (absent Addons,
 
 // lookAtAddons names the edits of those that kubeadm replaces.
 func (q *inquiry) lookAtAddons(ctx context.Context, api kubernetes.Interface) {
+	const phasesFrom = 32
 	note := func(name string, object metav1.Object, err error) {
 		switch {
 		case slices.Contains(q.absent, name) || apierrors.IsNotFound(err):
-			q.warn(Edits, "", "the cluster runs no "+name+" of kubeadm's", "none is needed: orchd keeps kubeadm from installing it")
+			remedy := "none is needed: orchd keeps kubeadm from installing it"
+			if oldest := q.oldest(); q.Target.Minor() < phasesFrom || oldest != nil && oldest.Minor()+1 < phasesFrom {
+				remedy = "delete its ConfigMap too, or a kubeadm before 1.32 installs it again"
+			}
+			q.warn(Edits, "", "the cluster runs no "+name+" of kubeadm's", remedy)
 			return
 		case err != nil:
 			q.unchecked(Edits, "", "the edits of "+name, err)

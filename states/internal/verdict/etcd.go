@@ -41,14 +41,16 @@ func (k *Kubeadm) EtcdImage(ctx context.Context) (string, *upgrade.Version, erro
 
 // An EtcdStep takes a host's member to a patch release.
 type EtcdStep struct {
-	From, To, Before *upgrade.Version
-	Image            string
+	From, To *upgrade.Version
+	// Due is false for one that comes only after a kubeadm has changed etcd's minor version.
+	Due   bool
+	Image string
 	// Manifest is the present one.
 	Manifest []byte
 }
 
-// EtcdStep returns the one that the host's member needs on its way to this kubeadm's etcd, or nil.
-func (k *Kubeadm) EtcdStep(ctx context.Context) (*EtcdStep, error) {
+// EtcdSteps returns those that the host's member needs on its way to this kubeadm's etcd.
+func (k *Kubeadm) EtcdSteps(ctx context.Context) (steps []EtcdStep, err error) {
 	files, err := host.ReadFiles(ctx, k.shell, layout.EtcdManifest)
 	if err != nil || files[0] == nil {
 		return nil, err
@@ -61,38 +63,36 @@ func (k *Kubeadm) EtcdStep(ctx context.Context) (*EtcdStep, error) {
 	if image == "" {
 		return nil, err
 	}
-	step := &EtcdStep{From: upgrade.Oldest(pod.Tag()), Before: target, Manifest: files[0]}
-	if step.From == nil {
+	running := upgrade.Oldest(pod.Tag())
+	if running == nil {
 		return nil, fmt.Errorf("the tag of %s is no version", pod.Image)
 	}
-	if step.To = StepBefore(step.From, target); step.To == nil {
-		return nil, nil //nolint:nilnil // none is needed
+	for from := running; from.Minor() < target.Minor(); from = from.WithMinor(from.Minor() + 1).WithPatch(0) {
+		if to := StepBefore(from, target); to != nil {
+			steps = append(steps, EtcdStep{from, to, from == running, path.Dir(image) + "/" + layout.Etcd + ":" + to.String() + "-0", files[0]})
+		}
 	}
-	step.Image = path.Dir(image) + "/" + layout.Etcd + ":" + step.tag()
-	return step, nil
+	return steps, nil
 }
 
-func (s *EtcdStep) tag() string { return s.To.String() + "-0" }
-
 func (q *hostInquiry) lookAtEtcd(ctx context.Context, k *Kubeadm, m machine) {
-	step, err := k.EtcdStep(ctx)
+	steps, err := k.EtcdSteps(ctx)
 	if err != nil {
 		q.block(Etcd, q.host.Name, "nobody can tell whether etcd needs a step of its own: "+err.Error(), "mend "+layout.EtcdManifest)
 	}
-	if step == nil {
-		return
-	}
-	need := fmt.Sprintf("etcd %s must be at %s before it goes to %s", step.From, step.To, step.Before)
-	failures, err := pull(ctx, k, m, fmt.Sprintf(`{"etcd": {"local": {"imageTag": %q}}}`, step.tag()))
-	for _, failure := range failures {
-		if strings.Contains(failure, step.Image) {
-			err = errors.New(failure)
+	for _, step := range steps {
+		need := fmt.Sprintf("etcd must be at %s before it goes to 3.%d", step.To, step.To.Minor()+1)
+		failures, err := pull(ctx, k, m, fmt.Sprintf(`{"etcd": {"local": {"imageTag": "%s-0"}}}`, step.To))
+		for _, failure := range failures {
+			if strings.Contains(failure, step.Image) {
+				err = errors.New(failure)
+			}
 		}
-	}
-	if err != nil {
-		q.block(Etcd, q.host.Name, fmt.Sprintf("%s, and that image cannot be had: %v", need, err),
-			fmt.Sprintf("put %s into the registry or onto the host; any later patch release serves under that name", step.Image))
-	} else {
-		q.warn(Etcd, q.host.Name, need, "none is needed: orchd takes that step, one member at a time")
+		if err != nil {
+			q.block(Etcd, q.host.Name, fmt.Sprintf("%s, and that image cannot be had: %v", need, err),
+				fmt.Sprintf("put %s into the registry or onto the host; any later patch release serves under that name", step.Image))
+		} else {
+			q.warn(Etcd, q.host.Name, need, "none is needed: orchd takes that step, one member at a time")
+		}
 	}
 }

@@ -20,6 +20,7 @@ type Subject string
 const (
 	Packages Subject = "packages"
 	Hosts    Subject = "hosts"
+	Disk     Subject = "disk"
 	Images   Subject = "images"
 	Flags    Subject = "flags"
 	Etcd     Subject = "etcd"

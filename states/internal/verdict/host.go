@@ -9,6 +9,7 @@ import (
 	"orchd/modules/host"
 	"orchd/modules/kubeadm"
 	"orchd/modules/kubeadm/upgrade"
+	"orchd/states/internal/settings"
 )
 
 // A hostInquiry is the part of an inquiry that is about one host.
@@ -19,27 +20,38 @@ type hostInquiry struct {
 }
 
 func (q *hostInquiry) look(ctx context.Context) {
-	name, target := q.host.Name, q.Target.String()
-	versions := append(slices.Clone(q.host.Hops), target)
-	machine, err := q.readMachine(ctx)
-	if err != nil {
-		q.block(Hosts, name, err.Error(), "see `orchd doctor`")
-		return
-	}
-	kubelet := q.lookAtKubeletEdits(ctx)
-	q.lookAtMachine(machine, kubelet)
-	if err := kubeadm.FindPatches(ctx, q.shell, name, q.Patches); err != nil {
+	ctx, cancel := context.WithTimeout(ctx, q.HostTimeout)
+	defer cancel()
+	if err := kubeadm.FindPatches(ctx, q.shell, q.host.Name, q.Patches); err != nil {
 		q.block(Edits, "", err.Error(), "make the folder; it may be empty")
 		return
 	}
+	first := q.lookAtReleases(ctx, q.lookAtKubeletEdits(ctx))
+	if q.upgradesControlPlane() {
+		q.lookAtManifestEdits(ctx, first)
+	}
+}
+
+// lookAtReleases returns the first kubeadm that takes the cluster's configuration, if any. It stops early only after a blocker that nobody can ignore.
+func (q *hostInquiry) lookAtReleases(ctx context.Context, kubelet settings.KubeletReport) (first *Kubeadm) {
+	name, target := q.host.Name, q.Target.String()
+	versions := append(slices.DeleteFunc(slices.Clone(q.host.Route), func(version string) bool {
+		return !slices.Contains(q.host.Hops, version) && !slices.Contains(q.host.KubeletHops, version)
+	}), target)
+	machine, err := q.readMachine(ctx)
+	if err != nil {
+		q.block(Packages, name, "nothing can be fetched: "+err.Error(), "see `orchd doctor`")
+		return nil
+	}
+	config := parseKubeletConfig(kubelet.Config)
+	q.lookAtMachine(machine, config)
 	if err := kubeadm.CheckReplaceable(ctx, q.shell, target); err != nil {
 		q.block(Packages, name, err.Error(), "orchd upgrades only what packages have installed")
-		return
+		return nil
 	}
-	if !q.hasRoom(machine, len(versions)) {
-		return
+	if !q.hasRoom(machine, config, versions) {
+		return nil
 	}
-	var first *Kubeadm
 	for _, version := range versions {
 		k := q.fetch(ctx, version)
 		if k == nil {
@@ -52,9 +64,7 @@ func (q *hostInquiry) look(ctx context.Context) {
 			first = k
 		}
 	}
-	if q.upgradesControlPlane() {
-		q.lookAtManifestEdits(ctx, first)
-	}
+	return first
 }
 
 func (q *hostInquiry) upgradesControlPlane() bool {

@@ -5,9 +5,11 @@ import (
 	_ "embed" // For the shell text.
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"orchd/engine/state"
 	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
 )
@@ -21,11 +23,16 @@ const (
 	noAnswer = 4
 )
 
+var needsLogin = regexp.MustCompile(`(?i)authoriz|authentic|credentials|denied|forbidden`)
+
 const imageRemedy = "let the host reach its registry, or load the image by hand"
 
 // pullControlPlane returns kubeadm's complaints, each of which names an image.
 func (q *hostInquiry) pullControlPlane(ctx context.Context, k *Kubeadm, m machine) []string {
 	failures, err := pull(ctx, k, m, "{}")
+	if !q.host.HasRole(state.RoleEtcd) { // It is external, though the checks were told otherwise.
+		failures = slices.DeleteFunc(failures, func(failure string) bool { return strings.Contains(failure, "/"+layout.Etcd+":") })
+	}
 	if err != nil {
 		q.block(Images, q.host.Name, fmt.Sprintf("the images of %s cannot be pulled: %v", k.release.Version, err), imageRemedy)
 	}
@@ -69,7 +76,9 @@ func (q *hostInquiry) pullAddons(ctx context.Context, images []string, m machine
 		case result.Status == noTool:
 			q.warn(Images, q.host.Name, "without crictl nobody can tell whether its images can be pulled", "install cri-tools")
 		case result.Status != 0:
-			q.block(Images, q.host.Name, fmt.Sprintf("%s cannot be pulled: %s", image, shortened(strings.TrimSpace(result.Stdout))), imageRemedy)
+			// The kubelet may have logins that neither tool has.
+			text := fmt.Sprintf("%s cannot be pulled: %s", image, shortened(strings.TrimSpace(result.Stdout)))
+			q.add(finding{Images, !needsLogin.MatchString(result.Stdout), text, imageRemedy}, q.host.Name)
 		}
 	}
 }

@@ -1,11 +1,9 @@
 package verdict
 
 import (
-	"cmp"
 	"context"
 	_ "embed" // For the shell text.
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -15,9 +13,7 @@ import (
 
 	"orchd/modules/host"
 	"orchd/modules/kubeadm"
-	"orchd/modules/kubeadm/layout"
 	"orchd/modules/ssh"
-	"orchd/states/internal/settings"
 )
 
 //go:embed machine.sh
@@ -37,12 +33,14 @@ type machine struct {
 	// address is any that kubeadm takes for the host's own.
 	address, socket string
 	cgroupV1        bool
-	free            map[string]int
-	etcdSize        int
+	disks           map[string]disk
+	// fetched lists the versions that an earlier verdict has downloaded.
+	fetched  []string
+	etcdSize int
 }
 
 func (q *hostInquiry) readMachine(ctx context.Context) (machine, error) {
-	m := machine{address: "192.0.2.1", free: map[string]int{}}
+	m := machine{address: "192.0.2.1", disks: map[string]disk{}}
 	if address, err := netip.ParseAddr(q.host.Address); err == nil && address.IsGlobalUnicast() {
 		m.address = q.host.Address
 	}
@@ -52,26 +50,39 @@ func (q *hostInquiry) readMachine(ctx context.Context) (machine, error) {
 	}
 	output, err := host.Execute(ctx, q.shell, ssh.Command{Script: machineScript})
 	for line := range strings.Lines(output) {
-		words := append(strings.Fields(line), "", "", "")
-		switch kibibytes, _ := strconv.Atoi(cmp.Or(words[2], words[1])); words[0] {
+		switch words := append(strings.Fields(line), "", "", "", ""); words[0] {
 		case "cgroups":
 			m.cgroupV1 = words[1] == "tmpfs"
-		case "free":
-			m.free[words[1]] = kibibytes / 1024
+		case "disk":
+			m.disks[words[1]] = disk{mebibytes(words[2]), mebibytes(words[3])}
 		case "etcd":
-			m.etcdSize = kibibytes / 1024
+			m.etcdSize = mebibytes(words[1])
+		case "fetched":
+			m.fetched = append(m.fetched, words[1])
 		}
 	}
 	return m, err
 }
 
+func mebibytes(kibibytes string) int {
+	number, _ := strconv.Atoi(kibibytes) // what the host cannot tell is 0
+	return number / 1024
+}
+
+// A kubeletConfig is the part of one that bears on what the machine needs.
+type kubeletConfig struct {
+	FailCgroupV1 *bool             `json:"failCgroupV1"`
+	EvictionHard map[string]string `json:"evictionHard"`
+}
+
+func parseKubeletConfig(text []byte) (config kubeletConfig) {
+	_ = yaml.Unmarshal(text, &config) // the kubelet itself is asked about a file that is damaged
+	return config
+}
+
 // lookAtMachine knows what the release's programs say only once they run.
-func (q *hostInquiry) lookAtMachine(m machine, kubelet settings.KubeletReport) {
+func (q *hostInquiry) lookAtMachine(m machine, config kubeletConfig) {
 	name, minor := q.host.Name, q.Target.Minor()
-	var config struct {
-		FailCgroupV1 *bool `json:"failCgroupV1"`
-	}
-	_ = yaml.Unmarshal(kubelet.Config, &config) // the kubelet itself is asked about a file that is damaged
 	if allowed := config.FailCgroupV1 != nil && !*config.FailCgroupV1; m.cgroupV1 && !allowed && minor >= warnFrom {
 		q.add(finding{
 			Hosts, minor >= cgroupV1Ends, fmt.Sprintf("it has cgroup v1, on which kubelets from 1.%d on do not start", cgroupV1Ends),
@@ -83,30 +94,6 @@ func (q *hostInquiry) lookAtMachine(m machine, kubelet settings.KubeletReport) {
 			Hosts, minor >= containerd1Ends, fmt.Sprintf("it has %s, with which kubelets from 1.%d on do not work", runtime, containerd1Ends), "install containerd 2",
 		}, name)
 	}
-}
-
-// hasRoom comes before any download, since on a full disk the kubelet evicts pods.
-func (q *hostInquiry) hasRoom(m machine, releases int) bool {
-	// What a release takes, with room to spare: its packages and programs, and its images. These folders often share a disk.
-	perRelease := 600
-	if q.upgradesControlPlane() {
-		perRelease = 1200
-	}
-	enough := true
-	for _, folder := range slices.Sorted(maps.Keys(m.free)) {
-		needed, purpose := releases*perRelease, "packages and images"
-		if folder == layout.ConfigDir {
-			needed, purpose = releases*(m.etcdSize+1), "kubeadm's copies of etcd's data"
-		}
-		if m.free[folder] < needed {
-			q.block(Hosts, q.host.Name, fmt.Sprintf("%s has %d MiB free, and %s need %d MiB", folder, m.free[folder], purpose, needed), "make room")
-			enough = enough && folder == layout.ConfigDir
-		}
-	}
-	if !enough {
-		q.warn(Packages, q.host.Name, "nothing was fetched or asked, for lack of room", "plan again once there is some")
-	}
-	return enough
 }
 
 // askSystem has kubeadm judge the kernel, the cgroups and the runtime.

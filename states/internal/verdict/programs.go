@@ -15,7 +15,7 @@ import (
 	"orchd/states/internal/settings"
 )
 
-const flagRemedy = "take it out of the pillar and `orchd run reconfigure`, or out of the ConfigMap kube-system/kubeadm-config or the patches"
+const flagRemedy = "take it out of the pillar and `orchd run reconfigure`, or out of the patches or the ConfigMap kube-system/kubeadm-config, and then let it go with discard_edits=true"
 
 // askComponents runs each program of the release's control plane with the arguments that kubeadm would give it on this host.
 // With --version a program reads its flags and feature gates, and ends. unpulled has the complaints about images.
@@ -34,7 +34,9 @@ func (q *hostInquiry) askComponents(ctx context.Context, k *Kubeadm, m machine, 
 		if slices.ContainsFunc(unpulled, func(complaint string) bool { return strings.Contains(complaint, pod.Image) }) {
 			continue
 		}
-		result, err := q.shell.Run(ctx, imageCommand(m, "run", pod.Image, slices.Insert(pod.Words, 1, "--version")...))
+		// Only a kubelet can fill in a $(VARIABLE).
+		words := slices.DeleteFunc(slices.Insert(pod.Words, 1, "--version"), func(word string) bool { return strings.Contains(word, "$(") })
+		result, err := q.shell.Run(ctx, imageCommand(m, "run", pod.Image, words...))
 		switch said := complaint(host.Output(result)); {
 		case err != nil:
 			q.unchecked(Flags, name, "the flags of "+component, err)
@@ -64,8 +66,21 @@ func (q *hostInquiry) rehearse(ctx context.Context, k *Kubeadm) (upgrade.Manifes
 	return manifests, err
 }
 
-// cleanedFlag is one that kubeadm takes out of its own file as kubelets stop knowing it.
-const cleanedFlag = "--pod-infra-container-image"
+// cleanedFlag is one that kubeadm takes out of its own file, in the minor version cleanedIn and in no other.
+const cleanedFlag, cleanedIn = "--pod-infra-container-image", "1.35."
+
+// withoutCleaned returns the arguments that the kubelet will have once kubeadm has run.
+func (q *hostInquiry) withoutCleaned(ctx context.Context, arguments []string) []string {
+	cleans := slices.ContainsFunc(append(slices.Clone(q.host.Hops), q.Target.String()), func(version string) bool { return strings.HasPrefix(version, cleanedIn) })
+	i := slices.IndexFunc(arguments, func(word string) bool { return strings.HasPrefix(word, cleanedFlag+"=") })
+	if !cleans || i < 0 {
+		return arguments
+	}
+	if files, err := host.ReadFiles(ctx, q.shell, layout.KubeletFlags); err != nil || !strings.Contains(string(files[0]), cleanedFlag) {
+		return arguments
+	}
+	return slices.Concat(arguments[:i], arguments[i+1:])
+}
 
 // askKubelet gives the release's kubelet the arguments of the running one, and then its configuration.
 func (q *hostInquiry) askKubelet(ctx context.Context, k *Kubeadm, kubelet settings.KubeletReport) {
@@ -74,12 +89,7 @@ func (q *hostInquiry) askKubelet(ctx context.Context, k *Kubeadm, kubelet settin
 		q.warn(Flags, name, "its kubelet is not running, so its flags were not checked", "start it, and plan again")
 		return
 	}
-	arguments := slices.Clone(kubelet.Arguments[1:])
-	files, err := host.ReadFiles(ctx, q.shell, layout.KubeletFlags)
-	if i := slices.IndexFunc(arguments, func(word string) bool { return strings.HasPrefix(word, cleanedFlag+"=") }); err == nil && i >= 0 &&
-		strings.Contains(string(files[0]), cleanedFlag) {
-		arguments = slices.Delete(arguments, i, i+1)
-	}
+	arguments := q.withoutCleaned(ctx, kubelet.Arguments[1:])
 	// --version comes first, so that no other flag takes it for its value.
 	result, err := k.Run(ctx, ssh.Command{Script: "timeout 60 kubelet --version " + quoted(arguments) + " </dev/null"})
 	if err != nil {
@@ -88,7 +98,7 @@ func (q *hostInquiry) askKubelet(ctx context.Context, k *Kubeadm, kubelet settin
 		q.block(Flags, name, fmt.Sprintf("kubelet %s would not start: %s", version, complaint(host.Output(result))),
 			"take it out of the kubelet's unit, /etc/default/kubelet, /etc/sysconfig/kubelet or "+layout.KubeletFlags+", and restart the kubelet")
 	}
-	const remedy = "take it out of the pillar and `orchd run reconfigure`, or out of the ConfigMap kube-system/kubelet-config or the kubelet's flags"
+	const remedy = "take it out of the kubelet's flags; or out of the pillar, and `orchd run reconfigure`; or out of the ConfigMap kube-system/kubelet-config, with discard_edits=true"
 	switch said, err := kubelet.AskAnother(ctx, k); {
 	case err != nil:
 		q.unchecked(Flags, name, "the kubelet's configuration", err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,6 +31,7 @@ type Question struct {
 	DiscardEdits bool
 	// IgnoredByKubeadm names those of kubeadm's own checks that may fail.
 	IgnoredByKubeadm []string
+	HostTimeout      time.Duration
 }
 
 // An inquiry is the work of one Reach.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 
 	"orchd/engine/state"
+	"orchd/modules/host/hosttest"
 	"orchd/modules/kubeadm/upgrade"
-	"orchd/states/internal/settings"
 )
 
 func inquiryFor(target string) *inquiry {
@@ -136,7 +136,7 @@ func TestWhatHostsNeedDependsOnTheTarget(t *testing.T) {
 		{"1.38.0", "failCgroupV1: false", []string{runtime}, nil},
 	} {
 		q := &hostInquiry{inquiry: inquiryFor(c.target), host: &state.Host{Facts: map[string]string{"runtime_version": runtime}}}
-		q.lookAtMachine(machine{cgroupV1: true}, settings.KubeletReport{Config: []byte(c.config)})
+		q.lookAtMachine(machine{cgroupV1: true}, parseKubeletConfig([]byte(c.config)))
 		wantFindings(t, q.inquiry, c.blockers, c.warnings)
 	}
 }
@@ -149,6 +149,37 @@ func TestEtcdsPath(t *testing.T) {
 		step := StepBefore(upgrade.Oldest(c[0]), upgrade.Oldest(c[1]))
 		if (step == nil) != (c[2] == "") || step != nil && step.String() != c[2] {
 			t.Errorf("from %s to %s: got %v", c[0], c[1], step)
+		}
+	}
+}
+
+func TestDownloadsMustLeaveTheKubeletsReserve(t *testing.T) {
+	for _, c := range []struct {
+		config, fetched string
+		blockers        []string
+	}{
+		{"", "", []string{"/var/lib/containerd has 15100 MiB free, and the images need 200 MiB above the 15000 MiB at which"}},
+		{"", "1.34.3", nil},
+		{"evictionHard: {imagefs.available: 1Gi}", "", nil},
+		{"evictionHard: {imagefs.available: 20Gi}", "", []string{"above the 20480 MiB"}},
+		{"evictionHard: {memory.available: 1Gi}", "", nil},
+	} {
+		q := &hostInquiry{inquiry: inquiryFor("1.34.3"), host: &state.Host{}}
+		m := machine{disks: map[string]disk{"/var/lib/containerd": {100_000, 15_100}}, fetched: []string{c.fetched}}
+		if q.hasRoom(m, parseKubeletConfig([]byte(c.config)), []string{"1.34.3"}) != (c.blockers == nil) {
+			t.Errorf("wrong about %+v", c)
+		}
+		wantFindings(t, q.inquiry, c.blockers, nil)
+	}
+}
+
+func TestOnlyOneKubeadmCleansTheKubeletsFlags(t *testing.T) {
+	h := hosttest.New(t)
+	h.Write("/var/lib/kubelet/kubeadm-flags.env", `KUBELET_KUBEADM_ARGS="`+cleanedFlag+`=pause"`)
+	for hop, want := range map[string]int{"1.35.2": 1, "1.34.3": 2} {
+		q := &hostInquiry{inquiryFor("1.36.1"), &state.Host{Hops: []string{hop}}, h}
+		if got := q.withoutCleaned(t.Context(), []string{cleanedFlag + "=pause", cleanedFlag + "=own"}); len(got) != want {
+			t.Errorf("after %s the kubelet has %q", hop, got)
 		}
 	}
 }

@@ -61,14 +61,14 @@ func TestOnePlanNamesEveryFinding(t *testing.T) {
 		"images, on cp3 ... kube-controller-manager:v1.33.4",
 		"images, on worker1 ... kube-proxy:v1.34.3",
 		"packages, on worker2 ... do not offer kubeadm 1.32.3",
-		"hosts, on worker3: /var/cache has ... MiB free",
+		"disk, on worker3: /var/cache has ... MiB free",
 		"drains ... stuck",
 	)
 	wantLines(t, "the warnings", strings.Join(plan.Warnings, "\n"),
 		"apis: old-client wrote the FlowSchema batch-jobs",
 		"apis: the Helm release default/shop holds a FlowSchema",
 		"services: the aggregated API v1.example.test is down",
-		"etcd, on cp2, cp3: etcd 3.5.15 must be at 3.5.32 before it goes to 3.6.5",
+		"etcd, on cp2, cp3: etcd must be at 3.5.32 before it goes to 3.6",
 		"hosts ... cgroup v1", "hosts ... containerd 1.", "hosts ... kubeadm 1.34.3 says",
 		"edits ... kube-system/coredns",
 	)
@@ -125,6 +125,4 @@ func plantOnHosts(l *lab.Lab) {
 	} {
 		l.On(node, "sh", "-ec", script)
 	}
-	l.Kubectl("-n", "kube-system", "wait", "pod/kube-scheduler-cp2", "--for", "jsonpath={.spec.containers[0].command[5]}=--profiling=false", "--timeout", "2m")
-	l.AwaitHealthy()
 }
