@@ -132,6 +132,8 @@ func TestBadUsage(t *testing.T) {
 	a.orchd(2, "run", "nothing-like-it").says("upgrade").neverSays("apply-spec")
 	a.write("my.yaml", "")
 	a.orchd(2, "run", "my").says(`did you mean "my.yaml"?`)
+	a.orchd(2, "plan", "upgrade", "version=1.34.x").says(`"1.34.x" does not fit`, "as in 1.34.3").neverSays("builtin:")
+	a.orchd(2, "run", "upgrade").says("add version=")
 	a.orchd(2, "resume", "batch=2").says("parameters are fixed")
 	a.orchd(2, "run", "update", "froce=true").says(`did you mean "force"?`)
 	a.orchd(2, "run", "update", "batch=0").says("batch")
