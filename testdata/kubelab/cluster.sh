@@ -33,6 +33,8 @@ nodes_take_pods() {
 install_addons() {
 	on_admin kubectl apply -f "$HERE/corefile.yaml" >/dev/null
 	on_host cp1 kubeadm init phase addon all --config /run/kubeadm.yaml >>"$LAB/kubeadm.log" 2>&1
+	# `init` skipped them, and noted them as disabled. An upgrade would then leave them as they are.
+	on_admin kubectl -n kube-system get configmap kubeadm-config -o json | sed 's/disabled: true/disabled: false/g' | on_admin kubectl replace -f - >/dev/null
 	# Each drain that moves CoreDNS would otherwise wait up to 10 s for its next probe.
 	on_admin kubectl -n kube-system patch deployment/coredns --type json \
 		-p '[{"op": "add", "path": "/spec/template/spec/containers/0/readinessProbe/periodSeconds", "value": 2}]' >/dev/null

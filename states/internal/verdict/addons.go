@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/yaml"
 )
 
 // kubeadm's add-ons. Each name is also that of its phase, of its image and of its workload.
@@ -46,8 +47,15 @@ func AbsentAddons(ctx context.Context, api kubernetes.Interface) (absent Addons,
 // lookAtAddons names the edits of those that kubeadm replaces.
 func (q *inquiry) lookAtAddons(ctx context.Context, api kubernetes.Interface) {
 	const phasesFrom = 32
-	note := func(name string, object metav1.Object, err error) {
+	var config struct{ Proxy, DNS struct{ Disabled bool } }
+	_ = yaml.Unmarshal([]byte(q.config.Text()), &config) // kubeadm itself is asked about one that is damaged
+	note := func(name string, disabled bool, object metav1.Object, err error) {
 		switch {
+		case disabled:
+			if !slices.Contains(q.absent, name) {
+				q.warn(Edits, "", "kubeadm's configuration disables "+name+", so the one that runs stays at its version", "upgrade it yourself")
+			}
+			return
 		case slices.Contains(q.absent, name) || apierrors.IsNotFound(err):
 			remedy := "none is needed: orchd keeps kubeadm from installing it"
 			if oldest := q.oldest(); q.Target.Minor() < phasesFrom || oldest != nil && oldest.Minor()+1 < phasesFrom {
@@ -66,7 +74,7 @@ func (q *inquiry) lookAtAddons(ctx context.Context, api kubernetes.Interface) {
 		}
 	}
 	proxy, err := api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, kubeProxy, metav1.GetOptions{})
-	note(kubeProxy, proxy, err)
+	note(kubeProxy, config.Proxy.Disabled, proxy, err)
 	dns, err := api.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, coreDNS, metav1.GetOptions{})
-	note(coreDNS, dns, err)
+	note(coreDNS, config.DNS.Disabled, dns, err)
 }

@@ -42,6 +42,9 @@ func wantChained(t *testing.T, l *lab.Lab, watcher *lab.Watcher, drainedTwice st
 	if images := staticImages(l); strings.Count(images, "etcd:3.6.5-0") != 3 {
 		t.Errorf("the control planes run %s", images)
 	}
+	if proxy := l.Kubectl("-n", "kube-system", "get", "daemonset", "kube-proxy", "-o", "jsonpath={..image}"); !strings.HasSuffix(proxy, target) {
+		t.Errorf("kube-proxy is %s", proxy)
+	}
 	if backups, err := filepath.Glob(l.StateDir + "/backups/*_before_1_3[234]_*"); len(backups) != 3 {
 		t.Errorf("the backups are %v, %v", backups, err)
 	}
