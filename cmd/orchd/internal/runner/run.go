@@ -21,7 +21,10 @@ import (
 // for an answer or a window. A run that was recorded to its end is no error, whatever its result.
 func (r *Runner) Run(ctx context.Context, request Request, front Frontend) (Outcome, error) {
 	return r.work(ctx, front, func(w *workspace) error {
-		var overtaken []overtakenError
+		overtaken, err := w.recallBegun(request.Begun)
+		if err != nil {
+			return err
+		}
 		asked := request
 		for {
 			err := w.attempt(ctx, asked, overtaken)
@@ -172,6 +175,20 @@ type overtakenError struct {
 
 func (e overtakenError) Error() string {
 	return fmt.Sprintf("run %s was closed, because run %s started while it waited for its window", e.run.ID, e.by)
+}
+
+// recallBegun passes over a run that was never stored.
+func (w *workspace) recallBegun(ids []string) (closed []overtakenError, err error) {
+	for _, id := range ids {
+		if stored, found := w.localRun(id); found {
+			e := execution{workspace: w, stored: stored}
+			if err := e.recompile(); err != nil {
+				return nil, withKind(Refused, fmt.Errorf("nobody can tell what run %s has done of this request: %w", id, err))
+			}
+			closed = append(closed, overtakenError{run: stored, plan: e.plan})
+		}
+	}
+	return closed, nil
 }
 
 // checkNothingRepeated keeps a fresh plan from disrupting a host twice, as it would with force=true.

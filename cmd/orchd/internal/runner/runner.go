@@ -42,6 +42,8 @@ type Request struct {
 	Approved string
 	// Yes approves whatever the plan turns out to be, unless Approved is set.
 	Yes bool
+	// Begun names the runs that earlier calls began for the same request. No host that one of them finished is disrupted again.
+	Begun []string
 }
 
 // A Proposal is a plan as people read it.

@@ -154,7 +154,7 @@ func (s *Server) refuse(c call, p *problem.Problem) {
 			p = errTooMany
 			c.w.Header().Set("Retry-After", strconv.Itoa(int(login.FailureInterval.Seconds())))
 		}
-	case failedLogin, !stranger && c.Method == http.MethodPost:
+	case failedLogin, !stranger && (c.Method == http.MethodPost || p.Status == http.StatusForbidden):
 		s.record(c.user, "deny", fmt.Sprintf("%s %s: %d %s", c.Method, c.URL.Path, p.Status, p.Detail))
 	}
 	if p.Status == http.StatusUnauthorized {

@@ -147,6 +147,7 @@ func (s *Server) submitForm(c call) error {
 	}
 	proposal, err := s.queue.Plan(c.Context(), order, c.user)
 	if err != nil {
+		s.record(c.user, "deny", "a plan for "+entry.Name+": "+err.Error())
 		return s.showForm(c, problem.Of(err).Status, entry, order, err.Error())
 	}
 	shown := order.Masked(proposal.Mask)

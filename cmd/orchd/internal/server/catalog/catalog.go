@@ -58,9 +58,14 @@ func New(ctx context.Context, r *runner.Runner, settings config.Serve) (*Catalog
 // Names lists the orchestrations.
 func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.files)) }
 
+// coveredBy names, for a built-in, those whose approval it needs too, since it can do what they do.
+var coveredBy = map[string][]string{"restore": {"rescue"}, "undo-rescue": {"rescue", "rollback"}}
+
 // NeedsApproval reports whether the config wants a second operator for any of the names.
 func (c *Catalog) NeedsApproval(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(c.required, name) })
+	return slices.ContainsFunc(c.required, func(required string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return name == required || slices.Contains(coveredBy[name], required) })
+	})
 }
 
 func (c *Catalog) file(name string) (string, error) {

@@ -12,6 +12,8 @@ const (
 	tick = 250 * time.Millisecond
 	// retryInterval is how soon a request tries again that has found another run in its way.
 	retryInterval = 3 * time.Second
+	// bootPatience is for how long after its start the server tries again what it finds due, since the API may not be up yet.
+	bootPatience = 10 * time.Minute
 	// followFailures is for how long a failed run is watched for a resume from the command line.
 	followFailures = 7 * 24 * time.Hour
 	// stopReason marks the pause that the server's next start lifts by itself.
@@ -61,6 +63,8 @@ func (q *Queue) turn(ctx context.Context, now time.Time) (goesOn bool) {
 // next returns the request whose turn it is, among those with a lock or those without.
 // A worker that waits for its window holds no lock, and is in nobody's way.
 func (q *Queue) next(lockless bool, now time.Time) (first *record) {
+	// An emergency that cannot go on must not hold up another: the second may be the rescue that it waits for.
+	mayTry := func(r *record) bool { return !now.Before(q.retryAt[r.ID]) }
 	for _, r := range q.records {
 		if r.Lockless != lockless || !r.State.Open() && len(q.workers) == 0 {
 			continue
@@ -68,11 +72,11 @@ func (q *Queue) next(lockless bool, now time.Time) (first *record) {
 		switch w := q.workers[r.ID]; {
 		case w != nil && !w.waits(now):
 			return nil
-		case w == nil && r.Due != "" && (first == nil || r.rank() < first.rank()):
+		case w == nil && r.Due != "" && (first == nil || r.rank() < first.rank() || r.Emergency && !mayTry(first)):
 			first = r
 		}
 	}
-	if first == nil || now.Before(q.retryAt[first.ID]) {
+	if first == nil || !mayTry(first) {
 		return nil
 	}
 	return first

@@ -43,8 +43,7 @@ func (q *Queue) conclude(w *worker, end ending) {
 	}
 	switch {
 	case end.neverStored, end.is(runner.Interrupted):
-	// After a boot the API may not be up yet.
-	case end.is(runner.Busy), end.is(runner.Refused) && w.does == carryOn:
+	case end.is(runner.Busy), end.is(runner.Refused) && (w.does == carryOn || end.otherPlan == nil && q.inherited[r.ID] && time.Since(q.opened) < bootPatience):
 		q.retryAt[r.ID] = time.Now().Add(retryInterval)
 		if stored, _ := q.find(r.ID); stored.Note == end.note() {
 			return

@@ -55,6 +55,9 @@ type Queue struct {
 	retryAt   map[string]time.Time
 	schedules []*schedule
 	stopping  bool
+	// inherited holds the requests of which something was due when the queue was opened.
+	inherited map[string]bool
+	opened    time.Time
 }
 
 // Open reads the requests, and checks the schedules.
@@ -67,7 +70,13 @@ func Open(ctx context.Context, options Options) (q *Queue, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return q, q.loadSchedules(ctx, time.Now())
+	q.inherited, q.opened = map[string]bool{}, time.Now()
+	for _, r := range q.records {
+		if r.Due != "" {
+			q.inherited[r.ID] = true
+		}
+	}
+	return q, q.loadSchedules(ctx, q.opened)
 }
 
 // A Filter narrows a list of requests. The zero value lets all pass.
@@ -117,7 +126,7 @@ func (q *Queue) Get(id string) (Detail, error) {
 func (q *Queue) OfRun(run string) (Request, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	r, found := q.newest(func(r *record) bool { return r.Run == run })
+	r, found := q.newest(func(r *record) bool { return r.Run == run || slices.Contains(r.Begun, run) })
 	return r.Request, found
 }
 

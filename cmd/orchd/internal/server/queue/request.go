@@ -2,6 +2,7 @@ package queue
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"orchd/cmd/orchd/internal/server/catalog"
@@ -83,6 +84,8 @@ type record struct {
 	// Bound says that only the plan with PlanHash may run.
 	Bound bool   `json:"bound,omitempty"`
 	Due   action `json:"due,omitempty"`
+	// Begun lists its runs. It has several if one was closed while it waited for its window.
+	Begun []string `json:"begun,omitempty"`
 	// Resumption goes with a resume that is due.
 	Resumption Resumption `json:"resumption,omitzero"`
 	// WaitsUntil is when the window opens for which it has last waited.
@@ -99,6 +102,9 @@ func (r record) number() int {
 // end closes a request that has no run, or whose run is over.
 func (r *record) end(state State, result journal.Result, note string) {
 	wasOpen := r.State.Open()
+	if r.Run == "" && len(r.Begun) > 0 {
+		note += "; a part of it may have been done by run " + strings.Join(r.Begun, " and ")
+	}
 	r.State, r.Result, r.Note, r.Due, r.Expires = state, result, note, "", time.Time{}
 	if wasOpen && r.Schedule != "" && state != Cancelled && result != journal.OK && result != journal.Partial {
 		r.Halts = true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"orchd/cmd/orchd/internal/runner"
@@ -64,7 +65,7 @@ func (w *worker) start(ctx context.Context, r record) (end ending) {
 	if err != nil {
 		return ending{err: err}
 	}
-	if request.Yes = true; r.Bound {
+	if request.Yes, request.Begun = true, r.Begun; r.Bound {
 		request.Approved = r.PlanHash
 	}
 	end.Outcome, end.err = w.q.Runner.Run(ctx, request, w)
@@ -89,8 +90,9 @@ func (w *worker) carryOn(ctx context.Context, r record) (end ending) {
 	if info, err := os.Stat(run.Journal()); err == nil {
 		lastWrite = info.ModTime()
 	}
+	byPerson := func(pause string) bool { return pause != "" && pause != stopReason }
 	switch {
-	case !Unfinished(w.q.Runs.Row(run).Status), history.Pause != "" && history.Pause != stopReason:
+	case !Unfinished(w.q.Runs.Row(run).Status), byPerson(history.Pause), byPerson(run.PauseAsked()):
 	case history.Aborting:
 		end.Outcome, end.err = w.q.Runner.Abort(ctx, runner.AbortRequest{Run: r.Run}, w)
 	case time.Since(lastWrite) > runner.BootGrace && time.Since(r.WaitsUntil) > runner.BootGrace:
@@ -131,6 +133,7 @@ func (w *worker) Begin(run string) error {
 		return errors.New("the approval has expired")
 	}
 	r.State, r.Run, r.Due, r.Note = Running, run, carryOn, ""
+	r.Begun = append(slices.Clip(r.Begun), run)
 	return w.q.put(r, itself, "start", r.String())
 }
 
