@@ -118,7 +118,9 @@ func TestAStoppedServerLetsItsHostFinishAndGoesOnLater(t *testing.T) {
 	a.awaitHook()
 	run := s.reaches(update.ID, "running", "").Run
 	s.signal(syscall.SIGTERM)
-	if !eventually(func() bool { return strings.Contains(a.orchd(0, "show", "-o", "json").output(), "the server is stopping") }) {
+	if !eventually(func() bool {
+		return strings.Contains(a.orchd(0, "show", "-o", "json").output(), "the server is stopping")
+	}) {
 		t.Fatal("the run was not asked to pause")
 	}
 	a.releaseHook()
