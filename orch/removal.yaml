@@ -1,4 +1,4 @@
-description: Take a host out of the cluster for good, after a spare has joined in its place
+description: Take a host out of the cluster for good; a spare for its role, if there is one, joins first
 
 params:
   target: {type: host, required: true, description: The host to remove}
