@@ -5,7 +5,8 @@ KUBELAB := testdata/kubelab/kubelab
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # One package at a time: the lab needs all the CPU that a small machine has.
 E2E := go test -tags e2e -count 1 -p 1
-E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./states/internal/backupstate ./cmd/orchd/internal/notify ./cmd/orchd/internal/server ./cmd/orchd/e2e/...
+E2E_PACKAGES := ./modules/ssh/... ./modules/internal/realhost ./modules/host ./states/internal/gatestate ./states/internal/backupstate ./cmd/orchd/internal/notify ./cmd/orchd/internal/server
+LAB_PACKAGES := ./cmd/orchd/e2e/...
 
 .PHONY: build demo test simulate lint lab e2e e2e-short dist install
 
@@ -57,11 +58,15 @@ lab:
 
 e2e:
 	go test $(RACE) -timeout 40m $(WHOLE)
+	$(E2E) -timeout 1h $(E2E_PACKAGES)
 	$(KUBELAB) ensure 3 3 1
-	$(E2E) -timeout 5h $(E2E_PACKAGES)
+	$(E2E) -timeout 5h $(LAB_PACKAGES)
 
-e2e-short: lab
+# What needs no lab comes first, while the CPU is free.
+e2e-short:
 	$(E2E) -timeout 15m -short $(E2E_PACKAGES)
+	$(KUBELAB) ensure 3 3 1
+	$(E2E) -timeout 20m -short $(LAB_PACKAGES)
 
 # The dot keeps `go` out of the folder.
 OWN_ANSIBLE := bin/.ansible/bin/ansible-playbook

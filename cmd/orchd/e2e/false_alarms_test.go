@@ -19,7 +19,7 @@ import (
 )
 
 func TestHealthyRollsOfANoisyClusterRaiseNoAlarm(t *testing.T) {
-	l := lab.Open(t)
+	l := openLong(t)
 	makeNoise(t, l)
 	l.Undo(func() { forgetRuns(t, l) })
 	rollOf := func(step string) string {
@@ -41,9 +41,6 @@ func TestHealthyRollsOfANoisyClusterRaiseNoAlarm(t *testing.T) {
 		{[]string{kubelet, "--group", workers, "batch=auto"}, 3},
 		{[]string{runtime, "--limit", "worker1", "on_failure=rollback"}, 1},
 		{[]string{kubelet, "--limit", "worker3", "soak=20s"}, 1},
-	}
-	if testing.Short() {
-		rolls = rolls[:1]
 	}
 	before := marksOnNodes(t, l)
 	for i, roll := range rolls {

@@ -9,12 +9,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"orchd/cmd/internal/lab"
 )
 
 func TestAFrozenRunThatIsOvertakenDoesNotReboot(t *testing.T) {
-	l := lab.Open(t)
+	l := openLong(t)
 	const (
 		host   = "worker1"
 		marks  = "/run/fence-test"
