@@ -25,7 +25,7 @@ const (
 
 var needsLogin = regexp.MustCompile(`(?i)authoriz|authentic|credentials|denied|forbidden`)
 
-const imageRemedy = "let the host reach its registry, or load the image by hand"
+const imageRemedy = "let the host reach its registry, or load the image there, as with `ctr -n k8s.io images import FILE`"
 
 // pullControlPlane returns kubeadm's complaints, each of which names an image.
 func (q *hostInquiry) pullControlPlane(ctx context.Context, k *Kubeadm, m machine) []string {

@@ -113,14 +113,17 @@ func NoteRoute(ctx context.Context, s *site.Site, hosts []*state.Host, wanted st
 // noteRoute leaves it to the pre-checks to refuse a route. configured is the version in kubeadm's configuration.
 func (c *catalog) noteRoute(hosts []*state.Host, wanted string, chain bool, configured *upgrade.Version) error {
 	target, err := version.ParseGeneric(wanted)
+	oldest, newest := ControlPlaneVersions(hosts)
 	if err == nil && strings.Count(wanted, ".") == 1 {
+		if newest != nil && target.Minor() < newest.Minor() {
+			return fmt.Errorf("%s is a downgrade: a control plane is at %s", wanted, newest)
+		}
 		target, err = c.newest(target.Minor())
 	}
 	if err != nil {
 		return err
 	}
 	var route []*upgrade.Version
-	oldest, newest := ControlPlaneVersions(hosts)
 	if chain && oldest != nil && oldest.Minor() < target.Minor() {
 		// An earlier run may have stopped between the control planes' part of a hop and the rest of it.
 		lags := func(v *upgrade.Version) bool { return v != nil && v.Minor() < oldest.Minor() }
