@@ -1,4 +1,5 @@
-# hasten runs beside kubeadm on the control plane ORCHD_NODE, and ends its API server at two points where all that is left is to wait for it.
+# hasten runs beside kubeadm on the control plane ORCHD_NODE, and ends its old API server once that has stopped serving.
+# It must not end it sooner, as while etcd is replaced: after a second outage the kubelet waits a minute before it watches its pods again.
 
 # static_pid NAME prints the process of that static pod. Any pod may have a program of the name, so it goes by the container.
 static_pid() {
@@ -17,18 +18,12 @@ flag_of() { tr '\0' '\n' <"/proc/$1/cmdline" | sed -n "s/^--$2=//p" | tail -n 1;
 is_listening() { cat /proc/net/tcp /proc/net/tcp6 | grep -q "^ *[0-9]*: [0-9A-F]*:$(printf %04X "$1") [0-9A-F:]* 0A "; }
 
 hasten() {
-	server=$(static_pid kube-apiserver) member= closed=
+	server=$(static_pid kube-apiserver) closed=
 	[ -n "$server" ] || return 0
 	port=$(flag_of "$server" secure-port)
-	case $(flag_of "$server" etcd-servers) in https://127.0.0.1:2379 | "https://[::1]:2379") member=$(static_pid etcd) ;; esac
 	while sleep 1 && kill -0 $$; do
 		if ! is_running "$server" kube-apiserver; then
 			server=$(static_pid kube-apiserver) closed=
-			is_running "$member" etcd || member=
-		elif [ -n "$member" ] && ! is_running "$member" etcd; then
-			# Without its etcd it answers nothing, and the kubelet waits 34 s for an answer before it starts the new etcd.
-			kill -KILL "$server"
-			member=
 		elif is_listening "$port"; then
 			closed=0
 		elif [ -n "$closed" ] && [ $((closed += 1)) -gt 5 ]; then
