@@ -138,6 +138,7 @@ func TestBadUsage(t *testing.T) {
 	a.orchd(2, "run", "update", "froce=true").says(`did you mean "force"?`)
 	a.orchd(2, "run", "update", "batch=0").says("batch")
 	a.orchd(2, "run", "update", "--limit", "").says("--limit is empty")
+	a.orchd(2, "rescue", "--via", "", "--yes").says("--via is empty")
 	a.orchd(2, "run", "update", "-o", "yaml").says("text or json")
 	a.orchd(2, "run", "update").says("kubeconfig")
 }

@@ -12,9 +12,11 @@ import (
 	"strings"
 
 	"orchd/engine/state"
+	"orchd/modules/host"
 	"orchd/modules/kubeadm/layout"
 	"orchd/states/internal/backupstate"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/settings"
 	"orchd/states/internal/triage"
 	"orchd/states/site"
 )
@@ -36,7 +38,11 @@ func (f *furnished) Apply(ctx context.Context, call *state.Call) (state.Outcome,
 		notes = append(notes, "keys and settings from "+origin)
 	}
 	for _, pod := range triage.Pods {
-		if _, _, fault := triage.ReadPod(ctx, f.site.SSH(call.Host), pod); fault == nil || pod == layout.Etcd && !call.Host.HasRole(state.RoleEtcd) {
+		present, err := host.ReadFiles(ctx, f.site.SSH(call.Host), layout.Manifest(pod))
+		if err != nil {
+			return state.Outcome{}, err
+		}
+		if _, fault := settings.ReadPod(pod, present[0]); fault == nil || pod == layout.Etcd && !call.Host.HasRole(state.RoleEtcd) {
 			continue
 		}
 		_, candidates, err := f.candidates(ctx, call, pod)

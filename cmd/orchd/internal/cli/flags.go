@@ -13,18 +13,22 @@ import (
 func addSelectionFlags(cmd *cobra.Command, s *runner.Selection) {
 	cmd.Flags().StringSliceVar(&s.Groups, "group", nil, "change only the hosts of this `group`; may be repeated")
 	cmd.Flags().StringVar(&s.Limit, "limit", "", "change only the hosts that this `target` matches")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		// `--limit "$HOST"` with nothing in HOST must not mean every host.
-		for _, name := range []string{"limit", "via"} {
-			if cmd.Flags().Changed(name) && strings.TrimSpace(cmd.Flag(name).Value.String()) == "" {
-				return errors.New("--" + name + " is empty")
-			}
-		}
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed("group") && (len(s.Groups) == 0 || slices.Contains(s.Groups, "")) {
 			return errors.New("--group is empty")
 		}
-		return nil
+		return refuseEmptyHosts(cmd, args)
 	}
+}
+
+// refuseEmptyHosts keeps `--limit "$HOST"`, with nothing in HOST, from meaning every host.
+func refuseEmptyHosts(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"limit", "via"} {
+		if cmd.Flags().Changed(name) && strings.TrimSpace(cmd.Flag(name).Value.String()) == "" {
+			return errors.New("--" + name + " is empty")
+		}
+	}
+	return nil
 }
 
 func addRequestFlags(cmd *cobra.Command, request *runner.Request) {

@@ -18,6 +18,7 @@ func (a *app) rescueCommand() *cobra.Command {
 		Example: `  orchd rescue
   orchd rescue --via 192.0.2.11
   orchd rescue fenced=cp2,cp3 --yes`,
+		PreRunE: refuseEmptyHosts,
 		RunE: a.withEvents(func(ctx context.Context, args []string) (runner.Outcome, error) {
 			request.Args = args
 			return a.runner().Run(ctx, request, a)
