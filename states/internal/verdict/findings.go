@@ -69,9 +69,7 @@ func (f *Findings) add(found finding, host string) {
 	if f.hosts == nil {
 		f.hosts = map[finding][]string{}
 	}
-	if !slices.Contains(f.hosts[found], host) {
-		f.hosts[found] = append(f.hosts[found], host)
-	}
+	f.hosts[found] = append(f.hosts[found], host)
 }
 
 // Lines has one for each finding. The blockers of the ignored subjects are among the warnings.
@@ -80,7 +78,7 @@ func (f *Findings) Lines(ignored []Subject) (blockers, warnings []string) {
 		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.text, b.text))
 	}) {
 		about := string(found.subject)
-		if hosts := abridge.Join(slices.Sorted(slices.Values(f.hosts[found])), ", "); hosts != "" {
+		if hosts := abridge.Join(slices.Compact(slices.Sorted(slices.Values(f.hosts[found]))), ", "); hosts != "" {
 			about += ", on " + hosts
 		}
 		line := fmt.Sprintf("%s: %s. Remedy: %s", about, strings.TrimRight(strings.Join(strings.Fields(found.text), " "), "."), found.remedy)

@@ -6,15 +6,15 @@ import (
 	"orchd/cmd/orchd/internal/server/catalog"
 )
 
-// A shelf is some orchestrations that belong together.
-type shelf struct {
+// A section is some orchestrations that belong together.
+type section struct {
 	Title   string
 	Entries []catalog.Entry
 }
 
 func (s *Server) choicePage(c call) error {
 	const own, everyday, hosts, trouble = 0, 1, 2, 3
-	shelves := []shelf{own: {Title: "Your own"}, everyday: {Title: "Everyday"}, hosts: {Title: "One host"}, trouble: {Title: "When something has gone wrong"}}
+	sections := []section{own: {Title: "Your own"}, everyday: {Title: "Everyday"}, hosts: {Title: "One host"}, trouble: {Title: "When something has gone wrong"}}
 	for _, entry := range s.catalog.Entries(c.Context()) {
 		place := everyday
 		switch entry.Name {
@@ -28,7 +28,7 @@ func (s *Server) choicePage(c call) error {
 		if !entry.Builtin {
 			place = own
 		}
-		shelves[place].Entries = append(shelves[place].Entries, entry)
+		sections[place].Entries = append(sections[place].Entries, entry)
 	}
-	return s.render(c, http.StatusOK, "choice", "New run", shelves)
+	return s.render(c, http.StatusOK, "choice", "New run", sections)
 }
