@@ -75,10 +75,17 @@ ANSIBLE ?= $(if $(shell command -v micromamba),$(OWN_ANSIBLE))
 $(OWN_ANSIBLE):
 	micromamba create -q -y -p "$(CURDIR)/bin/.ansible" -c conda-forge ansible-core=2.20
 
-# ROWS chooses among commands, roll, plan, status, update, upgrade and chain.
+FIRST_RELEASE := bin/.release/orchd
+
+$(FIRST_RELEASE):
+	mkdir -p $(@D)/source
+	git archive 53820a5 | tar -x -C $(@D)/source
+	cd $(@D)/source && go build -o ../orchd ./cmd/orchd
+
+# docs/performance.md names the ROWS.
 .PHONY: bench
-bench: build $(ANSIBLE)
-	go run ./cmd/internal/bench -ansible "$(ANSIBLE)" $(ROWS)
+bench: build $(ANSIBLE) $(FIRST_RELEASE)
+	go run ./cmd/internal/bench -ansible "$(ANSIBLE)" -release $(FIRST_RELEASE) $(ROWS)
 
 .PHONY: bench-choosing
 bench-choosing: build

@@ -38,15 +38,15 @@ func (b *bench) commands(ctx context.Context) error {
 			return took, errors.Join(err, b.closeMasters())
 		}
 	}
-	floor, err := b.commandsPeer("the floor: one `ssh` a host, with no result per command", repeats, openSSH("floor"))
+	floor, err := b.commandsPeer("the floor: one `ssh` a host, with no result per command", b.repeats, openSSH("floor"))
 	if err != nil {
 		return err
 	}
-	multiplexed, err := b.commandsPeer("multiplexed OpenSSH, a session a command", repeats, openSSH("multiplexed"))
+	multiplexed, err := b.commandsPeer("multiplexed OpenSSH, a session a command", b.repeats, openSSH("multiplexed"))
 	if err != nil {
 		return err
 	}
-	orchd, err := b.commandsPeer("orchd", repeats, func() (cost, error) {
+	orchd, err := b.commandsPeer("orchd", b.repeats, func() (cost, error) {
 		return b.measure(ctx, nil, b.orchd("run", "--config", "orchd.yaml", "commands.yaml")...)
 	})
 	if err != nil {

@@ -24,10 +24,15 @@ type row struct {
 
 var rows = []row{
 	{"commands", (*bench).commands},
+	{"exec", (*bench).exec},
 	{"roll", (*bench).roll},
+	{"packages", (*bench).packages},
 	{"plan", (*bench).plan},
+	{"states", (*bench).states},
 	{"status", (*bench).status},
 	{"update", (*bench).update},
+	{"auto", (*bench).updateAuto},
+	{"choosing", (*bench).choosing},
 	{"upgrade", (*bench).upgrade},
 	{"chain", (*bench).chain},
 }
@@ -54,6 +59,10 @@ type bench struct {
 	bin, kubelab string
 	// ansible is the path of ansible-playbook, or empty to leave it out.
 	ansible string
+	// release is the path of the first release's orchd, or empty to leave it out.
+	release string
+	// repeats is how often work is done. The median counts.
+	repeats int
 	// keep leaves each row's folder in place, with orchd's journals.
 	keep bool
 	// dir is the present row's own folder.
@@ -65,6 +74,9 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "bin", "the `folder` that holds orchd and orchd-sandbox")
 	flag.StringVar(&b.kubelab, "kubelab", "testdata/kubelab/kubelab", "the lab's `script`")
 	flag.StringVar(&b.ansible, "ansible", "", "the `path` of ansible-playbook; without it Ansible is left out")
+	flag.StringVar(&b.release, "release", "", "the `path` of the first release's orchd, with which status is compared")
+	flag.IntVar(&b.repeats, "repeats", 3, "how often work is done; the median counts")
+	mirror := flag.String("mirror", "", "only serve this `folder` to the lab's hosts, as the row packages has it do under `kubelab run`")
 	flag.BoolVar(&b.keep, "keep", false, "keep each row's folder, with orchd's journals")
 	flag.IntVar(&b.nodes, "nodes", b.nodes, "the size of the smaller cluster; the larger has ten times as many")
 	toy := flag.Bool("toy", false, "do very little, to see that the benchmark works")
@@ -73,7 +85,12 @@ func main() {
 		b.sizes = toySizes
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := b.run(ctx, flag.Args())
+	var err error
+	if *mirror != "" {
+		err = serveMirror(*mirror)
+	} else {
+		err = b.run(ctx, flag.Args())
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -86,6 +103,9 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	chosen, err := choose(names)
 	if err != nil {
 		return err
+	}
+	if b.repeats < 1 {
+		return errors.New("-repeats must be at least 1")
 	}
 	if b.bin, err = filepath.Abs(b.bin); err != nil {
 		return err

@@ -19,7 +19,7 @@ func (b *bench) plan(ctx context.Context) error {
 		if err := b.write(map[string]string{"steps.yaml": text.String(), "orchd.yaml": plainConfig(hostNames(hosts))}); err != nil {
 			return err
 		}
-		took, err := median(repeats, func() (cost, error) {
+		took, err := median(b.repeats, func() (cost, error) {
 			return b.measure(ctx, nil, b.orchd("plan", "--config", "orchd.yaml", "--offline", "steps.yaml")...)
 		})
 		if err != nil {

@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// repeats is how often quick work is done. The median counts.
-const repeats = 3
-
 // A cost is what a process took, with the children that it waited for.
 type cost struct {
 	wall, cpu time.Duration
@@ -47,9 +44,13 @@ func (b *bench) measure(ctx context.Context, env []string, argv ...string) (cost
 	return cost{time.Since(began), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss}, nil
 }
 
-// orchd returns the command line that runs orchd with the usual limit on open files.
 func (b *bench) orchd(args ...string) []string {
-	return append([]string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", filepath.Join(b.bin, "orchd")}, args...)
+	return limited(filepath.Join(b.bin, "orchd"), args...)
+}
+
+// limited returns the command line that runs a program with the usual limit on open files.
+func limited(program string, args ...string) []string {
+	return append([]string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", program}, args...)
 }
 
 // median returns the one of so many tries whose time is in the middle.

@@ -5,6 +5,7 @@ import (
 	_ "embed" // For the peers.
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -30,41 +31,54 @@ func (b *bench) roll(ctx context.Context) error {
 	})
 }
 
+// rollByEach has the peers take turns, since each begins with the pods where the one before left them.
 func (l lab) rollByEach(ctx context.Context) error {
 	sshConfig, onAdmin := l.file("admin/ssh_config"), []string{l.script, "run"}
-	script, err := l.rollPeer(ctx, "a bare script", func() (cost, error) {
-		return l.measure(ctx, nil, append(append(onAdmin, "sh", "-c", rollScript, "sh", sshConfig), l.labNodes...)...)
-	})
-	if err != nil {
-		return err
+	peers := []struct {
+		name    string
+		command []string
+		times   []time.Duration
+	}{
+		{name: "a bare script", command: append([]string{"sh", "-c", rollScript, "sh", sshConfig}, l.labNodes...)},
+		{name: "orchd, with all its checks", command: l.orchd("run", "--config", "orchd.yaml", "update", "force=true", "--limit", "L@"+strings.Join(l.labNodes, ","))},
 	}
-	orchd, err := l.rollPeer(ctx, "orchd, with all its checks", func() (cost, error) {
-		update := l.orchd("run", "--config", "orchd.yaml", "update", "force=true", "--limit", "L@"+strings.Join(l.labNodes, ","))
-		return l.measure(ctx, nil, append(onAdmin, update...)...)
-	})
-	if err != nil {
-		return err
+	for turn := range l.repeats * len(peers) {
+		peer := &peers[turn%len(peers)]
+		took, err := l.rollOnce(ctx, peer.name, len(l.labNodes), func() (cost, error) {
+			return l.measure(ctx, nil, slices.Concat(onAdmin, peer.command)...)
+		})
+		if err != nil {
+			return err
+		}
+		peer.times = append(peer.times, took.wall)
 	}
-	l.note("orchd ÷ the script", figure(ratio(orchd, script), "×"))
+	for _, peer := range peers {
+		slices.Sort(peer.times)
+		l.note(peer.name, fmt.Sprintf("%s (%s to %s)", seconds(peer.times[l.repeats/2]), seconds(peer.times[0]), seconds(peer.times[l.repeats-1])))
+	}
+	l.note("orchd ÷ the script", figure(ratio(peers[1].times[l.repeats/2], peers[0].times[l.repeats/2]), "×"))
 	if l.lacksAnsible() {
 		return nil
 	}
-	_, err = l.rollPeer(ctx, "the script as an Ansible playbook", func() (cost, error) {
+	const playbook = "the script as an Ansible playbook"
+	took, err := l.rollOnce(ctx, playbook, len(l.labNodes), func() (cost, error) {
 		return l.playbook(ctx, rollPlaybook, sshConfig, l.labNodes, onAdmin...)
 	})
+	if err == nil {
+		l.note(playbook, seconds(took.wall))
+	}
 	return err
 }
 
-// rollPeer prints a peer's time. It must reboot as many times as there are nodes, and leave the cluster healthy.
-func (l lab) rollPeer(ctx context.Context, name string, run func() (cost, error)) (time.Duration, error) {
+// rollOnce runs a peer, which must make so many reboots and leave the cluster healthy.
+func (l lab) rollOnce(ctx context.Context, name string, nodes int, run func() (cost, error)) (cost, error) {
 	before := occurrences(l.file("power.log"), "\n")
 	took, err := run()
 	if err != nil {
-		return 0, err
+		return took, err
 	}
-	if reboots := occurrences(l.file("power.log"), "\n") - before; reboots != len(l.labNodes) {
-		return 0, fmt.Errorf("%s made %d reboots\n%s", name, reboots, endOf(l.path("output")))
+	if reboots := occurrences(l.file("power.log"), "\n") - before; reboots != nodes {
+		return took, fmt.Errorf("%s made %d reboots\n%s", name, reboots, endOf(l.path("output")))
 	}
-	l.note(name, seconds(took.wall))
-	return took.wall, l.awaitHealthy(ctx)
+	return took, l.awaitHealthy(ctx)
 }

@@ -43,15 +43,17 @@ func (a account) String() string {
 	return fmt.Sprintf("%s, %d API requests, %d logins", a.cost, a.requests(), a.SSH.Logins)
 }
 
-// update rolls two simulated clusters, one ten times the other.
-func (b *bench) update(ctx context.Context) error {
-	b.begin("update, %d pods a node, `batch=10%%`", podsPerNode)
-	// A short run varies by a tenth, which would all show in the growth.
-	small, err := b.updateOf(ctx, b.nodes, repeats)
+func (b *bench) update(ctx context.Context) error     { return b.updateWith(ctx, "batch=10%") }
+func (b *bench) updateAuto(ctx context.Context) error { return b.updateWith(ctx, "batch=auto") }
+
+// updateWith rolls two simulated clusters, one ten times the other.
+func (b *bench) updateWith(ctx context.Context, batch string) error {
+	b.begin("update, %d pods a node, `%s`", podsPerNode, batch)
+	small, err := b.updateOf(ctx, b.nodes, batch)
 	if err != nil {
 		return err
 	}
-	large, err := b.updateOf(ctx, growth*b.nodes, 1)
+	large, err := b.updateOf(ctx, growth*b.nodes, batch)
 	if err != nil {
 		return err
 	}
@@ -61,11 +63,11 @@ func (b *bench) update(ctx context.Context) error {
 	return nil
 }
 
-// updateOf returns the one of so many updates whose CPU time is in the middle.
-func (b *bench) updateOf(ctx context.Context, nodes, tries int) (account, error) {
-	accounts := make([]account, tries)
+// updateOf returns the update whose CPU time is in the middle.
+func (b *bench) updateOf(ctx context.Context, nodes int, batch string) (account, error) {
+	accounts := make([]account, b.repeats)
 	for i := range accounts {
-		a, err := b.rehearse(ctx, nodes, nil, "run", "update", "batch=10%")
+		a, err := b.rehearse(ctx, nodes, nil, b.orchd("run", "update", batch))
 		if err != nil {
 			return a, err
 		}
@@ -75,8 +77,8 @@ func (b *bench) updateOf(ctx context.Context, nodes, tries int) (account, error)
 		accounts[i] = a
 	}
 	slices.SortFunc(accounts, func(a, b account) int { return cmp.Compare(a.cpu, b.cpu) })
-	b.note(fmt.Sprint(nodes, " nodes"), accounts[tries/2].String())
-	return accounts[tries/2], nil
+	b.note(fmt.Sprint(nodes, " nodes"), accounts[b.repeats/2].String())
+	return accounts[b.repeats/2], nil
 }
 
 // status looks at a cluster that needs nothing. A tenth of it shows which requests depend on its size.
@@ -84,26 +86,53 @@ func (b *bench) status(ctx context.Context) error {
 	b.begin("`status`, nothing to do")
 	var accounts []account
 	for _, nodes := range []int{max(b.nodes/growth, controlPlanes+2), b.nodes} {
-		a, err := b.rehearse(ctx, nodes, []string{"--up-to-date", "*"}, "status")
+		a, err := b.statusOf(ctx, fmt.Sprint(nodes, " nodes"), nodes, b.orchd("status"))
 		if err != nil {
 			return err
 		}
-		if a.SSH.Logins != nodes {
-			return fmt.Errorf("%d nodes had %d logins\n%s", nodes, a.SSH.Logins, endOf(b.path("output")))
-		}
-		b.note(fmt.Sprint(nodes, " nodes"), fmt.Sprintf("%s, %d SSH round trips", a, a.SSH.RoundTrips))
 		accounts = append(accounts, a)
 	}
 	small, large := accounts[0], accounts[1]
 	more := large.SSH.Logins - small.SSH.Logins
 	b.note("SSH round trips after login, for each further node", figure(ratio(large.SSH.RoundTrips-small.SSH.RoundTrips, more), ""))
 	b.note("API requests for each further node", figure(ratio(large.requests()-small.requests(), more), ""))
-	return nil
+	if b.release == "" {
+		b.note("the first release", "not measured: give its orchd as -release")
+		return nil
+	}
+	program, err := filepath.Abs(b.release)
+	if err != nil {
+		return err
+	}
+	released, err := b.statusOf(ctx, fmt.Sprint("the first release, ", b.nodes, " nodes"), b.nodes, limited(program, "status"))
+	if err == nil {
+		b.note("time ÷ the first release's", figure(ratio(large.wall, released.wall), "×"))
+	}
+	return err
+}
+
+// statusOf prints the try whose time is in the middle.
+func (b *bench) statusOf(ctx context.Context, name string, nodes int, command []string) (account, error) {
+	accounts := make([]account, b.repeats)
+	for i := range accounts {
+		a, err := b.rehearse(ctx, nodes, []string{"--up-to-date", "*"}, command)
+		if err != nil {
+			return a, err
+		}
+		if a.SSH.Logins != nodes {
+			return a, fmt.Errorf("%d nodes had %d logins\n%s", nodes, a.SSH.Logins, endOf(b.path("output")))
+		}
+		accounts[i] = a
+	}
+	slices.SortFunc(accounts, func(a, b account) int { return cmp.Compare(a.wall, b.wall) })
+	middle := accounts[b.repeats/2]
+	b.note(name, fmt.Sprintf("%s, %d SSH round trips", middle, middle.SSH.RoundTrips))
+	return middle, nil
 }
 
 // rehearse runs orchd once on a new sandbox. orchd is not the sandbox's child, since Linux would
 // then count the sandbox's memory as its own.
-func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ...string) (a account, err error) {
+func (b *bench) rehearse(ctx context.Context, nodes int, flags, command []string) (a account, err error) {
 	box := exec.Command(filepath.Join(b.bin, "orchd-sandbox"), slices.Concat(flags, []string{
 		"--workers", strconv.Itoa(nodes - controlPlanes), "--pods-per-node", strconv.Itoa(podsPerNode), "--report", b.path("report.json"),
 		"--", "sh", "-c", `echo "$ORCHD_CONFIG" && cat`,
@@ -120,7 +149,7 @@ func (b *bench) rehearse(ctx context.Context, nodes int, flags []string, args ..
 		err = allowSlowLogins(filepath.Join(filepath.Dir(config), "ssh_config"))
 	}
 	if err == nil {
-		a.cost, err = b.measure(ctx, []string{"ORCHD_CONFIG=" + config}, b.orchd(args...)...)
+		a.cost, err = b.measure(ctx, []string{"ORCHD_CONFIG=" + config}, command...)
 	}
 	if err := errors.Join(err, keepOpen.Close(), box.Wait()); err != nil {
 		return a, fmt.Errorf("%w\n%s", err, &complaints)

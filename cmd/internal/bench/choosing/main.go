@@ -78,11 +78,11 @@ func runAll(trials []*trial, orchd string, parallel int, limit time.Duration) er
 }
 
 func report(trials []*trial) error {
-	fmt.Println("| mix | seed | batch | total | lower bound | ÷ bound | cordoned, waiting on a budget | evictions a pod | speed against 20% | violations |")
-	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
+	fmt.Println("| mix | seed | batch | total | lower bound | ÷ bound | cordoned, waiting on a budget | evictions a pod | speed against 20% | pods a worker, before | after | violations |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|---|")
 	var violations []string
 	for _, t := range trials {
-		fmt.Printf("| %s | %d | %s | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), t.againstBatches(trials), len(t.violations))
+		fmt.Printf("| %s | %d | %s | %s | %s | %s | %s | %d |\n", t.mix.name, t.seed, t.way, t.figures(), t.againstBatches(trials), t.before, t.after, len(t.violations))
 		violations = append(violations, t.violations...)
 	}
 	if len(violations) > 0 {

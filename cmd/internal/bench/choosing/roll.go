@@ -38,6 +38,7 @@ type trial struct {
 	evictionsPerPod     float64
 	finished            int
 	violations          []string
+	before, after       balance
 }
 
 func (t *trial) run(orchd string, limit time.Duration) error {
@@ -50,6 +51,7 @@ func (t *trial) run(orchd string, limit time.Duration) error {
 		return err
 	}
 	defer cluster.Close()
+	first := cluster.Report().Kubernetes
 	args := []string{"update", "batch=auto"}
 	switch t.way {
 	case flat:
@@ -70,7 +72,10 @@ func (t *trial) run(orchd string, limit time.Duration) error {
 	if output, err := command.CombinedOutput(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%s, seed %d, batch=%s: %w\n%s", t.mix.name, t.seed, t.way, err, output[max(0, len(output)-2000):])
 	}
-	t.measure(cluster.Report(), options.Apps)
+	last := cluster.Report()
+	t.measure(last, options.Apps)
+	t.before = balanceBefore(options.Apps)
+	t.after = balanceAfter(t.before, first, last.Kubernetes)
 	return nil
 }
 

@@ -1,5 +1,5 @@
 # usage: roll.sh SSH_CONFIG NODE...
-# The least that rolls a cluster. It checks nothing first, and knows nothing of etcd.
+# The least that rolls a cluster, and runs CHANGE on each drained node if that is set. It checks nothing first, and knows nothing of etcd.
 set -eu
 config=$1
 shift
@@ -23,6 +23,7 @@ back() {
 
 for node in "$@"; do
 	poll kubectl drain "$node" --ignore-daemonsets
+	[ -z "${CHANGE-}" ] || ssh -F "$config" "$node" "sudo sh -ec '$CHANGE'"
 	before=$(poll look)
 	ssh -F "$config" "$node" sudo systemctl reboot || [ $? = 255 ]
 	poll back

@@ -35,6 +35,8 @@ type NodeReport struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 	// Taints are written key[=value]:effect.
 	Taints []string `json:"taints,omitempty"`
+	// Pods counts those that are bound to it.
+	Pods int `json:"pods"`
 }
 
 // Report describes the cluster as it is now.
@@ -50,7 +52,9 @@ func (c *Cluster) Report() (report Report) {
 			Violations:       append([]string{}, c.record.violations...),
 		}
 		for name, m := range c.machines {
-			report.Nodes[name] = reportNode(m.node)
+			node := reportNode(m.node)
+			node.Pods = int(m.load.pods)
+			report.Nodes[name] = node
 		}
 		for call, count := range c.record.requests {
 			report.Requests[call.String()] = count
