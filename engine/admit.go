@@ -81,7 +81,7 @@ func (d *Driver) admit(ctx context.Context, index int, queue state.Queue, stall 
 		if ruling.Wait != "" {
 			event.Ruling.Wait = ruling.Wait
 		}
-		event.Ruling.Start, event.Ruling.Eased = ruling.Start, ruling.Eased
+		event.Ruling.Start, event.Ruling.Next, event.Ruling.Eased = ruling.Start, ruling.Next, ruling.Eased
 		event.Ruling.LeaveOut = append(event.Ruling.LeaveOut, ruling.LeaveOut...)
 		if len(ruling.Start) == 0 {
 			return event

@@ -47,7 +47,11 @@ func (l *loop) work(ctx context.Context, w sched.Work, do func(attempt) sched.Ev
 		}
 		a.taskDeadline = l.deadlines[w.ID]
 	}
-	go func() { l.send(message{event: do(a), ended: &w.ID}) }()
+	start := l.ahead.byHost[w.Task.Host]
+	go func() {
+		start.await(ctx, a.call)
+		l.send(message{event: do(a), ended: &w.ID})
+	}()
 }
 
 func (d *Driver) call(w sched.Work, reporter state.Reporter) *state.Call {

@@ -32,6 +32,7 @@ type loop struct {
 	stalls map[int]*stall
 	// easing holds the means to stop watching each state's last ruling.
 	easing map[int]context.CancelFunc
+	ahead  *lookahead
 }
 
 // cancels cut short a whole effect, or only the pause before it.
@@ -50,13 +51,14 @@ func newLoop(d *Driver, machine *sched.Machine, writer *journal.Writer) *loop {
 		Driver: d, machine: machine, writer: writer,
 		inbox: make(chan message, 1024), done: make(chan struct{}),
 		working: map[sched.TaskID]cancels{}, deadlines: map[sched.TaskID]time.Time{}, stalls: map[int]*stall{},
-		easing: map[int]context.CancelFunc{},
+		easing: map[int]context.CancelFunc{}, ahead: newLookahead(d.Plan),
 	}
 }
 
 func (l *loop) run(ctx context.Context) (journal.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer l.ahead.stop()
 	defer close(l.done)
 	for _, warning := range l.Warnings {
 		l.notes = append(l.notes, journal.Record{Event: journal.Warning, Note: warning})
@@ -130,6 +132,7 @@ func (l *loop) flush(ctx context.Context) error {
 	for _, effect := range out.Effects {
 		l.launch(ctx, effect)
 	}
+	l.lookAhead(ctx, out.Records)
 	return nil
 }
 
@@ -177,6 +180,7 @@ func (l *loop) awaitWork() {
 }
 
 func (l *loop) finish(ctx context.Context, result journal.Result) (journal.Result, error) {
+	l.ahead.stop()
 	var records []journal.Record
 	if l.Finish != nil {
 		l.Finish(ctx, result, newReporter(journal.Record{}, func(r journal.Record) {

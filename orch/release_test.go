@@ -162,7 +162,7 @@ func describe(p *plan.Plan, err error) map[string][]string {
 			for _, task := range partition.Tasks {
 				add(task.Host, task.Timeout, len(task.Cleanup))
 				for step := range task.KindSteps {
-					if step.Kind.Name == "kube.workloads_running" { // a safeguard that the release lacked
+					if step.Kind.Name == "kube.workloads_running" || step.Kind.Name == "host.downloaded" { // safeguards that the release lacked
 						continue
 					}
 					if step.Kind.Name == "pkg.staged" && step.Undetermined { // offline, any host's root may be read-only

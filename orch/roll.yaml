@@ -11,6 +11,7 @@ params:
   validate_timeout: {type: duration, default: 10m, description: How long a changed node may take to work again}
   probe_pod: {type: bool, default: true, description: Prove with a pod that a changed node can run one}
   wait_for_workloads: {type: bool, default: true, description: Start no further node until what was evicted runs again}
+  stage: {type: bool, default: true, description: "Download packages and images before a node is cordoned, and keep to the versions of the run's start"}
   soak: {type: duration, default: 0s, description: "How long each canary must stay well, in service, before another node starts"}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
@@ -38,6 +39,7 @@ let:
   leave_out: "" # a reason to pass the host by, which the run then names
   own_host_last: true # whether the node that orchd runs on waits until all others are through
   migrate_after: [] # the control planes whose roll is followed by the post-start-services hook
+  images: [] # to pull before the cordon, beside those of the static pods that the roll writes
   absent: [] # hosts that an earlier run took apart, so that no check asks that they work
   undo_overwrite: [] # files and packages that a rollback puts back although they have changed since
   undo_leave: [] # those that it leaves as they are
@@ -82,6 +84,8 @@ blocks:
       when: "!(host.name in vars.absent) || host.down == ''"
   node:
     - block: prepare
+    - host.downloaded: {images: "${{ vars.images }}", ignore: &unchecked "${{ 'packages' in params.ignore_obstacles }}"}
+      when: params.stage && !(host.name in vars.absent)
     - block: take-out
     - block: change
     - block: put-back
@@ -239,10 +243,10 @@ states:
     precheck: true
     require: [logins]
     target: ${{ vars.all_targets }}
-    when: vars.due && !('packages' in params.ignore_obstacles)
+    when: vars.due && (params.stage || !('packages' in params.ignore_obstacles))
     batch: 32
     timeout: 15m
-    pkg.installable:
+    pkg.installable: {ignore: *unchecked}
 
   pre-run: {order: first, hook: pre-run}
   post-run: {order: last, hook: post-run}

@@ -93,6 +93,8 @@ type Queue struct {
 type Ruling struct {
 	// Start holds the candidates that may start, best first. The engine takes as many as it has slots for.
 	Start []*Host
+	// Next, if set, holds the candidates that will probably start after those, the first one first.
+	Next []*Host
 	// Wait says why the others must wait.
 	Wait string
 	// Eased, if set, is called several times a second while hosts wait, so it must be cheap.

@@ -24,6 +24,13 @@ type Releaser interface {
 	Release(ctx context.Context, call *Call) error
 }
 
+// An Anticipator is a State with work that can be done before its host's turn, while others have theirs.
+// That work is not on record and may never happen, so the step must do without it, and report its failure itself.
+// It must leave the host in service, and end by itself: the host's turn waits for it.
+type Anticipator interface {
+	Anticipate(ctx context.Context, call *Call)
+}
+
 // A Validator is a State or Policy with rules that its field types cannot express.
 // The compiler calls Validate, so it must not do I/O.
 type Validator interface {

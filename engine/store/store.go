@@ -6,6 +6,7 @@
 //	runs/ID/inputs.json    what the plan was compiled from, less the pillar
 //	runs/ID/pillar.json    the pillar snapshot, secrets included
 //	runs/ID/journal.jsonl  what happened
+//	runs/ID/packages/      the package versions that each host was offered
 //	runs/ID/live           locked while a process works on the run
 //	runs/ID/waiting        locked while that process waits for a window, with no other lock
 package store

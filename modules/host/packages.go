@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"orchd/modules/ssh"
 )
 
 // kubePackages change only in a Kubernetes upgrade.
@@ -54,12 +52,8 @@ func (p Package) Validate() error {
 
 // Missing returns those of the packages that are not installed, or not at the wanted version.
 func Missing(ctx context.Context, r Runner, wanted []Package) ([]Package, error) {
-	var names []string
-	for _, p := range wanted {
-		names = append(names, p.Name)
-	}
 	env := packageEnv(nil, lookLockWait)
-	env["ORCHD_NAMES"] = strings.Join(names, " ")
+	env["ORCHD_NAMES"] = packageNames(wanted)
 	found, err := ask(ctx, r, packageScript("versions", false), env)
 	if err != nil {
 		return nil, fmt.Errorf("list the installed packages: %w", err)
@@ -84,33 +78,30 @@ func (p Package) matches(installed string) bool {
 
 // Install refreshes the index and installs the packages, which must be valid. It returns the manager's output.
 func Install(ctx context.Context, r Runner, packages []Package) (string, error) {
-	return Execute(ctx, r, ssh.Command{Script: packageScript("install", true), Env: installEnv(packages, changeLockWait)})
+	return Transaction{Install: packages}.Run(ctx, r, true)
 }
 
-func installEnv(packages []Package, lockWait time.Duration) map[string]string {
-	var words []string
-	for _, p := range packages {
-		words = append(words, p.String())
+func packageNames(packages []Package) string {
+	return joinPackages(packages, func(p Package) string { return p.Name })
+}
+
+func joinPackages(packages []Package, word func(Package) string) string {
+	words := make([]string, len(packages))
+	for i, p := range packages {
+		words[i] = word(p)
 	}
-	env := packageEnv(nil, lockWait)
-	env["ORCHD_PACKAGES"] = strings.Join(words, " ")
-	return env
+	return strings.Join(words, " ")
 }
 
 // Pending lists what Upgrade would change, after refreshing the index if asked to.
 func Pending(ctx context.Context, r Runner, except []string, refresh bool) ([]string, error) {
-	found, err := ask(ctx, r, packageScript("pending", refresh), packageEnv(except, changeLockWait))
-	if err != nil {
-		return nil, fmt.Errorf("list the pending packages: %w", err)
-	}
-	return pendingNames(found), nil
+	return Transaction{Except: except}.Pending(ctx, r, refresh)
 }
 
 // Upgrade upgrades every package but the held ones, those of Kubernetes and the exceptions,
 // after refreshing the index if asked to. It returns the manager's output.
 func Upgrade(ctx context.Context, r Runner, except []string, refresh bool) (string, error) {
-	env := packageEnv(except, changeLockWait)
-	return Execute(ctx, r, ssh.Command{Script: packageScript("upgrade", refresh), Env: env})
+	return Transaction{Except: except}.Run(ctx, r, refresh)
 }
 
 func packageScript(action string, refresh bool) string {

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,26 +18,18 @@ func Warnings(output string) []string { return parseAnswer(output)[warningKey] }
 
 // RehearseInstall fails where Install would. It changes nothing but the package index.
 func RehearseInstall(ctx context.Context, r Runner, packages []Package) error {
-	found, err := rehearse(ctx, r, "try_install room", installEnv(packages, lookLockWait))
-	if err != nil {
-		return err
-	}
-	for _, p := range packages {
-		if !slices.Contains(found["pending"], p.Name) {
-			return fmt.Errorf("the package manager would not install %s; is it held, or only a name that another package provides?", p)
-		}
-	}
-	return nil
+	_, err := Transaction{Install: packages}.Resolve(ctx, r, true)
+	return err
 }
 
 // RehearseUpgrade fails where Upgrade would. It changes nothing but the package index.
 func RehearseUpgrade(ctx context.Context, r Runner, except []string) error {
-	_, err := rehearse(ctx, r, "pending room", packageEnv(except, lookLockWait))
+	_, err := Transaction{Except: except}.Resolve(ctx, r, true)
 	return err
 }
 
-func rehearse(ctx context.Context, r Runner, actions string, env map[string]string) (answer, error) {
-	result, err := r.Run(ctx, ssh.Command{Script: packageScript(actions, true), Env: env})
+func rehearse(ctx context.Context, r Runner, script string, env map[string]string) (answer, error) {
+	result, err := roomy(r).Run(ctx, ssh.Command{Script: script, Env: env})
 	if err == nil && result.Status != 0 {
 		err = solverError(result)
 	}

@@ -63,6 +63,18 @@ func (k Keeper) Packages(r Runner, attempt, verb string, names ...string) Runner
 	return k.around(r, undoLibrary()+undoKeepScript+undoKeepPackagesScript, "packages", env)
 }
 
+// FetchOld gets, ahead of a change, the installed versions of those packages, which Packages would have to fetch in it.
+// What it cannot get is left to that.
+func (k Keeper) FetchOld(ctx context.Context, r Runner, packages []Package) error {
+	if k.Run == "" {
+		return nil
+	}
+	env := packageEnv(nil, lookLockWait)
+	env["ORCHD_RUN"], env["ORCHD_UNDO_NAMES"] = k.Run, packageNames(packages)
+	_, err := r.Run(ctx, ssh.Command{Script: undoLibrary() + undoKeepPackagesScript + "umask 077\nundo_fetch_early\n", Env: env})
+	return err
+}
+
 func undoLibrary() string { return systemScript + packageLibrary + undoScript + undoManagersScript }
 
 func (k Keeper) around(r Runner, library, subject string, env map[string]string) Runner {

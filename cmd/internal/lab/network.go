@@ -31,7 +31,13 @@ func Address(host string) string {
 // Serve starts a web server on the admin host's loopback, where orchd reaches it.
 func (l *Lab) Serve(handler http.HandlerFunc) *httptest.Server {
 	l.t.Helper()
-	listener, err := inside(adminNetwork, func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") })
+	return l.ServeAt("127.0.0.1:0", handler)
+}
+
+// ServeAt starts a web server on an address of the admin host's.
+func (l *Lab) ServeAt(address string, handler http.HandlerFunc) *httptest.Server {
+	l.t.Helper()
+	listener, err := inside(adminNetwork, func() (net.Listener, error) { return net.Listen("tcp", address) })
 	l.must(err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.Start()

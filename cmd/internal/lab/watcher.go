@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -79,6 +80,19 @@ func (w *Watcher) Cordoned() (nodes []string) {
 		}
 	}
 	return nodes
+}
+
+// OutTogether returns each set of several nodes that was seen out of service at once, as "a b".
+func (w *Watcher) OutTogether() (sets []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, r := range w.judge.rosters {
+		out := slices.DeleteFunc(slices.Clone(w.judge.rosters[0].nodes), func(node string) bool { return slices.Contains(r.nodes, node) })
+		if set := strings.Join(out, " "); len(out) > 1 && !slices.Contains(sets, set) {
+			sets = append(sets, set)
+		}
+	}
+	return sets
 }
 
 // Drains returns how often a node has gone out of service.

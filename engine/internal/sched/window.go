@@ -20,6 +20,8 @@ type admission struct {
 	timerSet  bool
 	reason    string
 	err       error
+	// next holds the hosts that the last ruling expected to follow.
+	next []*state.Host
 }
 
 // current returns the partition whose turn it is, or nil if no host is waiting.
@@ -98,6 +100,7 @@ func (m *Machine) ruled(s *stateRun, e Ruled) {
 		m.noteTrouble(s)
 		return
 	}
+	s.admission.next = e.Ruling.Next
 	before := len(p.waiting)
 	for _, exclusion := range e.Ruling.LeaveOut {
 		if t := s.byHost[exclusion.Host]; t != nil && t.phase == waiting {

@@ -4,6 +4,9 @@ apt_keep() {
 	# needrestart would restart services that have nothing to do with these packages, on a node that may be in service.
 	export NEEDRESTART_SUSPEND=1
 	printf 'Package: %s\nPin: version *\nPin-Priority: -1\n\n' "$ORCHD_KEEP" >"$scratch/preferences" || return
+	for package in $ORCHD_BARRED; do
+		printf 'Package: %s\nPin: version %s\nPin-Priority: -1\n\n' "${package%%=*}" "${package#*=}" >>"$scratch/preferences" || return
+	done
 	if [ -f /etc/apt/preferences ]; then
 		cat /etc/apt/preferences >>"$scratch/preferences"
 	fi

@@ -4,6 +4,11 @@ dnf_keep() {
 	for name in $ORCHD_KEEP; do
 		excludes="$excludes --exclude=$name"
 	done
+	for package in $ORCHD_BARRED; do
+		excludes="$excludes --exclude=${package%%=*}-${package#*=}"
+	done
+	# dnf would refresh an old index by itself, perhaps on a drained node.
+	[ -z "$ORCHD_STAGED" ] || excludes="$excludes --setopt=metadata_expire=never --setopt=*.metadata_expire=never"
 }
 
 # Left to itself, dnf waits for a lock for ever. Status 200 means that another holds it.

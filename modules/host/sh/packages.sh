@@ -1,6 +1,6 @@
-# Takes ORCHD_KEEP, the packages that must stay as they are, and ORCHD_LOCK_WAIT in seconds.
+# Takes ORCHD_KEEP, the packages that must stay as they are; ORCHD_BARRED, a list of NAME=VERSION not to install; and ORCHD_LOCK_WAIT in seconds.
 # Each manager has the functions NAME_keep, _owners, _refresh, _pending, _versions, _install, _try_install and _upgrade.
-# ORCHD_KEEP is enforced through scratch files, so a killed script leaves no hold behind.
+# Both lists are enforced through scratch files, so a killed script leaves no hold behind.
 set -f
 
 # packages ACTION... runs the actions in order with the host's package manager. An action may also be `room`.

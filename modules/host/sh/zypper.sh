@@ -25,6 +25,9 @@ zypper_keep() {
 		fi
 	done <"$scratch/zypp.conf"
 	{ [ ! -f "$locks" ] || cat "$locks"; } >"$scratch/locks" && zypper_lock $ORCHD_KEEP || return
+	for package in $ORCHD_BARRED; do
+		zypper_lock "${package%%=*}" && echo "version: == ${package#*=}" >>"$scratch/locks" || return
+	done
 	printf '\n[main]\nlocksfile.path = %s\nlocksfile.apply = true\n' "$scratch/locks" >>"$scratch/zypp.conf" || return
 	export ZYPP_CONF="$scratch/zypp.conf" ZYPP_LOCK_TIMEOUT="$ORCHD_LOCK_WAIT"
 }

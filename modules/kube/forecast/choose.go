@@ -35,6 +35,8 @@ type Slate struct {
 // A Choice is the Nodes that may start together.
 type Choice struct {
 	Start []string
+	// Next holds a batch of those that it would try after them.
+	Next []string
 	// Waits holds those that were passed over. Where nothing starts and nothing is in flight, that is all of them.
 	Waits []Wait
 }
@@ -51,6 +53,7 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 	r := ch.newRound(c, slate)
 	if !ch.Auto {
 		r.fill(slate.Candidates, slate.Free)
+		r.Next = r.following(slate.Candidates, slate)
 		return r.Choice
 	}
 	r.stage = slate.stage()
@@ -58,12 +61,25 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 		ch.begun = "" // it was another group's
 	}
 	for _, d := range ch.domains(c, slate) {
-		if r.fillRanked(r.order(d), len(slate.InFlight)); len(r.Start) > 0 {
-			ch.begun = d.name
+		order := r.order(d)
+		if r.fillRanked(order, len(slate.InFlight)); len(r.Start) > 0 {
+			ch.begun, r.Next = d.name, r.following(order, slate)
 			break
 		}
 	}
 	return r.Choice
+}
+
+func (r *round) following(order []string, slate Slate) (next []string) {
+	for _, node := range order {
+		if len(next) > slate.Free+len(slate.InFlight) {
+			break
+		}
+		if !r.away[node] {
+			next = append(next, node)
+		}
+	}
+	return next
 }
 
 func (ch *Chooser) newRound(c Cluster, slate Slate) *round {

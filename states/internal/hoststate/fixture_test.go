@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"orchd/modules/host/hosttest"
 	"orchd/modules/host/local"
 	"orchd/modules/ssh"
+	"orchd/states/internal/versionset"
 )
 
 // A fixture is one host in a local shell, and a call for it.
@@ -41,6 +43,14 @@ func (f *fixture) admin() local.Shell                 { return local.Shell{Recei
 func (f *fixture) DisconnectIfSilent(context.Context) {}
 func (f *fixture) DialSparingly()                     { f.sparingly = true }
 func (f *fixture) Waiting(string, ...any)             {}
+
+func (f *fixture) versions(run *state.Run) *versionset.Set {
+	return versionset.Open(filepath.Join(f.receipts, "packages"), run.Hosts)
+}
+
+func (f *fixture) runtimeSocket(context.Context, *state.Host) (string, error) {
+	return "/run/crio.sock", nil
+}
 
 func (f *fixture) Warn(format string, args ...any) {
 	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))

@@ -4,11 +4,14 @@ package hoststate
 import (
 	"context"
 	"net"
+	"path/filepath"
 
 	"orchd/engine/state"
 	"orchd/modules/host"
 	"orchd/modules/host/local"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/proof"
+	"orchd/states/internal/versionset"
 	"orchd/states/site"
 )
 
@@ -32,6 +35,7 @@ func Kinds(s *site.Site) []kit.Kind {
 		serviceRestartedKind(m),
 		httpWaitKind(m),
 		sshReadyKind(m),
+		hostDownloadedKind(m),
 		hostRebootableKind(m),
 		hostRebootKind(m, c),
 		hostPoweroffKind(m, c),
@@ -58,6 +62,8 @@ type connection interface {
 type machines interface {
 	connect(h *state.Host) connection
 	admin() local.Shell
+	versions(run *state.Run) *versionset.Set
+	runtimeSocket(ctx context.Context, h *state.Host) (string, error)
 }
 
 type siteMachines struct{ site *site.Site }
@@ -66,4 +72,15 @@ func (m siteMachines) connect(h *state.Host) connection { return m.site.SSH(h) }
 
 func (m siteMachines) admin() local.Shell {
 	return local.Shell{Receipts: m.site.ReceiptDir(), Fence: m.site}
+}
+
+type versionsOfRun string
+
+func (m siteMachines) versions(run *state.Run) *versionset.Set {
+	set, _ := m.site.Shared.LoadOrStore(versionsOfRun(run.ID), versionset.Open(filepath.Join(m.site.StateDir(), "runs", run.ID, "packages"), run.Hosts))
+	return set.(*versionset.Set)
+}
+
+func (m siteMachines) runtimeSocket(ctx context.Context, h *state.Host) (string, error) {
+	return proof.For(m.site).RuntimeSocket(ctx, h)
 }

@@ -15,7 +15,7 @@ import (
 func pkgInstallableKind(m machines) kit.Kind {
 	return kit.Kind{
 		Name:   "pkg.installable",
-		Doc:    "Asks the host's package manager, in a dry run, whether the run's package steps would succeed.",
+		Doc:    "Asks the host's package manager, in a dry run, whether the run's package steps would succeed. It notes the versions for host.downloaded.",
 		Scope:  state.Targeted,
 		Traits: state.Looks | state.Login,
 		New:    func() state.State { return &pkgInstallable{machines: m} },
@@ -24,64 +24,86 @@ func pkgInstallableKind(m machines) kit.Kind {
 
 type pkgInstallable struct {
 	state.Probe `yaml:"-"`
+	Ignore      bool `yaml:"ignore" doc:"Only warn of a step that would fail."`
 
 	machines machines
 }
 
 func (p *pkgInstallable) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
-	conn := p.machines.connect(call.Host)
-	// An earlier step may add the source that a later one installs from, and then a dry run proves nothing.
-	var scripted, sourcesWritten bool
-	for _, step := range stepsOnThisMachine(call) {
-		var err error
-		var unsure bool
-		switch s := step.(type) {
-		case *pkgUpgraded:
-			err, unsure = rehearseUpgrade(ctx, call, conn, s.Except), sourcesWritten
-		case *pkgStaged:
-			err, unsure = rehearseUpgrade(ctx, call, conn, s.Except), sourcesWritten
-		case *pkgInstalled:
-			err, unsure = rehearseInstall(ctx, call, conn, s), (scripted || sourcesWritten) && !hasUpdater(call.Host)
-			scripted = true
-		case *cmdRun:
-			scripted = true
-		default:
-			sourcesWritten = sourcesWritten || slices.ContainsFunc(pathsChangedBy(step), packageSettings.MatchString)
-		}
-		if err != nil && (!unsure || isConnectionError(err)) {
+	steps := stepsOnThisMachine(call)
+	staged := call.Run.ID != "" && slices.ContainsFunc(steps, func(step state.State) bool { _, is := step.(*hostDownloaded); return is })
+	for _, step := range steps {
+		resolution, err := p.rehearse(ctx, call, step)
+		switch {
+		case err == nil && resolution != nil && staged:
+			if err := p.machines.versions(call.Run).Note(call.Host, step.(packageStep).key(), *resolution); err != nil {
+				return state.Verdict{}, err
+			}
+		case err == nil:
+		case isConnectionError(err):
 			return state.Verdict{}, finalIfUntrusted(err)
-		}
-		if err != nil {
+		case p.Ignore:
+			call.Warn("%v", err)
+		case mayBeMendedFirst(call, step):
 			call.Warn("unless an earlier step mends this, %v", err)
+		default:
+			return state.Verdict{}, err
 		}
 	}
 	return kit.Satisfied("")
 }
 
-var packageSettings = regexp.MustCompile(`^/etc/(apt|dnf|yum|yum\.repos\.d|zypp|pki/rpm-gpg)/|^/usr/share/keyrings/`)
-
-func rehearseUpgrade(ctx context.Context, call *state.Call, conn connection, except []string) (err error) {
-	if hasUpdater(call.Host) {
-		_, err = stageable(ctx, conn, except)
-	} else {
-		err = host.RehearseUpgrade(ctx, conn, except)
+// rehearse returns nil for a step that does not ask the package manager for anything.
+func (p *pkgInstallable) rehearse(ctx context.Context, call *state.Call, step state.State) (*host.Resolution, error) {
+	const cannotUpgrade = "its packages cannot be upgraded: %w"
+	conn := p.machines.connect(call.Host)
+	if except, upgrades := exceptionsOf(step); upgrades && hasUpdater(call.Host) {
+		if _, err := stageable(ctx, conn, except); err != nil {
+			return nil, fmt.Errorf(cannotUpgrade, err)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("its packages cannot be upgraded: %w", err)
+	asker, ok := step.(packageStep)
+	if !ok {
+		return nil, nil
 	}
-	return nil
+	t, due, err := asker.transaction(ctx, call)
+	if !due {
+		return nil, err
+	}
+	resolution, err := t.Resolve(ctx, conn, true)
+	switch {
+	case err == nil:
+		return &resolution, nil
+	case len(t.Install) > 0:
+		return nil, fmt.Errorf("%s cannot be installed: %w", abridge.Join(t.Install, ", "), err)
+	}
+	return nil, fmt.Errorf(cannotUpgrade, err)
 }
 
-func rehearseInstall(ctx context.Context, call *state.Call, conn connection, step *pkgInstalled) error {
-	if len(step.packages()) == 0 {
-		return nil
+func exceptionsOf(step state.State) (except []string, upgrades bool) {
+	switch step := step.(type) {
+	case *pkgUpgraded:
+		return step.Except, true
+	case *pkgStaged:
+		return step.Except, true
 	}
-	missing, _, err := step.differences(ctx, call)
-	if err != nil || len(missing) == 0 {
-		return err
+	return nil, false
+}
+
+var packageSettings = regexp.MustCompile(`^/etc/(apt|dnf|yum|yum\.repos\.d|zypp|pki/rpm-gpg)/|^/usr/share/keyrings/`)
+
+// mayBeMendedFirst reports whether an earlier step may add the source that this one installs from, so that a dry run proves nothing.
+func mayBeMendedFirst(call *state.Call, step state.State) bool {
+	_, installs := step.(*pkgInstalled)
+	if installs && hasUpdater(call.Host) {
+		return false
 	}
-	if err := host.RehearseInstall(ctx, conn, missing); err != nil {
-		return fmt.Errorf("%s cannot be installed: %w", abridge.Join(missing, ", "), err)
-	}
-	return nil
+	steps := stepsOnThisMachine(call)
+	return slices.ContainsFunc(steps[:slices.Index(steps, step)], func(earlier state.State) bool {
+		switch earlier.(type) {
+		case *pkgInstalled, *cmdRun:
+			return installs
+		}
+		return slices.ContainsFunc(pathsChangedBy(earlier), packageSettings.MatchString)
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"orchd/modules/abridge"
 	"orchd/modules/host"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/versionset"
 )
 
 func pkgInstalledKind(m machines) kit.Kind {
@@ -93,7 +94,13 @@ func (p *pkgInstalled) Check(ctx context.Context, call *state.Call) (state.Verdi
 	if len(missing)+len(unwanted) == 0 {
 		return kit.Satisfied("already installed")
 	}
-	verdict, err := dueOnce(ctx, p.machines, call, clauses(clause("would install", missing), clause("would remove", unwanted)))
+	var confined versionset.Confined
+	if len(missing) > 0 {
+		if confined, err = confine(ctx, p.machines, call, p, host.Transaction{Install: missing}); err != nil && !errors.Is(err, versionset.ErrUnknown) {
+			return state.Verdict{}, err
+		}
+	}
+	verdict, err := dueWithin(ctx, p.machines, call, confined, clauses(clause("would install", missing), clause("would remove", unwanted)))
 	if err != nil {
 		return state.Verdict{}, err
 	}
@@ -142,11 +149,11 @@ func (p *pkgInstalled) install(ctx context.Context, call *state.Call, packages [
 	if len(packages) == 0 {
 		return "", nil
 	}
-	var names []string
-	for _, pkg := range packages {
-		names = append(names, pkg.Name)
+	t, err := confineAgain(ctx, p.machines, call, p, host.Transaction{Install: packages})
+	if err != nil {
+		return "", err
 	}
-	return host.Install(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "install", names...), packages)
+	return t.Run(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "install", namesOf(packages)...), !t.Staged)
 }
 
 func (p *pkgInstalled) remove(ctx context.Context, call *state.Call, names []string) (string, error) {

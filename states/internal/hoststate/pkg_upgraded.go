@@ -2,12 +2,14 @@ package hoststate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
 	"orchd/modules/host"
 	"orchd/states/internal/kit"
+	"orchd/states/internal/versionset"
 )
 
 func pkgUpgradedKind(m machines) kit.Kind {
@@ -39,27 +41,36 @@ func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdic
 	if hasUpdater(call.Host) {
 		return (*pkgStaged)(p).checkUnlessStaged(ctx, call)
 	}
-	pending, err := host.Pending(ctx, p.machines.connect(call.Host), p.Except, true)
+	confined, err := confine(ctx, p.machines, call, p, host.Transaction{Except: p.Except})
+	pending := namesOf(confined.Packages)
+	if errors.Is(err, versionset.ErrUnknown) {
+		pending, err = host.Pending(ctx, p.machines.connect(call.Host), p.Except, true)
+	}
 	if err != nil {
 		return state.Verdict{}, err
 	}
 	if len(pending) == 0 {
+		warnHeldBack(call, confined)
 		return kit.Satisfied("no package is pending")
 	}
-	return dueOnce(ctx, p.machines, call, "would upgrade "+abridge.Join(pending, ", "))
+	return dueWithin(ctx, p.machines, call, confined, "would upgrade "+abridge.Join(pending, ", "))
 }
 
 func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcome, error) {
 	if hasUpdater(call.Host) {
 		return (*pkgStaged)(p).Apply(ctx, call)
 	}
+	t, err := confineAgain(ctx, p.machines, call, p, host.Transaction{Except: p.Except})
+	if err != nil {
+		return state.Outcome{}, err
+	}
 	// Check has just refreshed the index, unless this is a later attempt.
-	output, err := host.Upgrade(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "upgrade"), p.Except, call.Repeat)
+	output, err := t.Run(ctx, keeper(call).Packages(repeatable{p.machines, call}, call.Key, "upgrade"), call.Repeat && !t.Staged)
 	if err != nil {
 		return state.Outcome{Output: output}, fmt.Errorf("upgrade the packages: %w", err)
 	}
 	kit.WarnAll(call, host.Warnings(output))
-	pending, err := host.Pending(ctx, p.machines.connect(call.Host), p.Except, false)
+	pending, err := t.Pending(ctx, p.machines.connect(call.Host), false)
 	if len(pending) > 0 {
 		call.Warn("the package manager left %s pending, so the next run will try again; hold what cannot be upgraded", abridge.Join(pending, ", "))
 	}

@@ -84,7 +84,7 @@ func (p *budgetsAllow) rule(c forecast.Cluster, queue *state.Queue) (ruling stat
 	choice := p.chooser.Choose(c, forecast.Slate{
 		Candidates: candidates, InFlight: kit.Names(queue.InFlight), Free: queue.Free, Done: queue.Succeeded, Canary: queue.Canary,
 	})
-	ruling.Start = hostsNamed(queue.Candidates, choice.Start)
+	ruling.Start, ruling.Next = hostsNamed(queue.Candidates, choice.Start), hostsNamed(queue.Candidates, choice.Next)
 	switch {
 	case len(choice.Start) >= min(queue.Free, len(candidates)):
 	case len(choice.Waits) > 0:

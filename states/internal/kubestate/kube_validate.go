@@ -36,6 +36,12 @@ func (v *validate) StepTraits() state.Traits {
 	return state.Validates | kit.TraitIf(v.ProbePod, state.ProbesWithPod)
 }
 
+func (v *validate) Anticipate(ctx context.Context, call *state.Call) {
+	if v.ProbePod {
+		v.world.prover().ProbeAhead(ctx, call)
+	}
+}
+
 func (v *validate) Check(ctx context.Context, call *state.Call) (state.Verdict, error) {
 	hosts, note := []*state.Host{call.Host}, "working"
 	if call.Host == nil {

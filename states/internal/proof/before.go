@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"orchd/engine/state"
@@ -26,6 +27,9 @@ type change struct {
 	tried bool
 	// began and ended are those of the last step.
 	began, ended time.Time
+	early        earlyProbe
+	// touched says that a step has come to change the host. It can be read while that step waits for its Baseline.
+	touched atomic.Bool
 }
 
 func (p *Prover) changeOf(h *state.Host) *change {
@@ -72,6 +76,7 @@ func validatedAfter(call *state.Call, step state.State) bool {
 // A cordon does not go ahead without a Baseline. Any other step does, since it may be the one that mends the API.
 func (p *Prover) changing(ctx context.Context, call *state.Call, validated, cordons bool) (done func(), err error) {
 	run, h, c := call.Run, call.Host, p.changeOf(call.Host)
+	c.touched.Store(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	leaves := run.Does(state.RemovesNode, h) && !run.Does(state.Joins, h)
@@ -89,7 +94,7 @@ func (p *Prover) changing(ctx context.Context, call *state.Call, validated, cord
 			call.Warn("what works on %s before the change could not be noted on its Node: %v", h.Name, err)
 		}
 	}
-	c.began = time.Now()
+	c.began, c.early = time.Now(), earlyProbe{}
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -179,7 +184,9 @@ func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kub
 	for _, fault := range health.Faults {
 		broken(fault.Key, "the "+fault.Key)
 	}
-	if e.probe != nil {
+	if early := e.prover.changeOf(e.host).early; e.probe != nil && early.fresh() {
+		b.Paths = early.passed
+	} else if e.probe != nil {
 		b.Paths = e.probeBefore(ctx, client, v)
 	}
 	return b, ctx.Err()

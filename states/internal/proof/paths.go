@@ -26,7 +26,10 @@ const (
 	pathKubelet = "kubelet" // from another node to the kubelet, as `kubectl logs` needs
 )
 
-var paths = []string{pathStart, pathReach, pathPeers, pathService, pathDNS, pathKubelet}
+var (
+	paths       = []string{pathStart, pathReach, pathPeers, pathService, pathDNS, pathKubelet}
+	insidePaths = []string{pathPeers, pathService, pathDNS}
+)
 
 const (
 	// probePort is closed in the pod. Its refusal is the answer.
@@ -67,7 +70,7 @@ func (e *Exam) tryPaths(ctx context.Context, pod kube.Probe) (map[string]*fault,
 		}
 		note(pathReach, unreached)
 	}
-	for _, path := range []string{pathPeers, pathService, pathDNS} {
+	for _, path := range insidePaths {
 		if result := inside.one(path); result == "ok" {
 			note(path, nil)
 		} else if result != "" {
@@ -88,7 +91,7 @@ func (e *Exam) tryPaths(ctx context.Context, pod kube.Probe) (map[string]*fault,
 }
 
 func (e *Exam) lookInside(ctx context.Context, pod kube.Probe, skip []string) (answer, error) {
-	if !e.vitals.shows(pod.ContainerID) {
+	if e.probe.opaque = !e.vitals.shows(pod.ContainerID); e.probe.opaque {
 		return nil, nil
 	}
 	const mostPeers = 2

@@ -30,6 +30,8 @@ type probe struct {
 	expected map[string]bool
 	// passed holds the paths that have worked.
 	passed map[string]bool
+	// opaque says that the host gives no way into the pod's network.
+	opaque bool
 }
 
 // errNoProbe matches the reasons for which a Node gets no probe pod, and that are not its fault.
@@ -99,7 +101,7 @@ func (e *Exam) probeAnother(ctx context.Context, client *kube.Client) map[string
 	const tries = 2
 	others := e.others()
 	rank := func(h *state.Host) int {
-		if _, changed := e.prover.changes.Load(h.Name); changed {
+		if c, known := e.prover.changes.Load(h.Name); known && c.(*change).touched.Load() {
 			return 1
 		}
 		return 0

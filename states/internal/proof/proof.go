@@ -70,6 +70,15 @@ func (p *Prover) Check(ctx context.Context, call *state.Call, h *state.Host) err
 	return exam.Explain(ctx, exam.Look(ctx, health, func(context.Context) error { return nil }))
 }
 
+// RuntimeSocket returns the socket that the host's kubelet uses, or "" if it has no kubelet.
+func (p *Prover) RuntimeSocket(ctx context.Context, h *state.Host) (string, error) {
+	v, err := p.vitals(ctx, h)
+	if err != nil || v.settings == nil {
+		return "", err
+	}
+	return v.settings.Runtime, nil
+}
+
 func (p *Prover) warnOnce(reporter state.Reporter, key, format string, args ...any) {
 	if _, said := p.said.LoadOrStore(key, true); !said {
 		reporter.Warn(format, args...)

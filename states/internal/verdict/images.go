@@ -2,28 +2,16 @@ package verdict
 
 import (
 	"context"
-	_ "embed" // For the shell text.
+	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"orchd/engine/state"
 	"orchd/modules/kubeadm/layout"
-	"orchd/modules/ssh"
+	"orchd/states/internal/images"
 )
-
-//go:embed image.sh
-var imageScript string
-
-// The statuses of image.sh.
-const (
-	noTool   = 3
-	noAnswer = 4
-)
-
-var needsLogin = regexp.MustCompile(`(?i)authoriz|authentic|credentials|denied|forbidden`)
 
 const imageRemedy = "let the host reach its registry, or load the image there, as with `ctr -n k8s.io images import FILE`"
 
@@ -46,54 +34,24 @@ func pull(ctx context.Context, k *Kubeadm, m machine, patch string) (failures []
 	checks, err := k.preflight(ctx, m, true, patch)
 	for _, c := range checks {
 		if c.name == "ImagePull" {
-			failures = append(failures, shortened(c.text))
+			failures = append(failures, images.Shortened(c.text))
 		}
 	}
 	return failures, err
 }
 
-// shortened keeps the subject and the cause of an error that has been wrapped many times.
-func shortened(text string) string {
-	const kept = 2
-	parts := strings.Split(text, ": ")
-	if len(parts) > kept+1 {
-		parts = slices.Delete(parts, 1, len(parts)-kept)
-	}
-	return strings.Join(parts, ": ")
-}
-
 // pullAddons is for a worker, on which kubeadm would pull a control plane's images too.
-func (q *hostInquiry) pullAddons(ctx context.Context, images []string, m machine) {
-	for _, image := range images {
+func (q *hostInquiry) pullAddons(ctx context.Context, wanted []string, m machine) {
+	for _, image := range wanted {
 		name, _, _ := strings.Cut(path.Base(image), ":")
 		if name != kubeProxy && name != coreDNS || slices.Contains(q.absent, name) {
 			continue
 		}
-		result, err := q.shell.Run(ctx, imageCommand(m, "pull", image))
-		switch {
-		case err != nil:
-			q.block(Images, q.host.Name, fmt.Sprintf("%s cannot be pulled: %v", image, err), imageRemedy)
-		case result.Status == noTool:
+		switch err := images.Pull(ctx, q.shell, m.socket, image); {
+		case errors.Is(err, images.ErrNoTool):
 			q.warn(Images, q.host.Name, "without crictl nobody can tell whether its images can be pulled", "install cri-tools")
-		case result.Status != 0:
-			// The kubelet may have logins that neither tool has.
-			text := fmt.Sprintf("%s cannot be pulled: %s", image, shortened(strings.TrimSpace(result.Stdout)))
-			q.add(finding{Images, !needsLogin.MatchString(result.Stdout), text, imageRemedy}, q.host.Name)
+		case err != nil:
+			q.add(finding{Images, !errors.Is(err, images.ErrNeedsLogin), err.Error(), imageRemedy}, q.host.Name)
 		}
 	}
-}
-
-func imageCommand(m machine, verb, image string, arguments ...string) ssh.Command {
-	return ssh.Command{
-		Script: layout.SearchPath + imageScript + verb + " " + quoted(arguments),
-		Env:    map[string]string{"ORCHD_SOCKET": strings.TrimPrefix(m.socket, "unix://"), "ORCHD_IMAGE": image},
-	}
-}
-
-func quoted(words []string) string {
-	all := make([]string, len(words))
-	for i, word := range words {
-		all[i] = ssh.Quote(word)
-	}
-	return strings.Join(all, " ")
 }

@@ -12,6 +12,7 @@ import (
 	"orchd/modules/kubeadm/layout"
 	"orchd/modules/kubeadm/upgrade"
 	"orchd/modules/ssh"
+	"orchd/states/internal/images"
 	"orchd/states/internal/settings"
 )
 
@@ -36,13 +37,13 @@ func (q *hostInquiry) askComponents(ctx context.Context, k *Kubeadm, m machine, 
 		}
 		// Only a kubelet can fill in a $(VARIABLE).
 		words := slices.DeleteFunc(slices.Insert(pod.Words, 1, "--version"), func(word string) bool { return strings.Contains(word, "$(") })
-		result, err := q.shell.Run(ctx, imageCommand(m, "run", pod.Image, words...))
+		result, err := q.shell.Run(ctx, images.Command(m.socket, pod.Image, words...))
 		switch said := complaint(host.Output(result)); {
 		case err != nil:
 			q.unchecked(Flags, name, "the flags of "+component, err)
-		case result.Status == noTool:
+		case result.Status == images.NoTool:
 			q.warn(Flags, name, "the control plane's flags were not checked, which takes containerd and ctr", "hold them against the release notes")
-		case result.Status == noAnswer || result.Status != 0 && (strings.HasPrefix(said, "ctr: ") || strings.HasPrefix(said, "unshare: ")):
+		case result.Status == images.NoAnswer || result.Status != 0 && (strings.HasPrefix(said, "ctr: ") || strings.HasPrefix(said, "unshare: ")):
 			q.unchecked(Flags, name, "the flags of "+component, errors.New(said))
 		case result.Status != 0:
 			q.block(Flags, name, fmt.Sprintf("%s %s would not start: %s", component, pod.Tag(), said), flagRemedy)
@@ -91,7 +92,7 @@ func (q *hostInquiry) askKubelet(ctx context.Context, k *Kubeadm, kubelet settin
 	}
 	arguments := q.withoutCleaned(ctx, kubelet.Arguments[1:])
 	// --version comes first, so that no other flag takes it for its value.
-	result, err := k.Run(ctx, ssh.Command{Script: "timeout 60 kubelet --version " + quoted(arguments) + " </dev/null"})
+	result, err := k.Run(ctx, ssh.Command{Script: "timeout 60 kubelet --version " + images.Quoted(arguments) + " </dev/null"})
 	if err != nil {
 		q.unchecked(Flags, name, "the kubelet's flags", err)
 	} else if result.Status != 0 {

@@ -14,7 +14,7 @@ import (
 const (
 	kernelPackage = "linux-image-amd64"
 	aptFailure    = 100
-	aptOptions    = "y|yes|assume-yes q|quiet s|simulate|dry-run o= with-new-pkgs allow-downgrades no-install-recommends print-uris"
+	aptOptions    = "y|yes|assume-yes q|quiet s|simulate|dry-run o= with-new-pkgs allow-downgrades no-install-recommends print-uris download-only"
 )
 
 // A debPackage is known to apt. It is not installed if that version is empty.
@@ -47,8 +47,9 @@ func (h *Host) aptGet(p *shell.Process, args []string) error {
 	if operands[0] == "download" {
 		return h.aptDownload(p, operands[1:], flags.Has("print-uris"))
 	}
+	looks := flags.Has("s") || flags.Has("print-uris")
 	return h.locked(p, func(out *strings.Builder) error {
-		if !flags.Has("s") {
+		if !looks {
 			if err := h.takeAptLock(p); err != nil {
 				return err
 			}
@@ -58,8 +59,11 @@ func (h *Host) aptGet(p *shell.Process, args []string) error {
 			return shell.Failf(aptFailure, "E: %v", err)
 		}
 		for _, c := range changes {
+			if flags.Has("print-uris") || flags.Has("download-only") {
+				continue
+			}
 			fmt.Fprintf(out, "%s %s (%s)\n", choose(c.version == "", "Remv", "Inst"), c.name, c.version)
-			if !flags.Has("s") {
+			if !looks {
 				h.apply(c)
 			}
 		}

@@ -1,0 +1,93 @@
+package versionset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"orchd/engine/state"
+	"orchd/modules/abridge"
+	"orchd/modules/host"
+)
+
+// mostRounds bounds the search, each round of which bars one more version of a package.
+const mostRounds = 12
+
+var (
+	// ErrUnknown says that the Set has no say: the step was not resolved, or the host has had other sources since.
+	ErrUnknown = errors.New("no versions were resolved for the host's present sources")
+	// ErrWithdrawn matches the error for a version that the host was offered, and is no longer.
+	ErrWithdrawn = errors.New("no longer offered")
+)
+
+// A Confined is a Transaction that brings in only versions of the Set.
+type Confined struct {
+	host.Transaction
+	host.Resolution
+	// HeldBack names the packages whose version the host was never offered, and that stay as they are.
+	HeldBack []string
+}
+
+// Confine bars what is not in the Set until the solver wants nothing else. It never forces a version, so the host's own pins hold.
+// It does not refresh the index.
+func (s *Set) Confine(ctx context.Context, r host.Runner, h *state.Host, step string, t host.Transaction) (c Confined, err error) {
+	own, agreed, err := s.versions(ctx, r, h, step)
+	if err != nil {
+		return c, err
+	}
+	c.Transaction, c.Staged = t, true
+	for range mostRounds {
+		if c.Resolution, err = c.Resolve(ctx, r, false); err != nil {
+			return c, c.explain(err)
+		}
+		strangers := slices.DeleteFunc(slices.Clone(c.Packages), func(p host.Package) bool { return agreed[p.Name] == p.Version })
+		if len(strangers) == 0 {
+			return c, c.findMissing(own, agreed)
+		}
+		c.Barred = append(c.Barred, strangers...)
+	}
+	return c, fmt.Errorf("the package manager keeps choosing versions other than this run's, such as %s", c.Barred[len(c.Barred)-1])
+}
+
+// versions returns those that the host was offered, and those that it may get.
+func (s *Set) versions(ctx context.Context, r host.Runner, h *state.Host, step string) (own, agreed map[string]string, err error) {
+	record, err := s.read(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	offered, noted := record.Steps[step]
+	if !noted {
+		return nil, nil, ErrUnknown
+	}
+	if sources, err := host.Sources(ctx, r); err != nil {
+		return nil, nil, err
+	} else if sources != offered.Sources {
+		return nil, nil, ErrUnknown
+	}
+	agreed, err = s.vote(peerage{h.Group, step, offered.Platform})
+	return offered.Versions, agreed, err
+}
+
+func (c *Confined) explain(err error) error {
+	if len(c.Barred) == 0 {
+		return err
+	}
+	return fmt.Errorf("without %s, which this run does not install: %w", abridge.Join(c.Barred, ", "), err)
+}
+
+// findMissing looks at the packages that have dropped out. One that was never barred has been installed meanwhile.
+func (c *Confined) findMissing(own, agreed map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		named := func(p host.Package) bool { return p.Name == name }
+		switch {
+		case slices.ContainsFunc(c.Packages, named) || !slices.ContainsFunc(c.Barred, named):
+		case own[name] != agreed[name]:
+			c.HeldBack = append(c.HeldBack, fmt.Sprintf("%s (offered %s here, %s elsewhere)", name, own[name], agreed[name]))
+		default:
+			return fmt.Errorf("%s %s, which this run installs, is %w; a new run takes the newer version, and proves it on its canary", name, own[name], ErrWithdrawn)
+		}
+	}
+	return nil
+}
