@@ -111,11 +111,24 @@ orchd_run() {
 # orchd_output LIMIT replies with the start of stdout and of stderr, and whether either was trimmed.
 orchd_output() {
 	for orchd_file in "$orchd_job.out" "$orchd_job.err"; do
-		[ ! -s "$orchd_file" ] || head -c "$(($1 + 1))" "$orchd_file"
+		[ ! -s "$orchd_file" ] || orchd_print_short || head -c "$(($1 + 1))" "$orchd_file"
+		orchd_written=
 		orchd_field
 	done
 	if [ -e "$orchd_job.out.head" ] || [ -e "$orchd_job.err.head" ]; then printf trimmed; fi
 	orchd_field
+}
+
+# orchd_print_short spares a fork where the file has only a few bytes, $orchd_written. The count shows whether `read` has lost any.
+orchd_print_short() {
+	case $orchd_written in ? | ?? | [1-4]??) ;; *) return 1 ;; esac
+	orchd_text=
+	while IFS= read -r orchd_line && [ "${#orchd_text}" -le "$orchd_written" ]; do
+		orchd_text="$orchd_text$orchd_line
+"
+	done <"$orchd_file"
+	orchd_text=$orchd_text$orchd_line
+	[ "${#orchd_text}" -eq "$orchd_written" ] && printf %s "$orchd_text"
 }
 
 # Appends are atomic, so of all the shells that claim a job exactly one finds itself first.
@@ -148,8 +161,11 @@ orchd_start() {
 	orchd_status=unwritable
 	if echo "$1 $orchd_job" >"$orchd_dir/$orchd_shell.current" &&
 		orchd_decode "$2" "$3" >"$orchd_job.sh" && orchd_decode "$4" "$5" >"$orchd_job.in"; then
-		setsid sh "$orchd_job.sh" <"$orchd_job.in" >>"$orchd_job.out" 2>>"$orchd_job.err"
-		orchd_status=$?
+		{
+			setsid sh "$orchd_job.sh" <"$orchd_job.in" >&3 3>&- 2>>"$orchd_job.err"
+			orchd_status=$?
+			read -r orchd_key orchd_written </proc/self/fdinfo/3 # Its first line is the offset.
+		} 3>>"$orchd_job.out"
 	fi
 	echo "status $orchd_status" >>"$orchd_job.log"
 	orchd_empty "$orchd_job.sh" "$orchd_job.in"

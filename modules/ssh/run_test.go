@@ -60,6 +60,10 @@ func background(ctx context.Context, h *Host, cmd Command) <-chan outcome {
 // checkExactResults holds for every server, login shell and sh.
 func checkExactResults(t *testing.T, h *Host) {
 	t.Helper()
+	// Short output takes a way of its own, through the shell's `read`.
+	for _, text := range []string{"a", "\n", "a\n\n", " a \tb\\\n c", "a\x00b\n", "\x01\x7f\r\n", "a\x81b\n", "\x81\x82\x83\x84\x88\xff", "é\n", "%s -n"} {
+		wantOutput(t, h, Command{Script: "cat", Stdin: text}, text)
+	}
 	const awkward = "-n 'a' \"b\" $(exit) `exit` \\n %s\r\n\x01\x7f\x81\xff é\n\n"
 	binary := make([]byte, 2<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(binary)
