@@ -45,3 +45,14 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	defer endless.Close()
 	a.orchd(2, "pillar", "get", "--config", a.write("api.yaml", "pillar: {api: {timeout: 2m, url: "+endless.URL+"}}")).says("limit of 8 MiB")
 }
+
+func TestManyLocalScriptsKeepWithinTheOpenFiles(t *testing.T) {
+	a := newAdmin(t)
+	text := "states:\n"
+	for i := range 80 {
+		text += fmt.Sprintf("  s%d: {cmd.local: sleep 0.1}\n", i)
+	}
+	p := a.command("run", a.write("many.yaml", text), "--config", a.write("orchd.yaml", "kubernetes: false\nstate_dir: state"))
+	p.cmd.Path, p.cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"}, p.cmd.Args...)
+	p.start().exits(0)
+}

@@ -12,6 +12,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sync/semaphore"
 
 	"orchd/modules/ssh"
 )
@@ -24,11 +28,27 @@ type Shell struct {
 	Fence interface{ CheckNotOvertaken(context.Context) error }
 }
 
+// slots keeps the scripts to a quarter of the files that the process may open, at four each.
+var slots = sync.OnceValue(func() *semaphore.Weighted {
+	const most = 1024
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
+		return semaphore.NewWeighted(most)
+	}
+	return semaphore.NewWeighted(int64(max(1, min(most, limit.Cur/16))))
+})
+
 // Run runs the script in a session of its own, and kills it with its children if ctx ends.
 // If the command's Receipt exists, Run waits for that execution instead; ssh.ErrReceiptLost says that it left no status.
 func (s Shell) Run(ctx context.Context, cmd ssh.Command) (ssh.Result, error) {
 	if err := ctx.Err(); err != nil {
 		return ssh.Result{}, err
+	}
+	if cmd.Receipt == "" || !s.Running(cmd.Receipt) {
+		if err := slots().Acquire(ctx, 1); err != nil {
+			return ssh.Result{}, fmt.Errorf("the script was not started, since too many others are running: %w", err)
+		}
+		defer slots().Release(1)
 	}
 	if s.Fence != nil {
 		if err := s.Fence.CheckNotOvertaken(ctx); err != nil {
