@@ -68,6 +68,9 @@ blocks:
   record: [] # once it works again
   policies: [] # more conditions for a node to start
 
+  stage:
+    - host.downloaded: {images: "${{ vars.images }}", ignore: &unchecked "${{ 'packages' in params.ignore_obstacles }}"}
+      when: params.stage && !(host.name in vars.absent)
   take-out:
     - etcd.healthy: {all: true}
       when: "'etcd' in host.roles && !(host.name in vars.absent)"
@@ -84,8 +87,7 @@ blocks:
       when: "!(host.name in vars.absent) || host.down == ''"
   node:
     - block: prepare
-    - host.downloaded: {images: "${{ vars.images }}", ignore: &unchecked "${{ 'packages' in params.ignore_obstacles }}"}
-      when: params.stage && !(host.name in vars.absent)
+    - block: stage
     - block: take-out
     - block: change
     - block: put-back

@@ -9,6 +9,7 @@ params:
   on_failure: ~
   retry_rolled_back: ~
   ignore_obstacles: ~
+  stage: ~
 
 discover:
   rollback: ${{ params.run }}
@@ -30,6 +31,7 @@ blocks:
   change: [block: undo]
   record: [undo.record: ]
   recovery: ~
+  stage: ~
 
 states:
   kept:

@@ -42,12 +42,13 @@ apt_download() { room_to_download && apt_transact --download-only; }
 
 dnf_resolve() { say solver "$out"; }
 
+# Without keepcache, the first transaction would remove the downloads for the second.
 dnf_download() {
 	room_to_download || return
 	if [ -n "$ORCHD_PACKAGES" ]; then
-		capture dnf_run -y install --downloadonly $(dnf_wanted)
+		capture dnf_run -y --setopt=keepcache=True install --downloadonly $(dnf_wanted)
 	else
-		capture dnf_run -y --setopt=best=False upgrade --downloadonly
+		capture dnf_run -y --setopt=keepcache=True --setopt=best=False upgrade --downloadonly
 	fi
 }
 

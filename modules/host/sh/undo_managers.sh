@@ -144,7 +144,8 @@ zypper_take_off() { rpm_take_off; }
 
 zypper_fetch() {
 	rpm_gather "$1" "$2" /var/cache/zypp/packages "$3" && return
-	zypper --non-interactive --no-refresh --pkg-cache-dir "$3/cache" download "$1=$2" && rpm_gather "$1" "$2" "$3/cache" "$3" && rm -rf "$3/cache"
+	zypper --non-interactive --no-refresh --pkg-cache-dir "$3/cache" download "$1=$2" &&
+		cp "$(find "$3/cache" -name '*.rpm' | head -n 1)" "$3" && rm -rf "$3/cache"
 }
 
 zypper_offers() {
