@@ -2,6 +2,9 @@ package forecast
 
 import "slices"
 
+// mostNext bounds Choice.Next.
+const mostNext = 64
+
 // mostCrowded ends a choice in a cluster that is evidently full, since each such refusal costs a look at every Node.
 const mostCrowded = 8
 
@@ -35,7 +38,7 @@ type Slate struct {
 // A Choice is the Nodes that may start together.
 type Choice struct {
 	Start []string
-	// Next holds a batch of those that it would try after them.
+	// Next holds the first of those that it would try after them.
 	Next []string
 	// Waits holds those that were passed over. Where nothing starts and nothing is in flight, that is all of them.
 	Waits []Wait
@@ -53,7 +56,7 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 	r := ch.newRound(c, slate)
 	if !ch.Auto {
 		r.fill(slate.Candidates, slate.Free)
-		r.Next = r.following(slate.Candidates, slate)
+		r.Next = r.following(slate.Candidates)
 		return r.Choice
 	}
 	r.stage = slate.stage()
@@ -63,16 +66,16 @@ func (ch *Chooser) Choose(c Cluster, slate Slate) Choice {
 	for _, d := range ch.domains(c, slate) {
 		order := r.order(d)
 		if r.fillRanked(order, len(slate.InFlight)); len(r.Start) > 0 {
-			ch.begun, r.Next = d.name, r.following(order, slate)
+			ch.begun, r.Next = d.name, r.following(order)
 			break
 		}
 	}
 	return r.Choice
 }
 
-func (r *round) following(order []string, slate Slate) (next []string) {
+func (r *round) following(order []string) (next []string) {
 	for _, node := range order {
-		if len(next) > slate.Free+len(slate.InFlight) {
+		if len(next) == mostNext {
 			break
 		}
 		if !r.away[node] {
@@ -115,6 +118,7 @@ type domain struct {
 }
 
 // domains returns the one that has Nodes in flight, or else all, with the one that it is working on first.
+// The roll's last wave is left without pods, so the domain with the smallest comes last.
 func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
 	current := ch.begun
 	if len(slate.InFlight) > 0 {
@@ -134,6 +138,8 @@ func (ch *Chooser) domains(c Cluster, slate Slate) (all []domain) {
 		}
 		all[i].nodes = append(all[i].nodes, node)
 	}
+	lastWave := func(d domain) int { return (len(d.nodes) - 1) % max(1, slate.Free) }
+	slices.SortStableFunc(all[1:], func(a, b domain) int { return lastWave(b) - lastWave(a) })
 	return slices.DeleteFunc(all, func(d domain) bool { return len(d.nodes) == 0 })
 }
 

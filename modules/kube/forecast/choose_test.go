@@ -95,7 +95,7 @@ func TestAutoKeepsToOneZone(t *testing.T) {
 	f.wantChoice(t, ch, "b1 b2", "a2", "", "")
 
 	f.app("bare", "a1", bare)
-	f.wantChoice(t, ch, "a1 b1 b2", "", "b1 b2", "no controller")
+	f.wantChoice(t, ch, "a1 b1", "", "b1", "no controller")
 
 	ch.Topology = ""
 	f.wantChoice(t, ch, "b1 b2", "a2", "b1 b2", "")
@@ -289,4 +289,12 @@ func TestAPledgeForAnUnreadyPodFollowsItsBudget(t *testing.T) {
 	f.wantChoice(t, ch, "a2", "a1", "", "in flight")
 	f.budget("web", "max 2")
 	f.wantChoice(t, ch, "a2", "a1", "a2", "")
+}
+
+func TestAutoEndsWithTheZoneWhoseLastWaveIsSmallest(t *testing.T) {
+	const nodes = "a1 a2 a3 a4 b1 b2 b3 c1 c2"
+	f := newFixture(nodes)
+	if got := fmt.Sprint(f.chooser(true).Rounds(f.Cluster, strings.Fields(nodes), 3, 0)); got != "[[b1 b2 b3] [c1 c2] [a1 a2 a3] [a4]]" {
+		t.Errorf("went %s", got)
+	}
 }

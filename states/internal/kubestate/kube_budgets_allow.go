@@ -152,9 +152,18 @@ func (p *budgetsAllow) Rounds(ctx context.Context, run *state.Run, hosts []*stat
 	return rounds, err
 }
 
-func hostsNamed(hosts []*state.Host, names []string) (named []*state.Host) {
-	for _, name := range names {
-		named = append(named, hosts[slices.IndexFunc(hosts, func(h *state.Host) bool { return h.Name == name })])
+func hostsNamed(hosts []*state.Host, names []string) []*state.Host {
+	named, place := make([]*state.Host, len(names)), make(map[string]int, len(names))
+	for i, name := range names {
+		place[name] = i
+	}
+	for _, h := range hosts {
+		if i, wanted := place[h.Name]; wanted {
+			named[i] = h
+			if delete(place, h.Name); len(place) == 0 {
+				break
+			}
+		}
 	}
 	return named
 }
