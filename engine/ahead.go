@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// fewestAhead is on how many hosts work is done ahead where the batch is smaller.
-	fewestAhead = 2
+	// Work is done a batch ahead, within these bounds.
+	fewestAhead, mostAhead = 2, 64
 	// mostAheadAtOnce spares a mirror a whole large batch.
 	mostAheadAtOnce = 16
 )
@@ -71,7 +71,7 @@ func (l *loop) lookAhead(ctx context.Context, records []journal.Record) {
 	if !slices.ContainsFunc(records, starts) {
 		return
 	}
-	for _, turn := range l.machine.Upcoming(l.ahead.states, fewestAhead) {
+	for _, turn := range l.machine.Upcoming(l.ahead.states, fewestAhead, mostAhead) {
 		if !l.ahead.begun[turn.ID] && l.ahead.byHost[turn.Host].over() {
 			l.ahead.begin(ctx, turn, &state.Call{Run: l.Run, Host: turn.Host, Reporter: l.warner(turn.Host)})
 		}

@@ -18,7 +18,7 @@ END
 chmod +x /usr/local/bin/apt-get`
 
 func TestAMirrorThatFailsCostsNoCordon(t *testing.T) {
-	a := newCluster(t, size(1, 1))
+	a := newCluster(t, size(1, 1), faults("pending-packages"))
 	a.mustRun("worker1", watchApt+"; touch /var/no-mirror")
 	a.orchd(1, "run", "update", "packages=true", "--limit", "worker1").says("download the packages: E: Failed to fetch")
 	if got := a.story(sandbox.EventCordon); len(got) > 0 {
@@ -33,7 +33,7 @@ func TestAMirrorThatFailsCostsNoCordon(t *testing.T) {
 }
 
 func TestWithoutStagingPackagesAreFetchedOnTheDrainedNode(t *testing.T) {
-	a := newCluster(t, size(1, 1))
+	a := newCluster(t, size(1, 1), faults("pending-packages"))
 	a.mustRun("worker1", watchApt+"; touch /var/no-mirror")
 	a.orchd(0, "run", "update", "packages=true", "stage=false", "--limit", "worker1").neverSays("host.downloaded").says("pkg.upgraded changed")
 	if story := a.story(sandbox.EventLog, sandbox.EventCordon); story[len(story)-1] != "worker1 mirror" {

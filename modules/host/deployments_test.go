@@ -93,7 +93,8 @@ func TestAnUpdateIsSeenStagedAndVerified(t *testing.T) {
 			}
 			bootInto(h, updater, "1")
 			wantReport(InspectOptions{Packages: true}, c.pending, "")
-			wantError(t, RehearseInstall(t.Context(), h, []Package{{Name: "jq"}}), "its root is read-only")
+			_, err := Transaction{Install: []Package{{Name: "jq"}}}.Resolve(t.Context(), h, true)
+			wantError(t, err, "its root is read-only")
 			wantError(t, newKubelet.CheckOffered(t.Context(), h), "its root is read-only")
 			if output, err := Stage(t.Context(), h, nil); err != nil {
 				t.Fatal(err, output)

@@ -13,7 +13,7 @@ func TestRealPackages(t *testing.T) {
 	m.with(everyManager, "install", testInstall)
 	m.with(everyManager, "dead source", func(t *testing.T, m machine) {
 		m.sh("publish; source_at dead nowhere")
-		wantError(t, RehearseUpgrade(t.Context(), m, nil), "")
+		wantError(t, m.resolve(), "")
 	})
 	m.with("dnf", "obsoleted", func(t *testing.T, m machine) {
 		m.sh("PROGRAM=kubelet have main kubernetes1.33 1; OBSOLETES=kubernetes1.33 offer main kubernetes1.34 1; publish")
@@ -32,11 +32,11 @@ func TestRealPackages(t *testing.T) {
 	m.with("apt", "full boot", func(t *testing.T, m machine) {
 		m.sh(`have main linux-image-amd64 1; NEEDS=linux-image-6.99 offer main linux-image-amd64 2; offer main linux-image-6.99 1; publish
 			mount -t tmpfs -o size=1m tmpfs /boot; head -c 600K /dev/zero >/boot/initrd.img-$(uname -r)`)
-		wantError(t, RehearseUpgrade(t.Context(), m, nil), "/boot has 424 KiB free, too little for another kernel")
+		wantError(t, m.resolve(), "/boot has 424 KiB free, too little for another kernel")
 		m.sh("mount -o remount,size=2m /boot")
-		m.must("", RehearseUpgrade(t.Context(), m, nil))
+		m.must("", m.resolve())
 		m.sh("umount /boot; mount --bind -o ro /usr /usr")
-		wantError(t, RehearseUpgrade(t.Context(), m, nil), "/usr is read-only")
+		wantError(t, m.resolve(), "/usr is read-only")
 		m.sh("umount -l /usr")
 	})
 	m.with("zypper", "failed script", func(t *testing.T, m machine) {
@@ -87,12 +87,12 @@ func testInstall(t *testing.T, m machine) {
 		{Package{"b", "7-1"}, "7-1"}, {Package{Name: "stuck"}, "absent"},
 		{Package{Name: "rival"}, "kubernetes1.33-kubelet"}, {Package{"kubernetes1.33-kubelet", "2-1"}, "only in an upgrade"},
 	} {
-		wantError(t, RehearseInstall(t.Context(), m, []Package{c.Package}), c.why)
+		wantError(t, m.resolve(c.Package), c.why)
 	}
 	_, err := Install(t.Context(), m, []Package{{Name: "rival"}})
 	wantError(t, err, "")
 	wanted := []Package{{"a", "1-1"}, {Name: "b"}}
-	m.must("", RehearseInstall(t.Context(), m, wanted))
+	m.must("", m.resolve(wanted...))
 	m.want("installed", "a=2 kubernetes1.33-kubelet=1")
 	m.must(Install(t.Context(), m, wanted))
 	if missing, err := Missing(t.Context(), m, append(wanted, Package{"a", "2"})); err != nil || len(missing) != 1 || missing[0].Version != "2" {
@@ -103,7 +103,7 @@ func testInstall(t *testing.T, m machine) {
 func testInterruptedDpkg(t *testing.T, m machine) {
 	m.sh(`SCRIPT='[ -e /srv/once ] || { touch /srv/once; kill -KILL $PPID; }' offer main a 1; publish; ! dpkg -i /srv/main/a-1.deb`)
 	const words = "dpkg was interrupted, and has not finished with a "
-	wantError(t, RehearseUpgrade(t.Context(), m, nil), words)
+	wantError(t, m.resolve(), words)
 	if got, err := Inspect(t.Context(), m, InspectOptions{Packages: true}); err != nil || !strings.Contains(got.PendingUnknown, words) {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -67,6 +67,12 @@ func (m machine) must(output string, err error) string {
 	return output
 }
 
+// resolve tries an install, or without packages an upgrade.
+func (m machine) resolve(install ...Package) error {
+	_, err := Transaction{Install: install}.Resolve(m.t.Context(), m, true)
+	return err
+}
+
 func (m machine) wantPending(except []string, pending, heldBack string) {
 	m.t.Helper()
 	got, err := Inspect(m.t.Context(), m, InspectOptions{Packages: true, Except: except, RebootCommand: "false"})

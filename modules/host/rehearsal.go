@@ -16,18 +16,6 @@ const warningKey = "orchd-warning"
 // Warnings picks from the output of an install or an upgrade what the operator should hear of.
 func Warnings(output string) []string { return parseAnswer(output)[warningKey] }
 
-// RehearseInstall fails where Install would. It changes nothing but the package index.
-func RehearseInstall(ctx context.Context, r Runner, packages []Package) error {
-	_, err := Transaction{Install: packages}.Resolve(ctx, r, true)
-	return err
-}
-
-// RehearseUpgrade fails where Upgrade would. It changes nothing but the package index.
-func RehearseUpgrade(ctx context.Context, r Runner, except []string) error {
-	_, err := Transaction{Except: except}.Resolve(ctx, r, true)
-	return err
-}
-
 func rehearse(ctx context.Context, r Runner, script string, env map[string]string) (answer, error) {
 	result, err := roomy(r).Run(ctx, ssh.Command{Script: script, Env: env})
 	if err == nil && result.Status != 0 {

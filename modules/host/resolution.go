@@ -14,7 +14,7 @@ type Resolution struct {
 	Packages []Package
 	// Bytes is how much there is to download.
 	Bytes int64
-	// Platform is the system, its release and the processor. Sources is a digest of the manager's sources and pins.
+	// Platform is the system, its release and the processor. Sources is a digest of the manager's sources, pins and holds.
 	Platform, Sources string
 }
 
@@ -24,8 +24,10 @@ var (
 	// A long row goes on in the next line.
 	dnfVersion    = regexp.MustCompile(`(?m)^ (\S+)\s+\w+\s+(\S+-\S+)\s`)
 	zypperVersion = regexp.MustCompile(`<solvable type="package" name="([^"]+)" edition="([^"]+)"`)
-	zypperRemoval = regexp.MustCompile(`(?s)<to-remove>.*?</to-remove>`)
 )
+
+// removals matches what dnf and zypper say of the packages that go, such as the oldest kernel.
+var removals = regexp.MustCompile(`(?m)^Removing.*:(\n .*)*|(?s:<to-remove>.*?</to-remove>)`)
 
 var (
 	aptSize    = regexp.MustCompile(`(?m)^'\S+' \S+ (\d+)()`)
@@ -36,11 +38,11 @@ var (
 
 func readResolution(found answer) (Resolution, error) {
 	r := Resolution{Platform: found.one("platform"), Sources: found.one("sources")}
-	words := zypperRemoval.ReplaceAllString(strings.Join(found["solver"], "\n"), "")
+	words := removals.ReplaceAllString(strings.Join(found["solver"], "\n"), "")
 	unversioned := pendingNames(found)
 	for _, pattern := range []*regexp.Regexp{aptVersion, dnfVersion, zypperVersion} {
 		for _, match := range pattern.FindAllStringSubmatch(words, -1) {
-			// dnf's table also has what goes, after what comes. zypper's list of updates lacks what they bring along.
+			// zypper's list of updates lacks what they bring along.
 			if i := slices.Index(unversioned, match[1]); i >= 0 {
 				unversioned = slices.Delete(unversioned, i, i+1)
 			} else if pattern != zypperVersion {

@@ -21,7 +21,7 @@ type Transaction struct {
 	Except []string
 	// Barred holds versions that the solver must do without.
 	Barred []Package
-	// Staged keeps the manager from refreshing its index by itself.
+	// Staged says that it is part of a change that is under way: the manager keeps its index, and its lock is waited for longer.
 	Staged bool
 }
 
@@ -31,7 +31,11 @@ func (t Transaction) Resolve(ctx context.Context, r Runner, refresh bool) (Resol
 	if len(t.Install) > 0 {
 		actions = "try_install room resolve"
 	}
-	found, err := rehearse(ctx, r, transactionScript+packageScript(actions, refresh)+describeSources, t.env(lookLockWait))
+	lockWait := lookLockWait
+	if t.Staged {
+		lockWait = changeLockWait
+	}
+	found, err := rehearse(ctx, r, transactionScript+packageScript(actions, refresh)+describeSources, t.env(lockWait))
 	if err != nil {
 		return Resolution{}, err
 	}

@@ -69,7 +69,7 @@ func (k Keeper) FetchOld(ctx context.Context, r Runner, packages []Package) erro
 	if k.Run == "" {
 		return nil
 	}
-	env := packageEnv(nil, lookLockWait)
+	env := Transaction{Staged: true}.env(lookLockWait)
 	env["ORCHD_RUN"], env["ORCHD_UNDO_NAMES"] = k.Run, packageNames(packages)
 	_, err := r.Run(ctx, ssh.Command{Script: undoLibrary() + undoKeepPackagesScript + "umask 077\nundo_fetch_early\n", Env: env})
 	return err

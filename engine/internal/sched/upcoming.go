@@ -13,18 +13,18 @@ type Turn struct {
 	*plan.Task
 }
 
-// Upcoming guesses which tasks of those states start next: a batch of them, but at least so many.
+// Upcoming guesses which tasks of those states start next: a batch of them, within those bounds.
 // It names only those whose hosts have nothing else to do first.
-func (m *Machine) Upcoming(states []int, fewest int) (turns []Turn) {
+func (m *Machine) Upcoming(states []int, fewest, most int) (turns []Turn) {
 	looked := 0
 	for _, index := range states {
 		s := m.states[index]
 		if !s.unended() || s.current() == nil || !m.mayStartHosts(s) {
 			continue
 		}
-		most := max(fewest, s.current().Batch)
+		reach := min(most, max(fewest, s.current().Batch))
 		for t := range s.likelyOrder {
-			if looked++; looked > most {
+			if looked++; looked > reach {
 				return turns
 			}
 			if m.isNextOnItsHost(t) {

@@ -2,12 +2,15 @@
 #   _resolve    follows the dry run, and prints the solver's words
 #   _download   fills the manager's cache, if ORCHD_KIB have room
 
-# describe_sources prints what tells one host's packages from another's, and its sources from what they were.
+# describe_sources prints what tells one host's packages from another's, and its sources and holds from what they were.
 describe_sources() (
 	set +f
 	echo "platform=$ID $VERSION_ID $(uname -m)"
-	sum=$(cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/preferences /etc/apt/preferences.d/* \
-		/etc/yum.repos.d/* /etc/dnf/vars/* /etc/dnf/modules.d/* /etc/zypp/repos.d/* 2>/dev/null | sha256sum)
+	sum=$({
+		cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/preferences /etc/apt/preferences.d/* /etc/zypp/repos.d/* /etc/zypp/locks \
+			/etc/yum.repos.d/* /etc/dnf/dnf.conf /etc/dnf/vars/* /etc/dnf/modules.d/* /etc/dnf/plugins/versionlock.list /etc/dnf/versionlock.toml
+		dpkg-query -W -f '${db:Status-Want} ${Package}\n' | grep '^hold '
+	} 2>/dev/null | sha256sum)
 	echo "sources=${sum%% *}"
 )
 

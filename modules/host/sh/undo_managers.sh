@@ -124,7 +124,7 @@ dnf_all() { rpm_all; }
 dnf_take_off() { rpm_take_off; }
 
 dnf_fetch() {
-	rpm_gather "$1" "$2" /var/cache/dnf "$3" || dnf_run -q download --destdir "$3" "$(nevra "$1" "$2")"
+	rpm_gather "$1" "$2" /var/cache/dnf "$3" || { dnf_keep && dnf_run -q download --destdir "$3" "$(nevra "$1" "$2")"; }
 }
 
 dnf_offers() {

@@ -5,18 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
 	"orchd/modules/host"
-	"orchd/modules/kubeadm/layout"
 	"orchd/states/internal/images"
 	"orchd/states/internal/kit"
 	"orchd/states/internal/versionset"
@@ -36,17 +30,15 @@ func hostDownloadedKind(m machines) kit.Kind {
 type hostDownloaded struct {
 	state.Probe `yaml:"-"`
 	Images      []string      `yaml:"images" doc:"More images to pull."`
-	Ignore      bool          `yaml:"ignore" doc:"Pass over a step for which the solver finds no way."`
+	Ignore      bool          `yaml:"ignore" doc:"Pass over a step for which the solver finds no way, and only warn of an image that cannot be pulled."`
 	Timeout     time.Duration `yaml:"timeout" doc:"How long it may take."`
 
 	machines machines
 }
 
-var imagePattern = regexp.MustCompile(`^[\w[][\w.:/@+[\]-]*$`)
-
 func (d *hostDownloaded) Validate() error {
 	for _, image := range d.Images {
-		if !imagePattern.MatchString(image) {
+		if !images.Valid(image) {
 			return fmt.Errorf("images: %q is not the name of an image", image)
 		}
 	}
@@ -70,10 +62,9 @@ func (d *hostDownloaded) download(ctx context.Context, call *state.Call) (note s
 	ctx, cancel := context.WithTimeoutCause(ctx, d.Timeout, fmt.Errorf("timed out after %s", d.Timeout))
 	defer cancel()
 	var packages []host.Package
-	wanted := slices.Clone(d.Images)
 	steps := stepsOnThisMachine(call)
-	for _, step := range steps[slices.Index(steps, state.State(d))+1:] {
-		wanted = append(wanted, staticPodImages(step)...)
+	later := steps[slices.Index(steps, state.State(d))+1:]
+	for _, step := range later {
 		if step, ok := step.(packageStep); ok {
 			got, err := d.packagesOf(ctx, call, step)
 			if err != nil {
@@ -82,7 +73,7 @@ func (d *hostDownloaded) download(ctx context.Context, call *state.Call) (note s
 			packages = append(packages, got...)
 		}
 	}
-	pulled, warnings, err := d.pull(ctx, call, wanted)
+	pulled, warnings, err := d.pull(ctx, call, later)
 	return clauses(clause("has the packages", packages), clause("has the images", pulled)), warnings, err
 }
 
@@ -99,7 +90,7 @@ func (d *hostDownloaded) packagesOf(ctx context.Context, call *state.Call, step 
 			return nil, nil
 		}
 		if err = unresolved; err == nil {
-			err = d.machines.versions(call.Run).Note(call.Host, step.key(), resolution)
+			err = d.machines.versions(call.Run).NoteLate(call.Host, step.key(), resolution)
 		}
 		if err == nil {
 			confined, err = confine(ctx, d.machines, call, step, t)
@@ -114,48 +105,4 @@ func (d *hostDownloaded) packagesOf(ctx context.Context, call *state.Call, step 
 		return nil, err
 	}
 	return confined.Packages, keeper(call).FetchOld(ctx, conn, confined.Packages)
-}
-
-// pull only warns of an image that the kubelet may be able to get by itself.
-func (d *hostDownloaded) pull(ctx context.Context, call *state.Call, wanted []string) (pulled, warnings []string, err error) {
-	if len(wanted) == 0 {
-		return nil, nil, nil
-	}
-	socket, err := d.machines.runtimeSocket(ctx, call.Host)
-	if socket == "" {
-		return nil, nil, err
-	}
-	for _, image := range slices.Compact(slices.Sorted(slices.Values(wanted))) {
-		call.Waiting("the pull of %s", image)
-		switch err := images.Pull(ctx, d.machines.connect(call.Host), socket, image); {
-		case err == nil:
-			pulled = append(pulled, image)
-		case errors.Is(err, images.ErrNoTool), errors.Is(err, images.ErrNeedsLogin):
-			warnings = append(warnings, fmt.Sprintf("it is left to the kubelet, since %v", err))
-		default:
-			return nil, nil, err
-		}
-	}
-	return pulled, warnings, nil
-}
-
-func staticPodImages(step state.State) (found []string) {
-	switch step := step.(type) {
-	case *filesManaged:
-		for _, file := range step.each {
-			found = append(found, staticPodImages(file)...)
-		}
-	case *fileManaged:
-		var pod corev1.Pod
-		// What is no pod is for the kubelet to refuse.
-		if path.Dir(step.Path) != layout.ManifestDir || yaml.Unmarshal([]byte(step.file().Content), &pod) != nil {
-			return nil
-		}
-		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-			if container.ImagePullPolicy != corev1.PullNever && imagePattern.MatchString(container.Image) {
-				found = append(found, container.Image)
-			}
-		}
-	}
-	return found
 }

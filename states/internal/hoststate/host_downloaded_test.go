@@ -32,5 +32,10 @@ func TestImagesArePulledForTheStaticPodsThatLaterStepsWrite(t *testing.T) {
 	f.Fake("crictl", `echo "no such host"; exit 1`)
 	_, err := step.Check(t.Context(), f.call)
 	wantError(t, err, "extra:3 cannot be pulled: no such host")
+	// The other files of the change may be what lets the host reach the registry.
+	step.Images, f.warnings = nil, nil
+	if f.check(step); len(f.warnings) != 2 {
+		t.Errorf("got the warnings %q", f.warnings)
+	}
 	wantError(t, (&hostDownloaded{Images: []string{"--creds=x"}}).Validate(), "is not the name of an image")
 }

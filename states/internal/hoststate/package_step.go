@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"orchd/engine/state"
-	"orchd/modules/abridge"
 	"orchd/modules/host"
+	"orchd/states/internal/kit"
 	"orchd/states/internal/versionset"
 )
 
@@ -61,7 +61,7 @@ func dueWithin(ctx context.Context, m machines, call *state.Call, confined versi
 		words[i] = p.String()
 	}
 	verdict.Memo[memoBarred] = strings.Join(words, " ")
-	warnHeldBack(call, confined)
+	kit.WarnAll(call, confined.Warnings)
 	return verdict, nil
 }
 
@@ -71,12 +71,6 @@ func namesOf(packages []host.Package) []string {
 		names[i] = p.Name
 	}
 	return names
-}
-
-func warnHeldBack(call *state.Call, confined versionset.Confined) {
-	if len(confined.HeldBack) > 0 {
-		call.Warn("held back, since the rest of its group gets another version: %s", abridge.Join(confined.HeldBack, ", "))
-	}
 }
 
 // confineAgain is for Apply. The index may have moved since an earlier attempt, but that may also have left the solver unable to answer.

@@ -22,6 +22,8 @@ func pkgUpgradedKind(m machines) kit.Kind {
 	}
 }
 
+const leftOut = "this run does without"
+
 type pkgUpgraded struct {
 	Except []string `yaml:"except" doc:"More packages to leave as they are."`
 
@@ -50,8 +52,8 @@ func (p *pkgUpgraded) Check(ctx context.Context, call *state.Call) (state.Verdic
 		return state.Verdict{}, err
 	}
 	if len(pending) == 0 {
-		warnHeldBack(call, confined)
-		return kit.Satisfied("no package is pending")
+		kit.WarnAll(call, confined.Warnings)
+		return kit.Satisfied(clauses("no package is pending", clause(leftOut, confined.Barred)))
 	}
 	return dueWithin(ctx, p.machines, call, confined, "would upgrade "+abridge.Join(pending, ", "))
 }
@@ -74,5 +76,5 @@ func (p *pkgUpgraded) Apply(ctx context.Context, call *state.Call) (state.Outcom
 	if len(pending) > 0 {
 		call.Warn("the package manager left %s pending, so the next run will try again; hold what cannot be upgraded", abridge.Join(pending, ", "))
 	}
-	return state.Outcome{Changed: true, Note: "upgraded the packages", Output: output}, err
+	return state.Outcome{Changed: true, Note: clauses("upgraded the packages", clause(leftOut, t.Barred)), Output: output}, err
 }

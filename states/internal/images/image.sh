@@ -1,4 +1,4 @@
-# Takes ORCHD_SOCKET and ORCHD_IMAGE. Status 3 says that the host lacks the tool, and 4 that the program did not get to answer.
+# Takes ORCHD_SOCKET, ORCHD_IMAGE, and ORCHD_FULL_IMAGE for ctr. Status 3 says that the host lacks the tool, and 4 that the program did not get to answer.
 containerd() { ctr --address "$ORCHD_SOCKET" --namespace k8s.io "$@"; }
 has_containerd() { case $ORCHD_SOCKET in *containerd*) command -v ctr >/dev/null ;; *) return 1 ;; esac; }
 
@@ -9,8 +9,8 @@ pull() {
 		"$@" inspecti "$ORCHD_IMAGE" >/dev/null 2>&1 && return
 		said=$("$@" pull "$ORCHD_IMAGE" 2>&1) && return
 	elif has_containerd; then
-		containerd images list --quiet | grep -qxF "$ORCHD_IMAGE" && return
-		said=$(containerd images pull --hosts-dir /etc/containerd/certs.d "$ORCHD_IMAGE" 2>&1) && return
+		containerd images list --quiet | grep -qxF "$ORCHD_FULL_IMAGE" && return
+		said=$(containerd images pull --hosts-dir /etc/containerd/certs.d "$ORCHD_FULL_IMAGE" 2>&1) && return
 	else
 		return 3
 	fi
@@ -23,7 +23,7 @@ run() {
 	has_containerd || return 3
 	root=$(mktemp -d) || return
 	unshare --mount --net sh -c '
-		ctr --address "$ORCHD_SOCKET" --namespace k8s.io images mount "$ORCHD_IMAGE" "$0" >/dev/null || exit
+		ctr --address "$ORCHD_SOCKET" --namespace k8s.io images mount "$ORCHD_FULL_IMAGE" "$0" >/dev/null || exit
 		PATH=$PATH:/usr/local/bin:/bin timeout 60 chroot --userspec=65534:65534 "$0" "$@"' "$root" "$@" </dev/null
 	status=$?
 	containerd images unmount --rm "$root" >/dev/null 2>&1

@@ -3,12 +3,15 @@ package images
 
 import (
 	"context"
-	_ "embed" // For the shell text.
+	_ "crypto/sha256" // For the digests in images' names.
+	_ "embed"         // For the shell text.
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/distribution/reference"
 
 	"orchd/modules/host"
 	"orchd/modules/kubeadm/layout"
@@ -39,10 +42,21 @@ func Command(socket, image string, words ...string) ssh.Command {
 }
 
 func command(socket, image, call string) ssh.Command {
+	// ctr fills in neither the registry nor the tag.
+	full := image
+	if named, err := reference.ParseDockerRef(image); err == nil {
+		full = named.String()
+	}
 	return ssh.Command{
 		Script: layout.SearchPath + script + call,
-		Env:    map[string]string{"ORCHD_SOCKET": strings.TrimPrefix(socket, "unix://"), "ORCHD_IMAGE": image},
+		Env:    map[string]string{"ORCHD_SOCKET": strings.TrimPrefix(socket, "unix://"), "ORCHD_IMAGE": image, "ORCHD_FULL_IMAGE": full},
 	}
+}
+
+// Valid reports whether that can be the name of an image.
+func Valid(image string) bool {
+	_, err := reference.ParseDockerRef(image)
+	return err == nil
 }
 
 // Pull gets the image unless the host has it.

@@ -36,6 +36,7 @@ func (p *Prover) ProbeAhead(ctx context.Context, call *state.Call) {
 	ctx, cancel := context.WithTimeout(ctx, earlyProbeTimeout)
 	defer cancel()
 	e := p.Examine(call, h, true)
+	e.probe.early = true
 	health, err := e.survey(ctx, client)
 	if e.node = health.Node; err != nil || e.node.Hold != nil || client.Baseline(e.node, call.Run.ID) != nil {
 		return

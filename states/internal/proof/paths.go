@@ -44,7 +44,7 @@ func (e *Exam) tryPaths(ctx context.Context, pod kube.Probe) (map[string]*fault,
 	note := func(path string, err error) {
 		switch {
 		case errors.Is(err, errNoWitness):
-			if path == pathReach && len(e.others()) > 0 {
+			if path == pathReach && !p.early && len(e.witnesses()) > 0 {
 				e.prover.warnOnce(e.call, "witness", "nothing proves that the pods of %s can be reached: %v", e.host.Name, err)
 			}
 		case err != nil:
@@ -152,21 +152,27 @@ func (e *Exam) dialFromOthers(ctx context.Context, address string, refusalCounts
 func (e *Exam) witnesses() []*state.Host {
 	const each = 2
 	var controlPlanes, workers []*state.Host
-	for _, h := range e.others() {
+	for h := range e.others {
 		if h.HasRole(state.RoleControlPlane) {
 			controlPlanes = append(controlPlanes, h)
 		} else if len(workers) < each {
 			workers = append(workers, h)
 		}
+		if len(controlPlanes) >= each && len(workers) == each {
+			break
+		}
 	}
 	return append(controlPlanes[:min(len(controlPlanes), each)], workers...)
 }
 
-// others returns the other Nodes that were in service when the run began, and stay.
-func (e *Exam) others() []*state.Host {
+// others yields the other Nodes that were in service when the run began, and stay.
+func (e *Exam) others(yield func(*state.Host) bool) {
 	run := e.call.Run
-	return slices.DeleteFunc(slices.Clone(run.Hosts), func(h *state.Host) bool {
-		return h.Name == e.host.Name || !h.Node || h.Down != "" || h.LoginError != "" || h.LeftCordoned() ||
+	for _, h := range run.Hosts {
+		away := h.Name == e.host.Name || !h.Node || h.Down != "" || h.LoginError != "" || h.LeftCordoned() ||
 			run.Does(state.RemovesNode, h) && !run.Does(state.Joins, h)
-	})
+		if !away && !yield(h) {
+			return
+		}
+	}
 }

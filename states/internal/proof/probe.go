@@ -30,6 +30,8 @@ type probe struct {
 	expected map[string]bool
 	// passed holds the paths that have worked.
 	passed map[string]bool
+	// early says that what it fails to show will be tried again.
+	early bool
 	// opaque says that the host gives no way into the pod's network.
 	opaque bool
 }
@@ -99,7 +101,7 @@ func (e *Exam) probeBefore(ctx context.Context, client *kube.Client, v *vitals) 
 // Without any, the pod need only start.
 func (e *Exam) probeAnother(ctx context.Context, client *kube.Client) map[string]bool {
 	const tries = 2
-	others := e.others()
+	others := slices.Collect(e.others)
 	rank := func(h *state.Host) int {
 		if c, known := e.prover.changes.Load(h.Name); known && c.(*change).touched.Load() {
 			return 1
@@ -114,7 +116,11 @@ func (e *Exam) probeAnother(ctx context.Context, client *kube.Client) map[string
 			continue
 		}
 		other.node = health.Node
-		if _, err := other.probeOnce(ctx, client); err == nil {
+		// The Node's own probe pod has the same name.
+		own := e.prover.changeOf(h)
+		own.mu.Lock()
+		_, err = other.probeOnce(ctx, client)
+		if own.mu.Unlock(); err == nil {
 			return other.probe.passed
 		}
 	}

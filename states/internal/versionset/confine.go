@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"orchd/engine/state"
 	"orchd/modules/abridge"
@@ -26,25 +27,39 @@ var (
 type Confined struct {
 	host.Transaction
 	host.Resolution
-	// HeldBack names the packages whose version the host was never offered, and that stay as they are.
-	HeldBack []string
+	// Warnings say in what the host will differ from its peers.
+	Warnings []string
 }
 
 // Confine bars what is not in the Set until the solver wants nothing else. It never forces a version, so the host's own pins hold.
 // It does not refresh the index.
-func (s *Set) Confine(ctx context.Context, r host.Runner, h *state.Host, step string, t host.Transaction) (c Confined, err error) {
+func (s *Set) Confine(ctx context.Context, r host.Runner, h *state.Host, step string, t host.Transaction) (Confined, error) {
 	own, agreed, err := s.versions(ctx, r, h, step)
 	if err != nil {
-		return c, err
+		return Confined{}, err
 	}
+	c, err := search(ctx, r, t, agreed)
+	// An upgrade can leave a package as it is, but an install cannot do without one.
+	if ownFirst := overlaid(agreed, own); err != nil && len(t.Install) > 0 && !maps.Equal(ownFirst, agreed) {
+		agreed = ownFirst
+		c, err = search(ctx, r, t, agreed)
+		c.Warnings = []string{"it cannot have the versions of the rest of its group, and gets " + abridge.Join(c.Packages, ", ")}
+	}
+	if err == nil {
+		err = c.findMissing(ctx, r, own, agreed)
+	}
+	return c, err
+}
+
+func search(ctx context.Context, r host.Runner, t host.Transaction, allowed map[string]string) (c Confined, err error) {
 	c.Transaction, c.Staged = t, true
 	for range mostRounds {
 		if c.Resolution, err = c.Resolve(ctx, r, false); err != nil {
 			return c, c.explain(err)
 		}
-		strangers := slices.DeleteFunc(slices.Clone(c.Packages), func(p host.Package) bool { return agreed[p.Name] == p.Version })
+		strangers := slices.DeleteFunc(slices.Clone(c.Packages), func(p host.Package) bool { return allowed[p.Name] == p.Version })
 		if len(strangers) == 0 {
-			return c, c.findMissing(own, agreed)
+			return c, nil
 		}
 		c.Barred = append(c.Barred, strangers...)
 	}
@@ -66,7 +81,7 @@ func (s *Set) versions(ctx context.Context, r host.Runner, h *state.Host, step s
 	} else if sources != offered.Sources {
 		return nil, nil, ErrUnknown
 	}
-	agreed, err = s.vote(peerage{h.Group, step, offered.Platform})
+	agreed, err = s.vote(peerageOf(h, step, offered))
 	return offered.Versions, agreed, err
 }
 
@@ -77,17 +92,32 @@ func (c *Confined) explain(err error) error {
 	return fmt.Errorf("without %s, which this run does not install: %w", abridge.Join(c.Barred, ", "), err)
 }
 
-// findMissing looks at the packages that have dropped out. One that was never barred has been installed meanwhile.
-func (c *Confined) findMissing(own, agreed map[string]string) error {
+// findMissing looks at the packages that the host was offered, and that have dropped out.
+func (c *Confined) findMissing(ctx context.Context, r host.Runner, own, agreed map[string]string) error {
+	var heldBack []string
+	var gone []host.Package
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		named := func(p host.Package) bool { return p.Name == name }
 		switch {
-		case slices.ContainsFunc(c.Packages, named) || !slices.ContainsFunc(c.Barred, named):
+		case slices.ContainsFunc(c.Packages, named):
+		case !slices.ContainsFunc(c.Barred, named):
+			bare, _, _ := strings.Cut(name, ":") // less apt's architecture
+			gone = append(gone, host.Package{Name: bare, Version: agreed[name]})
 		case own[name] != agreed[name]:
-			c.HeldBack = append(c.HeldBack, fmt.Sprintf("%s (offered %s here, %s elsewhere)", name, own[name], agreed[name]))
+			heldBack = append(heldBack, fmt.Sprintf("%s (offered %s here, %s elsewhere)", name, own[name], agreed[name]))
 		default:
 			return fmt.Errorf("%s %s, which this run installs, is %w; a new run takes the newer version, and proves it on its canary", name, own[name], ErrWithdrawn)
 		}
 	}
-	return nil
+	if len(heldBack) > 0 {
+		c.Warnings = append(c.Warnings, "held back, since the rest of its group gets another version: "+abridge.Join(heldBack, ", "))
+	}
+	if len(gone) == 0 {
+		return nil
+	}
+	lacking, err := host.Missing(ctx, r, gone)
+	if len(lacking) > 0 {
+		c.Warnings = append(c.Warnings, "it lacks what was due when the run began, and is due no longer: "+abridge.Join(lacking, ", "))
+	}
+	return err
 }

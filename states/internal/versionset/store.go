@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -31,6 +32,8 @@ type offer struct {
 	Sources  string `json:"sources"`
 	// Versions is by the name of the package.
 	Versions map[string]string `json:"versions"`
+	// Late is when it was noted, if that was only after the run's start.
+	Late time.Time `json:"late,omitzero"`
 }
 
 // A Set is the versions of one run. It is safe for concurrent use, with one call a host at a time.
@@ -42,9 +45,6 @@ type Set struct {
 	// agreed remembers the outcome of each vote.
 	agreed map[peerage]map[string]string
 }
-
-// A peerage is the hosts that should get the same versions from one step.
-type peerage struct{ group, step, platform string }
 
 // Open returns the Set that is kept in dir. It does no I/O.
 func Open(dir string, hosts []*state.Host) *Set {
@@ -71,13 +71,22 @@ func (s *Set) read(h *state.Host) (record, error) {
 	return r, nil
 }
 
-// Note keeps what the host is offered for the step, whose key tells it from the host's other steps.
+// Note keeps what the host is offered for the step at the run's start. The step's key tells it from the host's other steps.
 func (s *Set) Note(h *state.Host, step string, resolution host.Resolution) error {
+	return s.note(h, step, resolution, time.Time{})
+}
+
+// NoteLate is Note for a host whose sources have changed since, or that could not be asked then.
+func (s *Set) NoteLate(h *state.Host, step string, resolution host.Resolution) error {
+	return s.note(h, step, resolution, time.Now().UTC())
+}
+
+func (s *Set) note(h *state.Host, step string, resolution host.Resolution, late time.Time) error {
 	r, err := s.read(h)
 	if err != nil {
 		return err
 	}
-	noted := offer{Platform: resolution.Platform, Sources: resolution.Sources, Versions: map[string]string{}}
+	noted := offer{Platform: resolution.Platform, Sources: resolution.Sources, Versions: map[string]string{}, Late: late}
 	for _, p := range resolution.Packages {
 		noted.Versions[p.Name] = p.Version
 	}
@@ -92,34 +101,6 @@ func (s *Set) Note(h *state.Host, step string, resolution host.Resolution) error
 	if err != nil {
 		return fmt.Errorf("note the package versions of this run: %w", err)
 	}
+	s.admit(peerageOf(h, step, noted), noted)
 	return nil
-}
-
-// vote gives each package the version that most of the peers were offered. In a tie, the one that got there first wins.
-func (s *Set) vote(among peerage) (map[string]string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if agreed := s.agreed[among]; agreed != nil {
-		return agreed, nil
-	}
-	agreed, votes := map[string]string{}, map[host.Package]int{}
-	for _, h := range s.hosts {
-		if h.Group != among.group {
-			continue
-		}
-		r, err := s.read(h)
-		if err != nil {
-			return nil, err
-		}
-		if offered := r.Steps[among.step]; offered.Platform == among.platform {
-			for name, version := range offered.Versions {
-				p := host.Package{Name: name, Version: version}
-				if votes[p]++; votes[p] > votes[host.Package{Name: name, Version: agreed[name]}] {
-					agreed[name] = version
-				}
-			}
-		}
-	}
-	s.agreed[among] = agreed
-	return agreed, nil
 }

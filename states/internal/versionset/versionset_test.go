@@ -25,6 +25,8 @@ type fleet struct {
 	dir    string
 	hosts  []*state.Host
 	shells []*hosttest.Host
+
+	transaction host.Transaction
 }
 
 // newFleet notes what each host is offered.
@@ -50,8 +52,8 @@ func (f *fleet) offer(i int, offers string) {
 // want asks a Set that is opened afresh, as after a resume.
 func (f *fleet) want(i int, want string) {
 	f.t.Helper()
-	c, err := Open(f.dir, f.hosts).Confine(f.t.Context(), f.shells[i], f.hosts[i], "upgrade", host.Transaction{})
-	got := fmt.Sprint(c.Packages, c.HeldBack)
+	c, err := Open(f.dir, f.hosts).Confine(f.t.Context(), f.shells[i], f.hosts[i], "upgrade", f.transaction)
+	got := fmt.Sprint(c.Packages, c.Warnings)
 	if err != nil {
 		got = err.Error()
 	}
@@ -72,23 +74,56 @@ func TestAWithdrawnVersionStopsTheHost(t *testing.T) {
 	f.want(0, "a 2, which this run installs, is no longer offered")
 }
 
-func TestAPackageThatWasInstalledMeanwhileIsNotMissed(t *testing.T) {
+func TestAPackageThatIsNoLongerDueIsMissedUnlessItIsInstalled(t *testing.T) {
 	f := newFleet(t, "a 2,b 2")
 	f.offer(0, "b 2")
+	f.shells[0].Fake("dpkg-query", "echo installed a 2")
 	f.want(0, "[b=2] []")
+	f.shells[0].Fake("dpkg-query", "echo installed a 1")
+	f.want(0, "[b=2] [it lacks what was due when the run began, and is due no longer: a=2]")
+}
+
+func TestAnInstallTakesTheHostsOwnVersionWhereItCannotHaveTheGroups(t *testing.T) {
+	f := newFleet(t, "a 2", "a 3", "a 3")
+	f.transaction.Install = []host.Package{{Name: "a"}}
+	f.want(0, "[a=2] [it cannot have the versions of the rest of its group, and gets a=2]")
+}
+
+func TestHostsWithNewSourcesFollowTheFirstOfThem(t *testing.T) {
+	f := newFleet(t, "a 2", "a 2", "a 2", "a 2")
+	set := Open(f.dir, f.hosts)
+	for _, late := range []struct {
+		host         int
+		offers, want string
+	}{{2, "a 5", "[a=5]"}, {0, "a 6,a 5,library 1", "[a=5 library=1]"}, {1, "a 6,a 5", "[a=5]"}} {
+		h, shell := f.hosts[late.host], f.shells[late.host]
+		shell.Write("/etc/apt/sources.list", "deb file:/new ./\n")
+		f.offer(late.host, late.offers)
+		resolution, err := f.transaction.Resolve(t.Context(), shell, true)
+		if err := errors.Join(err, set.NoteLate(h, "upgrade", resolution)); err != nil {
+			t.Fatal(err)
+		}
+		if c, err := set.Confine(t.Context(), shell, h, "upgrade", f.transaction); err != nil || fmt.Sprint(c.Packages) != late.want {
+			t.Errorf("%s: got %v, %v", h.Name, c.Packages, err)
+		}
+		f.want(late.host, late.want)
+	}
+	f.want(3, "[a=2] []")
 }
 
 func TestAGroupGetsTheVersionThatMostOfItWasOffered(t *testing.T) {
 	f := newFleet(t, "a 3,a 2", "a 2", "a 2", "a 9,b 1")
 	f.want(0, "[a=2] []")
 	f.want(1, "[a=2] []")
-	f.want(3, "[b=1] [a (offered 9 here, 2 elsewhere)]")
+	f.want(3, "[b=1] [held back, since the rest of its group gets another version: a (offered 9 here, 2 elsewhere)]")
 	f.hosts[3].Group = "gpu"
 	f.want(3, "[a=9 b=1] []")
 }
 
-func TestOtherSourcesVoidWhatWasNoted(t *testing.T) {
-	f := newFleet(t, "a 2")
+func TestOtherSourcesOrHoldsVoidWhatWasNoted(t *testing.T) {
+	f := newFleet(t, "a 2", "a 2")
+	f.shells[1].Fake("dpkg-query", "echo hold b")
+	f.want(1, ErrUnknown.Error())
 	f.shells[0].Write("/etc/apt/sources.list.d/new.list", "deb file:/new ./\n")
 	f.want(0, ErrUnknown.Error())
 }
@@ -105,7 +140,7 @@ func TestADamagedRecordIsNotTakenForNone(t *testing.T) {
 
 func TestTheFirstFormatOpens(t *testing.T) {
 	set := Open("../../../testdata/formats/packages-v1", []*state.Host{{Name: "worker1", Group: "workers"}})
-	agreed, err := set.vote(peerage{"workers", "upgrade", "debian 12 x86_64"})
+	agreed, err := set.vote(peerage{group: "workers", step: "upgrade", platform: "debian 12 x86_64"})
 	if err != nil || fmt.Sprint(agreed) != "map[libssl3:3.0.15-1~deb12u1 openssl:3.0.15-1~deb12u1]" {
 		t.Errorf("got %v, %v", agreed, err)
 	}
