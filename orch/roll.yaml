@@ -12,6 +12,7 @@ params:
   probe_pod: {type: bool, default: true, description: Prove with a pod that a changed node can run one}
   wait_for_workloads: {type: bool, default: true, description: Start no further node until what was evicted runs again}
   stage: {type: bool, default: true, description: "Download packages and images before a node is cordoned, and keep to the versions of the run's start"}
+  download_timeout: {type: duration, default: 1h, description: How long those downloads may take on a node}
   soak: {type: duration, default: 0s, description: "How long each canary must stay well, in service, before another node starts"}
   interval: {type: duration, default: 0s, description: The pause before the next node starts}
   wait: {type: bool, default: false, description: "Wait for the next window, instead of leaving nodes out"}
@@ -69,7 +70,10 @@ blocks:
   policies: [] # more conditions for a node to start
 
   stage:
-    - host.downloaded: {images: "${{ vars.images }}", ignore: &unchecked "${{ 'packages' in params.ignore_obstacles }}"}
+    - host.downloaded:
+        images: ${{ vars.images }}
+        timeout: ${{ params.download_timeout }}
+        ignore: &unchecked "${{ 'packages' in params.ignore_obstacles }}"
       when: params.stage && !(host.name in vars.absent)
   take-out:
     - etcd.healthy: {all: true}

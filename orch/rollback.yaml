@@ -10,6 +10,7 @@ params:
   retry_rolled_back: ~
   ignore_obstacles: ~
   stage: ~
+  download_timeout: ~
 
 discover:
   rollback: ${{ params.run }}

@@ -62,5 +62,6 @@ undo_fetch() {
 }
 
 undo_after_packages() {
+	rmdir "$undo_early" "${undo_early%/*}"
 	[ -e "$undo_saved/$ORCHD_UNDO_SLOT.before" ] && undo_list_packages after
 }

@@ -26,7 +26,7 @@ func (d *hostDownloaded) pull(ctx context.Context, call *state.Call, later []sta
 	}
 	socket, err := d.machines.runtimeSocket(ctx, call.Host)
 	if socket == "" {
-		return nil, nil, err
+		return nil, []string{"no image is pulled, since no kubelet on the host says which runtime it uses"}, err
 	}
 	for _, image := range slices.Compact(slices.Sorted(slices.Values(wanted))) {
 		call.Waiting("the pull of %s", image)

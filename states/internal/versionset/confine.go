@@ -46,7 +46,10 @@ func (s *Set) Confine(ctx context.Context, r host.Runner, h *state.Host, step st
 		c.Warnings = []string{"it cannot have the versions of the rest of its group, and gets " + abridge.Join(c.Packages, ", ")}
 	}
 	if err == nil {
-		err = c.findMissing(ctx, r, own, agreed)
+		err = c.findMissing(own, agreed)
+	}
+	if err == nil {
+		err = c.findBehind(ctx, r, own, agreed)
 	}
 	return c, err
 }
@@ -92,17 +95,20 @@ func (c *Confined) explain(err error) error {
 	return fmt.Errorf("without %s, which this run does not install: %w", abridge.Join(c.Barred, ", "), err)
 }
 
-// findMissing looks at the packages that the host was offered, and that have dropped out.
-func (c *Confined) findMissing(ctx context.Context, r host.Runner, own, agreed map[string]string) error {
+func (c *Confined) brings(name string) bool {
+	return slices.ContainsFunc(c.Packages, func(p host.Package) bool { return p.Name == name })
+}
+
+func (c *Confined) bars(name string) bool {
+	return slices.ContainsFunc(c.Barred, func(p host.Package) bool { return p.Name == name })
+}
+
+// findMissing looks at the packages that the host was offered, and of which it can now have only versions that are barred.
+func (c *Confined) findMissing(own, agreed map[string]string) error {
 	var heldBack []string
-	var gone []host.Package
 	for _, name := range slices.Sorted(maps.Keys(own)) {
-		named := func(p host.Package) bool { return p.Name == name }
 		switch {
-		case slices.ContainsFunc(c.Packages, named):
-		case !slices.ContainsFunc(c.Barred, named):
-			bare, _, _ := strings.Cut(name, ":") // less apt's architecture
-			gone = append(gone, host.Package{Name: bare, Version: agreed[name]})
+		case c.brings(name) || !c.bars(name):
 		case own[name] != agreed[name]:
 			heldBack = append(heldBack, fmt.Sprintf("%s (offered %s here, %s elsewhere)", name, own[name], agreed[name]))
 		default:
@@ -112,12 +118,25 @@ func (c *Confined) findMissing(ctx context.Context, r host.Runner, own, agreed m
 	if len(heldBack) > 0 {
 		c.Warnings = append(c.Warnings, "held back, since the rest of its group gets another version: "+abridge.Join(heldBack, ", "))
 	}
-	if len(gone) == 0 {
+	return nil
+}
+
+// findBehind looks at the group's packages that the host is not offered at all. It warns of those that it has in another version.
+func (c *Confined) findBehind(ctx context.Context, r host.Runner, own, agreed map[string]string) error {
+	var asked []host.Package
+	for _, name := range slices.Sorted(maps.Keys(agreed)) {
+		if !c.brings(name) && (own[name] == "" || !c.bars(name)) {
+			bare, _, _ := strings.Cut(name, ":") // less apt's architecture
+			asked = append(asked, host.Package{Name: bare}, host.Package{Name: bare, Version: agreed[name]})
+		}
+	}
+	if len(asked) == 0 {
 		return nil
 	}
-	lacking, err := host.Missing(ctx, r, gone)
-	if len(lacking) > 0 {
-		c.Warnings = append(c.Warnings, "it lacks what was due when the run began, and is due no longer: "+abridge.Join(lacking, ", "))
+	lacking, err := host.Missing(ctx, r, asked)
+	behind := slices.DeleteFunc(slices.Clone(lacking), func(p host.Package) bool { return slices.Contains(lacking, host.Package{Name: p.Name}) })
+	if len(behind) > 0 {
+		c.Warnings = append(c.Warnings, "it keeps other versions than this run's, since it is not offered "+abridge.Join(behind, ", "))
 	}
 	return err
 }

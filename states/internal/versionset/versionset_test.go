@@ -35,6 +35,7 @@ func newFleet(t *testing.T, offers ...string) *fleet {
 	for i, offer := range offers {
 		shell := hosttest.New(t)
 		shell.Fake("apt-get", apt)
+		shell.Fake("dpkg-query", "")
 		f.hosts, f.shells = append(f.hosts, &state.Host{Name: fmt.Sprint("worker", i+1), Group: "workers"}), append(f.shells, shell)
 		f.offer(i, offer)
 		resolution, err := host.Transaction{}.Resolve(t.Context(), shell, true)
@@ -80,7 +81,13 @@ func TestAPackageThatIsNoLongerDueIsMissedUnlessItIsInstalled(t *testing.T) {
 	f.shells[0].Fake("dpkg-query", "echo installed a 2")
 	f.want(0, "[b=2] []")
 	f.shells[0].Fake("dpkg-query", "echo installed a 1")
-	f.want(0, "[b=2] [it lacks what was due when the run began, and is due no longer: a=2]")
+	f.want(0, "[b=2] [it keeps other versions than this run's, since it is not offered a=2]")
+}
+
+func TestAHostThatIsOfferedLessThanItsGroupGetsAWarning(t *testing.T) {
+	f := newFleet(t, "a 2,b 2,c 2", "b 2")
+	f.shells[1].Fake("dpkg-query", "echo installed a 1")
+	f.want(1, "[b=2] [it keeps other versions than this run's, since it is not offered a=2]")
 }
 
 func TestAnInstallTakesTheHostsOwnVersionWhereItCannotHaveTheGroups(t *testing.T) {

@@ -41,5 +41,5 @@ func WriteOffers(w io.Writer, orchestration string, o *Offers) {
 			fmt.Fprintln(w, indent(blocker, "  "))
 		}
 	}
-	fmt.Fprintf(w, "\nNothing newer is on offer: %s\n", clean(o.End))
+	fmt.Fprintf(w, "\nThe search for newer versions ended here: %s\n", clean(o.End))
 }
