@@ -20,7 +20,7 @@ func kubeMigratedPolicy() kit.Policy {
 type migrated struct{}
 
 func (*migrated) Admit(_ context.Context, queue *state.Queue) (state.Ruling, error) {
-	if !slices.ContainsFunc(queue.Run.HostsWith(state.TracksMigrations), func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) }) {
+	if len(queue.LeftOut) == 0 || !slices.ContainsFunc(queue.Run.HostsWith(state.TracksMigrations), func(h *state.Host) bool { return slices.Contains(queue.LeftOut, h.Name) }) {
 		return state.Ruling{Start: queue.Candidates}, nil
 	}
 	var ruling state.Ruling
