@@ -50,7 +50,10 @@ func (p *Prover) ProbeAhead(ctx context.Context, call *state.Call) {
 }
 
 func (p *probe) flawless() bool {
-	return !slices.ContainsFunc(paths, func(path string) bool { return !p.passed[path] && !(p.opaque && slices.Contains(insidePaths, path)) })
+	return !slices.ContainsFunc(paths, func(path string) bool {
+		untestable := p.opaque && slices.Contains(insidePaths, path)
+		return !p.passed[path] && !untestable
+	})
 }
 
 func (p earlyProbe) fresh() bool { return time.Since(p.at) < earlyProbeKeeps }
