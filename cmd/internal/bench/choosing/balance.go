@@ -30,10 +30,10 @@ func balanceAfter(before balance, first, last kubesim.Report) balance {
 	b := make(balance, workers)
 	daemons := math.MaxInt
 	for i := range b {
-		daemons = min(daemons, first.Nodes[workerName(i)].Pods-before[i])
+		daemons = min(daemons, first.Pods[workerName(i)]-before[i])
 	}
 	for i := range b {
-		b[i] = last.Nodes[workerName(i)].Pods - daemons
+		b[i] = last.Pods[workerName(i)] - daemons
 	}
 	return b
 }

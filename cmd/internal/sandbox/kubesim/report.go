@@ -12,6 +12,8 @@ import (
 // A Report says what state the cluster is in, and what was done to it.
 type Report struct {
 	Nodes map[string]NodeReport `json:"nodes"`
+	// Pods counts those that are bound to each node.
+	Pods map[string]int `json:"pods"`
 	// Requests counts the calls to the API by verb and resource, as in "create pods/eviction".
 	Requests map[string]int `json:"requests"`
 	// Evictions counts the pods that were evicted, and RefusedEvictions the tries that a budget stopped.
@@ -35,8 +37,6 @@ type NodeReport struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 	// Taints are written key[=value]:effect.
 	Taints []string `json:"taints,omitempty"`
-	// Pods counts those that are bound to it.
-	Pods int `json:"pods"`
 }
 
 // Report describes the cluster as it is now.
@@ -44,6 +44,7 @@ func (c *Cluster) Report() (report Report) {
 	c.do(func() {
 		report = Report{
 			Nodes:            map[string]NodeReport{},
+			Pods:             map[string]int{},
 			Requests:         map[string]int{},
 			Evictions:        c.record.evictions,
 			RefusedEvictions: c.record.refusedEvictions,
@@ -52,9 +53,7 @@ func (c *Cluster) Report() (report Report) {
 			Violations:       append([]string{}, c.record.violations...),
 		}
 		for name, m := range c.machines {
-			node := reportNode(m.node)
-			node.Pods = int(m.load.pods)
-			report.Nodes[name] = node
+			report.Nodes[name], report.Pods[name] = reportNode(m.node), int(m.load.pods)
 		}
 		for call, count := range c.record.requests {
 			report.Requests[call.String()] = count
