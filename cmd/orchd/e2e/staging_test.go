@@ -78,6 +78,7 @@ func TestStagingKeepsToOneSetOfVersionsAndAFailedMirrorCostsNoCordon(t *testing.
 	if err := os.Remove(filepath.Join(string(repository), "payload_1_all.deb")); err != nil {
 		t.Fatal(err)
 	}
+	watcher.ExpectRollback(workers...)
 	l.Orchd(0, "rollback", "--yes")
 	wantVersions("other=1 payload=1")
 }
