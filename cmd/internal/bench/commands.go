@@ -32,64 +32,81 @@ func (b *bench) commands(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	openSSH := func(how string) func() (cost, error) {
-		return func() (cost, error) {
+	openSSH := func(name, how string) commandsPeer {
+		return commandsPeer{name, func() (cost, error) {
 			took, err := b.measure(ctx, nil, append([]string{"sh", "-c", commandsScript, "sh", how, strconv.Itoa(b.steps), command}, hosts...)...)
 			return took, errors.Join(err, b.closeMasters())
-		}
+		}}
 	}
-	floor, err := b.commandsPeer("the floor: one `ssh` a host, with no result per command", b.repeats, openSSH("floor"))
+	took, err := b.race(b.repeats,
+		openSSH("the floor: one `ssh` a host, with no result per command", "floor"),
+		openSSH("the same, with `setsid sh` for each command", "apart"),
+		openSSH("multiplexed OpenSSH, a session a command", "multiplexed"),
+		b.orchdPeer(ctx, "run", "--config", "orchd.yaml", "commands.yaml"))
 	if err != nil {
 		return err
 	}
-	multiplexed, err := b.commandsPeer("multiplexed OpenSSH, a session a command", b.repeats, openSSH("multiplexed"))
-	if err != nil {
-		return err
-	}
-	orchd, err := b.commandsPeer("orchd", b.repeats, func() (cost, error) {
-		return b.measure(ctx, nil, b.orchd("run", "--config", "orchd.yaml", "commands.yaml")...)
-	})
-	if err != nil {
-		return err
-	}
+	floor, apart, multiplexed, orchd := took[0], took[1], took[2], took[3]
 	b.note("orchd ÷ the floor", figure(ratio(orchd, floor), "×"))
+	b.note("`setsid sh` ÷ the floor", figure(ratio(apart, floor), "×"))
 	b.note("orchd ÷ multiplexed OpenSSH", figure(ratio(orchd, multiplexed), "×"))
 	return b.commandsByAnsible(ctx, hosts, orchd)
 }
 
-func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd time.Duration) (err error) {
+func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd time.Duration) error {
 	if b.lacksAnsible() {
 		return nil
 	}
-	took := map[string]time.Duration{}
-	for _, module := range []string{"raw", "shell"} {
+	ansible := func(module string) commandsPeer {
 		text := "- hosts: all\n  tasks:\n" + strings.Repeat("    - "+module+": "+command+"\n", b.steps)
-		took[module], err = b.commandsPeer("Ansible's `"+module+"`", 1, func() (cost, error) {
-			return b.playbook(ctx, text, b.path("ssh_config"), hosts)
-		})
-		if err != nil {
-			return err
-		}
+		return commandsPeer{"Ansible's `" + module + "`", func() (cost, error) { return b.playbook(ctx, text, b.path("ssh_config"), hosts) }}
 	}
-	b.note("Ansible's `shell` ÷ orchd", figure(ratio(took["shell"], orchd), "×"))
-	return nil
+	took, err := b.race(1, ansible("raw"), ansible("shell"))
+	if err == nil {
+		b.note("Ansible's `shell` ÷ orchd", figure(ratio(took[1], orchd), "×"))
+	}
+	return err
 }
 
-// commandsPeer prints a peer's time. It must run every command once, and log in once a host.
-func (b *bench) commandsPeer(name string, tries int, run func() (cost, error)) (time.Duration, error) {
-	took, err := median(tries, func() (cost, error) {
+// A commandsPeer must run every command once, and log in once a host.
+type commandsPeer struct {
+	name string
+	run  func() (cost, error)
+}
+
+func (b *bench) orchdPeer(ctx context.Context, args ...string) commandsPeer {
+	// What its shells do on the hosts after it has gone would count against the next peer.
+	const tidying = 7 * time.Second
+	return commandsPeer{"orchd", func() (cost, error) {
+		defer time.Sleep(tidying)
+		return b.measure(ctx, nil, b.orchd(args...)...)
+	}}
+}
+
+// race prints and returns the peers' times.
+func (b *bench) race(tries int, peers ...commandsPeer) (times []time.Duration, err error) {
+	runs := make([]func() (cost, error), len(peers))
+	for i, peer := range peers {
+		runs[i] = b.checked(peer)
+	}
+	costs, err := medians(tries, cost.elapsed, runs...)
+	for i, took := range costs {
+		b.note(peers[i].name, fmt.Sprintf("%s, %d logins", seconds(took.wall), b.hosts))
+		times = append(times, took.wall)
+	}
+	return times, err
+}
+
+func (b *bench) checked(peer commandsPeer) func() (cost, error) {
+	return func() (cost, error) {
 		before := b.logins()
-		took, err := run()
+		took, err := peer.run()
 		logins, ran := b.logins()-before, occurrences(b.path("ran"), "\n")
 		if err == nil && (logins != b.hosts || ran != b.hosts*b.steps) {
-			err = fmt.Errorf("%s made %d logins and ran %d commands\n%s", name, logins, ran, endOf(b.path("output")))
+			err = fmt.Errorf("%s made %d logins and ran %d commands\n%s", peer.name, logins, ran, endOf(b.path("output")))
 		}
 		return took, errors.Join(err, os.RemoveAll(b.path("ran")))
-	})
-	if err == nil {
-		b.note(name, fmt.Sprintf("%s, %d logins", seconds(took.wall), b.hosts))
 	}
-	return took.wall, err
 }
 
 func hostNames(count int) []string {

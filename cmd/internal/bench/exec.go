@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -23,38 +24,53 @@ func (b *bench) exec(ctx context.Context) error {
 	if err := one.write(map[string]string{"orchd.yaml": plainConfig(hosts)}); err != nil {
 		return err
 	}
-	var peers []time.Duration
-	for _, peer := range execPeers(one.path("ssh_config"), hosts) {
-		if _, err := exec.LookPath(peer.argv[0]); err != nil {
-			one.note(peer.name, "not measured: install Debian's "+peer.debian)
+	peers := []commandsPeer{one.orchdPeer(ctx, "exec", "--config", "orchd.yaml", "*", "--", "sh", "-c", command)}
+	for _, tool := range execTools(one.path("ssh_config"), hosts) {
+		if _, err := exec.LookPath(tool.argv[0]); err != nil {
+			one.note(tool.name, "not measured: install Debian's "+tool.debian)
 			continue
 		}
-		took, err := one.commandsPeer(peer.name, one.repeats, func() (cost, error) { return one.measure(ctx, peer.env, peer.argv...) })
+		peer, err := one.atBestFanout(ctx, tool)
 		if err != nil {
 			return err
 		}
-		peers = append(peers, took)
+		peers = append(peers, peer)
 	}
-	orchd, err := one.commandsPeer("orchd", one.repeats, func() (cost, error) {
-		return one.measure(ctx, nil, one.orchd("exec", "--config", "orchd.yaml", "*", "--", "sh", "-c", command)...)
-	})
-	if err == nil && len(peers) > 0 {
-		one.note("orchd ÷ the fastest of them", figure(ratio(orchd, slices.Min(peers)), "×"))
+	took, err := one.race(one.repeats, peers...)
+	if err == nil && len(took) > 1 {
+		one.note("orchd ÷ the fastest of them", figure(ratio(took[0], slices.Min(took[1:])), "×"))
 	}
 	return err
 }
 
-type execPeer struct {
-	name, debian string
-	env, argv    []string
+// An execTool's argv lacks the number of hosts at once, which follows its flag fanout.
+type execTool struct {
+	name, debian, fanout string
+	env, argv            []string
 }
 
-// execPeers all work on as many hosts at once as orchd logs in to.
-func execPeers(sshConfig string, hosts []string) []execPeer {
-	fanout, list := strconv.Itoa(64), strings.Join(hosts, ",")
-	return []execPeer{
-		{"ClusterShell", "clustershell", nil, []string{"clush", "--nostdin", "-S", "-f", fanout, "-o", "-F " + sshConfig, "-w", list, command}},
-		{"pdsh", "pdsh", []string{"PDSH_SSH_ARGS=-n -F " + sshConfig + " %h"}, []string{"pdsh", "-R", "ssh", "-S", "-f", fanout, "-w", list, command}},
-		{"parallel-ssh", "pssh", nil, []string{"parallel-ssh", "-i", "-p", fanout, "-x", "-F " + sshConfig, "-H", strings.Join(hosts, " "), command}},
+func execTools(sshConfig string, hosts []string) []execTool {
+	list := strings.Join(hosts, ",")
+	return []execTool{
+		{"ClusterShell", "clustershell", "-f", nil, []string{"clush", "--nostdin", "-S", "-o", "-F " + sshConfig, "-w", list, command}},
+		{"pdsh", "pdsh", "-f", []string{"PDSH_SSH_ARGS=-n -F " + sshConfig + " %h"}, []string{"pdsh", "-R", "ssh", "-S", "-w", list, command}},
+		{"parallel-ssh", "pssh", "-p", nil, []string{"parallel-ssh", "-i", "-x", "-F " + sshConfig, "-H", strings.Join(hosts, " "), command}},
 	}
+}
+
+// atBestFanout tries the tool once with each of a few numbers of hosts at once.
+func (b *bench) atBestFanout(ctx context.Context, tool execTool) (best commandsPeer, err error) {
+	var least time.Duration
+	for _, fanout := range []int{4, 16, 64, 200} {
+		argv := slices.Insert(slices.Clone(tool.argv), 1, tool.fanout, strconv.Itoa(fanout))
+		peer := commandsPeer{fmt.Sprintf("%s, %d at once", tool.name, fanout), func() (cost, error) { return b.measure(ctx, tool.env, argv...) }}
+		took, err := b.checked(peer)()
+		if err != nil {
+			return best, err
+		}
+		if least == 0 || took.wall < least {
+			best, least = peer, took.wall
+		}
+	}
+	return best, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,6 +17,8 @@ type cost struct {
 	wall, cpu time.Duration
 	peakKiB   int64
 }
+
+func (c cost) elapsed() time.Duration { return c.wall }
 
 func (c cost) peakMiB() float64 { return float64(c.peakKiB) / 1024 }
 
@@ -51,19 +52,6 @@ func (b *bench) orchd(args ...string) []string {
 // limited returns the command line that runs a program with the usual limit on open files.
 func limited(program string, args ...string) []string {
 	return append([]string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", program}, args...)
-}
-
-// median returns the one of so many tries whose time is in the middle.
-func median(tries int, try func() (cost, error)) (cost, error) {
-	costs := make([]cost, tries)
-	for i := range costs {
-		var err error
-		if costs[i], err = try(); err != nil {
-			return cost{}, err
-		}
-	}
-	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.wall, b.wall) })
-	return costs[tries/2], nil
 }
 
 // occurrences counts text in a file. A missing file has none.

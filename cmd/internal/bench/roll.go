@@ -34,29 +34,24 @@ func (b *bench) roll(ctx context.Context) error {
 // rollByEach has the peers take turns, since each begins with the pods where the one before left them.
 func (l lab) rollByEach(ctx context.Context) error {
 	sshConfig, onAdmin := l.file("admin/ssh_config"), []string{l.script, "run"}
-	peers := []struct {
-		name    string
-		command []string
-		times   []time.Duration
-	}{
-		{name: "a bare script", command: append([]string{"sh", "-c", rollScript, "sh", sshConfig}, l.labNodes...)},
-		{name: "orchd, with all its checks", command: l.orchd("run", "--config", "orchd.yaml", "update", "force=true", "--limit", "L@"+strings.Join(l.labNodes, ","))},
-	}
-	for turn := range l.repeats * len(peers) {
-		peer := &peers[turn%len(peers)]
-		took, err := l.rollOnce(ctx, peer.name, len(l.labNodes), func() (cost, error) {
-			return l.measure(ctx, nil, slices.Concat(onAdmin, peer.command)...)
-		})
-		if err != nil {
-			return err
+	peer := func(name string, command []string) func() (cost, error) {
+		return func() (cost, error) {
+			return l.rollOnce(ctx, name, len(l.labNodes), func() (cost, error) { return l.measure(ctx, nil, slices.Concat(onAdmin, command)...) })
 		}
-		peer.times = append(peer.times, took.wall)
 	}
-	for _, peer := range peers {
-		slices.Sort(peer.times)
-		l.note(peer.name, fmt.Sprintf("%s (%s to %s)", seconds(peer.times[l.repeats/2]), seconds(peer.times[0]), seconds(peer.times[l.repeats-1])))
+	const script, orchd = "a bare script", "orchd, with all its checks"
+	costs, err := inTurns(l.repeats,
+		peer(script, append([]string{"sh", "-c", rollScript, "sh", sshConfig}, l.labNodes...)),
+		peer(orchd, l.orchd("run", "--config", "orchd.yaml", "update", "force=true", "--limit", "L@"+strings.Join(l.labNodes, ","))))
+	if err != nil {
+		return err
 	}
-	l.note("orchd ÷ the script", figure(ratio(peers[1].times[l.repeats/2], peers[0].times[l.repeats/2]), "×"))
+	var times [2]time.Duration
+	for i, name := range []string{script, orchd} {
+		times[i] = middle(costs[i], cost.elapsed).wall
+		l.note(name, fmt.Sprintf("%s (%s to %s)", seconds(times[i]), seconds(costs[i][0].wall), seconds(costs[i][l.repeats-1].wall)))
+	}
+	l.note("orchd ÷ the script", figure(ratio(times[1], times[0]), "×"))
 	if l.lacksAnsible() {
 		return nil
 	}

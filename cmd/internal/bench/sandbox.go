@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -49,85 +49,69 @@ func (b *bench) updateAuto(ctx context.Context) error { return b.updateWith(ctx,
 // updateWith rolls two simulated clusters, one ten times the other.
 func (b *bench) updateWith(ctx context.Context, batch string) error {
 	b.begin("update, %d pods a node, `%s`", podsPerNode, batch)
-	small, err := b.updateOf(ctx, b.nodes, batch)
+	updateOf := func(nodes int) func() (account, error) {
+		return func() (account, error) {
+			a, err := b.rehearse(ctx, nodes, nil, b.orchd("run", "update", batch))
+			if err == nil && (len(a.Reboots) != nodes || len(a.Cordoned)+len(a.Violations) > 0) {
+				err = fmt.Errorf("%d nodes had %d reboots, %d cordons left and the violations %q", nodes, len(a.Reboots), len(a.Cordoned), a.Violations)
+			}
+			return a, err
+		}
+	}
+	accounts, err := medians(b.repeats, func(a account) time.Duration { return a.cpu }, updateOf(b.nodes), updateOf(growth*b.nodes))
 	if err != nil {
 		return err
 	}
-	large, err := b.updateOf(ctx, growth*b.nodes, batch)
-	if err != nil {
-		return err
-	}
+	small, large := accounts[0], accounts[1]
+	b.note(fmt.Sprint(b.nodes, " nodes"), small.String())
+	b.note(fmt.Sprint(growth*b.nodes, " nodes"), large.String())
 	b.note("growth of CPU time", figure(ratio(large.cpu, small.cpu), "×"))
 	b.note("growth of memory", figure(ratio(large.peakKiB, small.peakKiB), "×"))
 	b.note("growth of API requests", figure(ratio(large.requests(), small.requests()), "×"))
 	return nil
 }
 
-// updateOf returns the update whose CPU time is in the middle.
-func (b *bench) updateOf(ctx context.Context, nodes int, batch string) (account, error) {
-	accounts := make([]account, b.repeats)
-	for i := range accounts {
-		a, err := b.rehearse(ctx, nodes, nil, b.orchd("run", "update", batch))
-		if err != nil {
-			return a, err
-		}
-		if len(a.Reboots) != nodes || len(a.Cordoned)+len(a.Violations) > 0 {
-			return a, fmt.Errorf("%d nodes had %d reboots, %d cordons left and the violations %q", nodes, len(a.Reboots), len(a.Cordoned), a.Violations)
-		}
-		accounts[i] = a
-	}
-	slices.SortFunc(accounts, func(a, b account) int { return cmp.Compare(a.cpu, b.cpu) })
-	b.note(fmt.Sprint(nodes, " nodes"), accounts[b.repeats/2].String())
-	return accounts[b.repeats/2], nil
-}
-
 // status looks at a cluster that needs nothing. A tenth of it shows which requests depend on its size.
 func (b *bench) status(ctx context.Context) error {
 	b.begin("`status`, nothing to do")
-	var accounts []account
-	for _, nodes := range []int{max(b.nodes/growth, controlPlanes+2), b.nodes} {
-		a, err := b.statusOf(ctx, fmt.Sprint(nodes, " nodes"), nodes, b.orchd("status"))
+	few := max(b.nodes/growth, controlPlanes+2)
+	peers := []func() (account, error){b.statusOf(ctx, few, b.orchd("status")), b.statusOf(ctx, b.nodes, b.orchd("status"))}
+	if b.release != "" {
+		program, err := filepath.Abs(b.release)
 		if err != nil {
 			return err
 		}
-		accounts = append(accounts, a)
+		peers = append(peers, b.statusOf(ctx, b.nodes, limited(program, "status")))
+	}
+	accounts, err := medians(b.repeats, account.elapsed, peers...)
+	if err != nil {
+		return err
+	}
+	describe := func(name string, a account) {
+		b.note(fmt.Sprint(name, a.SSH.Logins, " nodes"), fmt.Sprintf("%s, %d SSH round trips", a, a.SSH.RoundTrips))
 	}
 	small, large := accounts[0], accounts[1]
-	more := large.SSH.Logins - small.SSH.Logins
-	b.note("SSH round trips after login, for each further node", figure(ratio(large.SSH.RoundTrips-small.SSH.RoundTrips, more), ""))
-	b.note("API requests for each further node", figure(ratio(large.requests()-small.requests(), more), ""))
+	describe("", small)
+	describe("", large)
+	b.note("SSH round trips after login, for each further node", figure(ratio(large.SSH.RoundTrips-small.SSH.RoundTrips, b.nodes-few), ""))
+	b.note("API requests for each further node", figure(ratio(large.requests()-small.requests(), b.nodes-few), ""))
 	if b.release == "" {
 		b.note("the first release", "not measured: give its orchd as -release")
 		return nil
 	}
-	program, err := filepath.Abs(b.release)
-	if err != nil {
-		return err
-	}
-	released, err := b.statusOf(ctx, fmt.Sprint("the first release, ", b.nodes, " nodes"), b.nodes, limited(program, "status"))
-	if err == nil {
-		b.note("time ÷ the first release's", figure(ratio(large.wall, released.wall), "×"))
-	}
-	return err
+	describe("the first release, ", accounts[2])
+	b.note("time ÷ the first release's", figure(ratio(large.wall, accounts[2].wall), "×"))
+	return nil
 }
 
-// statusOf prints the try whose time is in the middle.
-func (b *bench) statusOf(ctx context.Context, name string, nodes int, command []string) (account, error) {
-	accounts := make([]account, b.repeats)
-	for i := range accounts {
+func (b *bench) statusOf(ctx context.Context, nodes int, command []string) func() (account, error) {
+	return func() (account, error) {
 		a, err := b.rehearse(ctx, nodes, []string{"--up-to-date", "*"}, command)
-		if err != nil {
-			return a, err
+		if err == nil && a.SSH.Logins != nodes {
+			err = fmt.Errorf("%d nodes had %d logins\n%s", nodes, a.SSH.Logins, endOf(b.path("output")))
 		}
-		if a.SSH.Logins != nodes {
-			return a, fmt.Errorf("%d nodes had %d logins\n%s", nodes, a.SSH.Logins, endOf(b.path("output")))
-		}
-		accounts[i] = a
+		return a, err
 	}
-	slices.SortFunc(accounts, func(a, b account) int { return cmp.Compare(a.wall, b.wall) })
-	middle := accounts[b.repeats/2]
-	b.note(name, fmt.Sprintf("%s, %d SSH round trips", middle, middle.SSH.RoundTrips))
-	return middle, nil
 }
 
 // rehearse runs orchd once on a new sandbox. orchd is not the sandbox's child, since Linux would
