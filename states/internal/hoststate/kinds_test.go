@@ -132,6 +132,15 @@ func TestPackages(t *testing.T) {
 	wantError(t, err, "virtual is not installed")
 }
 
+func TestAStagingThatWouldFailIsFoundBeforeTheRun(t *testing.T) {
+	f := newFixture(t)
+	f.Fake("apt-get", "echo no mirror; exit 1")
+	steps := []state.State{&pkgStaged{machines: f}}
+	f.call.Run.Steps = func(*state.Host) []state.State { return steps }
+	_, err := (&pkgInstallable{machines: f}).Check(t.Context(), f.call)
+	wantError(t, err, "its packages cannot be upgraded")
+}
+
 func TestHTTPWaitGoesThroughTheHost(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -57,8 +57,8 @@ func (p *pkgInstallable) Check(ctx context.Context, call *state.Call) (state.Ver
 func (p *pkgInstallable) rehearse(ctx context.Context, call *state.Call, step state.State) (*host.Resolution, error) {
 	const cannotUpgrade = "its packages cannot be upgraded: %w"
 	conn := p.machines.connect(call.Host)
-	if except, upgrades := exceptionsOf(step); upgrades && hasUpdater(call.Host) {
-		if _, err := stageable(ctx, conn, except); err != nil {
+	if staging := asStaging(step, call.Host); staging != nil {
+		if _, err := stageable(ctx, conn, staging.Except); err != nil {
 			return nil, fmt.Errorf(cannotUpgrade, err)
 		}
 	}
@@ -80,14 +80,13 @@ func (p *pkgInstallable) rehearse(ctx context.Context, call *state.Call, step st
 	return nil, fmt.Errorf(cannotUpgrade, err)
 }
 
-func exceptionsOf(step state.State) (except []string, upgrades bool) {
-	switch step := step.(type) {
-	case *pkgUpgraded:
-		return step.Except, true
-	case *pkgStaged:
-		return step.Except, true
+// asStaging returns nil unless the step asks the host's updater.
+func asStaging(step state.State, h *state.Host) *pkgStaged {
+	if upgrade, ok := step.(*pkgUpgraded); ok && hasUpdater(h) {
+		return (*pkgStaged)(upgrade)
 	}
-	return nil, false
+	staging, _ := step.(*pkgStaged)
+	return staging
 }
 
 var packageSettings = regexp.MustCompile(`^/etc/(apt|dnf|yum|yum\.repos\.d|zypp|pki/rpm-gpg)/|^/usr/share/keyrings/`)
