@@ -89,6 +89,32 @@ func TestAPolicyLearnsOfEachPartitionsCanary(t *testing.T) {
 	}
 }
 
+func TestTheSlotsOfALargeBatchShareRulings(t *testing.T) {
+	for batch, shares := range map[int]bool{50: false, 500: true} {
+		synctest.Test(t, func(t *testing.T) {
+			const waiting = 100
+			rulings := 0
+			policy := policyFunc(func(queue *state.Queue) state.Ruling { rulings++; return state.Ruling{Start: queue.Candidates} })
+			partition := &plan.Partition{Batch: batch}
+			for i := range batch + waiting {
+				work := func() error { time.Sleep(time.Minute + time.Duration(i)*100*time.Millisecond); return nil }
+				step := &plan.Step{Name: "work", Kind: &state.Kind{Name: "work"}, Retry: plan.Retry{Attempts: 1}, State: probeFunc{check: work}}
+				partition.Tasks = append(partition.Tasks, &plan.Task{Host: &state.Host{Name: fmt.Sprint("w", i)}, Steps: []*plan.Step{step}})
+			}
+			p := &plan.Plan{States: []*plan.State{{
+				Name: "roll", Targeted: true, Admit: []plan.Policy{{Name: "policy", Policy: policy}}, Partitions: []*plan.Partition{partition},
+			}}}
+			driver := Driver{Plan: p, Run: NewRun("run", time.Now(), nil, p), Journal: filepath.Join(t.TempDir(), "journal")}
+			if result, err := driver.Start(t.Context(), nil); err != nil || result != journal.OK {
+				t.Fatal(result, err)
+			}
+			if shares && rulings > waiting/5 || !shares && rulings != 1+waiting {
+				t.Errorf("a batch of %d took %d rulings for %d more hosts", batch, rulings, waiting)
+			}
+		})
+	}
+}
+
 func TestHealthIsCheckedAgainOnlyAfterALongWait(t *testing.T) {
 	for wait, want := range map[time.Duration][]string{time.Minute: {"health", "work"}, time.Hour: {"health", "idle", "health", "work"}} {
 		synctest.Test(t, func(t *testing.T) {

@@ -133,6 +133,7 @@ func (c *Client) podsOn(ctx context.Context, node string) ([]pod, error) {
 func (c *Client) listPods(ctx context.Context, namespace string, options metav1.ListOptions) ([]pod, error) {
 	var pods []pod
 	err := eachPage(ctx, c.api.CoreV1().Pods(namespace).List, options, func(page *corev1.PodList) {
+		pods = slices.Grow(pods, len(page.Items))
 		for i := range page.Items {
 			pods = append(pods, trimPod(&page.Items[i]))
 		}

@@ -90,6 +90,7 @@ func (c *Client) Now() time.Time { return c.servers.now() }
 func (c *Client) PodsOn(ctx context.Context, node string) (found []Replica, err error) {
 	if c.cache.running() {
 		err = c.cached(ctx, func(v *clusterView) {
+			found = slices.Grow(found, len(v.pods.byNode[node]))
 			for p := range v.pods.on(node) {
 				found = append(found, p.replica())
 			}
@@ -111,7 +112,7 @@ func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (found map[Owner][
 	if c.cache.running() {
 		err = c.cached(ctx, func(v *clusterView) {
 			for _, owner := range owners {
-				found[owner] = nil
+				found[owner] = slices.Grow([]Replica(nil), len(v.pods.byOwner[owner]))
 				for p := range v.pods.byOwner[owner] {
 					found[owner] = append(found[owner], p.replica())
 				}

@@ -12,19 +12,17 @@ import (
 
 // Due reports whether BeforeDrain or AfterDrain may have something to wait for, although call.Host has no pod left.
 func (w Wait) Due(ctx context.Context) (bool, error) {
-	records, unfit, err := w.load(ctx, w.Client, w.Call.Run)
+	r, unfit, err := w.load(ctx, w.Client, w.Call)
 	if err != nil || w.Call.Host.LeftCordoned() || Changed(w.Client, w.Call.Run, w.Call.Host.Name) {
 		return false, err
 	}
-	r := records[w.Call.Host.Name]
 	return len(unfit) > 0 || r != nil && r.Run == w.Call.Run.ID && len(w.canaries()) > 0, nil
 }
 
 // AfterDrain takes the drain's error, and blames the Node on which the evicted pods fail, if there is one. Where the drain has succeeded
 // it waits for the pods that went to a canary. They are the first that the change has to carry, and call.Host is still unchanged.
 func (w Wait) AfterDrain(ctx context.Context, drained error) error {
-	records, _, err := w.load(ctx, w.Client, w.Call.Run)
-	r := records[w.Call.Host.Name]
+	r, _, err := w.load(ctx, w.Client, w.Call)
 	if err != nil || r == nil {
 		return errors.Join(drained, err)
 	}

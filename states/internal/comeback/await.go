@@ -25,8 +25,8 @@ type Wait struct {
 
 // Owed counts the workloads that call.Host's drain has evicted, and that are not known to run again.
 func (w Wait) Owed(ctx context.Context) (int, error) {
-	records, _, err := w.load(ctx, w.Client, w.Call.Run)
-	if r := records[w.Call.Host.Name]; r != nil {
+	r, _, err := w.load(ctx, w.Client, w.Call)
+	if r != nil {
 		return len(r.Workloads), nil
 	}
 	return 0, err
@@ -34,8 +34,8 @@ func (w Wait) Owed(ctx context.Context) (int, error) {
 
 // AfterUncordon waits until what call.Host's drain has evicted runs again.
 func (w Wait) AfterUncordon(ctx context.Context) error {
-	records, unfit, err := w.load(ctx, w.Client, w.Call.Run)
-	if r := records[w.Call.Host.Name]; r != nil {
+	r, unfit, err := w.load(ctx, w.Client, w.Call)
+	if r != nil {
 		err = w.settle(ctx, w.Call.Host.Name, r)
 	}
 	if err != nil {
@@ -48,17 +48,17 @@ func (w Wait) AfterUncordon(ctx context.Context) error {
 // that have been waited for in vain. A Node that has been changed already waits for nothing: it may be the cause.
 func (w Wait) BeforeDrain(ctx context.Context) error {
 	run := w.Call.Run
-	records, unfit, err := w.load(ctx, w.Client, run)
+	_, unfit, err := w.load(ctx, w.Client, w.Call)
 	if err != nil || w.Call.Host.LeftCordoned() || Changed(w.Client, run, w.Call.Host.Name) {
 		return err
 	}
+	records := w.recordsWhere(func(node string, r *record) bool {
+		return r.overdue || r.Run == run.ID && node != w.Call.Host.Name && !run.Does(state.AwaitsWorkloads, &state.Host{Name: node})
+	})
 	for _, node := range slices.Sorted(maps.Keys(records)) {
-		due, r := false, records[node]
-		switch {
-		case r.overdue:
+		due, r := Changed(w.Client, run, node), records[node]
+		if r.overdue {
 			due, err = w.carriesAny(ctx, r)
-		case r.Run == run.ID && node != w.Call.Host.Name:
-			due = Changed(w.Client, run, node) && !run.Does(state.AwaitsWorkloads, &state.Host{Name: node})
 		}
 		if due {
 			err = w.settle(ctx, node, r)
@@ -96,12 +96,10 @@ func (w Wait) debt(node string, r *record) *debt {
 	d.heir = func(p kube.Replica) bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		for name, other := range w.records {
-			if name != node && other.Run == r.Run && !p.Created.Before(other.Since) && other.find(p.Owner) >= 0 && !Changed(w.Client, w.Call.Run, name) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(w.evictors[p.Owner], func(name string) bool {
+			other := w.records[name]
+			return name != node && other.Run == r.Run && !p.Created.Before(other.Since) && !Changed(w.Client, w.Call.Run, name)
+		})
 	}
 	return d
 }

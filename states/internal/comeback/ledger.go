@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -61,12 +60,14 @@ type Ledger struct {
 	mu sync.Mutex
 	// records is by Node, and nil until it is loaded. A record in it is never modified.
 	records map[string]*record
+	// evictors names, for each workload, the Nodes whose records have it.
+	evictors map[kube.Owner][]string
 	// unfit names the Nodes that the run had put back and then cordoned again, before it was resumed.
 	unfit []string
 }
 
-// load reads the notes once, and returns a copy of the ledger.
-func (l *Ledger) load(ctx context.Context, client *kube.Client, run *state.Run) (records map[string]*record, unfit []string, err error) {
+// load reads the notes once, and returns the record of call.Host, if it has one.
+func (l *Ledger) load(ctx context.Context, client *kube.Client, call *state.Call) (own *record, unfit []string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.records == nil {
@@ -74,31 +75,58 @@ func (l *Ledger) load(ctx context.Context, client *kube.Client, run *state.Run) 
 		if err != nil {
 			return nil, nil, err
 		}
-		l.records = map[string]*record{}
+		l.records, l.evictors = map[string]*record{}, map[kube.Owner][]string{}
 		for _, node := range nodes {
-			if r := parse(node); r != nil {
-				l.records[node.Name] = r
-			}
-			if run.Restored[node.Name] && node.HeldBy(run.ID, false) {
+			l.put(node.Name, parse(node))
+			if call.Run.Restored[node.Name] && node.HeldBy(call.Run.ID, false) {
 				l.unfit = append(l.unfit, node.Name)
 			}
 		}
 	}
-	return maps.Clone(l.records), l.unfit, nil
+	return l.records[call.Host.Name], l.unfit, nil
+}
+
+// put replaces a Node's record, or with nil removes it. The caller holds the mutex.
+func (l *Ledger) put(node string, r *record) {
+	if old := l.records[node]; old != nil {
+		for _, w := range old.Workloads {
+			l.evictors[w.Owner] = slices.DeleteFunc(l.evictors[w.Owner], func(name string) bool { return name == node })
+		}
+	}
+	if delete(l.records, node); r != nil {
+		l.records[node] = r
+		for _, w := range r.Workloads {
+			l.evictors[w.Owner] = append(l.evictors[w.Owner], node)
+		}
+	}
+}
+
+// recordsWhere returns the records that pass a test, which must not use the Ledger.
+func (l *Ledger) recordsWhere(such func(node string, r *record) bool) map[string]*record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found := map[string]*record{}
+	for node, r := range l.records {
+		if such(node, r) {
+			found[node] = r
+		}
+	}
+	return found
 }
 
 // keep stores the record in one of the two notes. nil removes both.
 func (l *Ledger) keep(ctx context.Context, client *kube.Client, node string, r *record) error {
 	notes := map[kube.Note]string{kube.EvictedNote: "", kube.OverdueNote: ""}
-	l.mu.Lock()
-	if delete(l.records, node); r != nil {
+	if r != nil {
 		text, _ := json.Marshal(r) // plain fields never fail
 		note := kube.EvictedNote
 		if r.overdue {
 			note = kube.OverdueNote
 		}
-		l.records[node], notes[note] = r, string(text)
+		notes[note] = string(text)
 	}
+	l.mu.Lock()
+	l.put(node, r)
 	l.mu.Unlock()
 	return client.SetNotes(ctx, node, notes)
 }
@@ -106,7 +134,7 @@ func (l *Ledger) keep(ctx context.Context, client *kube.Client, node string, r *
 // Enter records what the drain of call.Host is about to evict. After a crash it adds to what is on record.
 // A pod that did not work, or that nothing will replace for good, is left out.
 func (l *Ledger) Enter(ctx context.Context, client *kube.Client, call *state.Call) error {
-	records, _, err := l.load(ctx, client, call.Run)
+	earlier, _, err := l.load(ctx, client, call)
 	if err != nil {
 		return err
 	}
@@ -115,7 +143,6 @@ func (l *Ledger) Enter(ctx context.Context, client *kube.Client, call *state.Cal
 		return err
 	}
 	l.allowForOthers(next)
-	earlier := records[call.Host.Name]
 	if earlier != nil && (earlier.Run == call.Run.ID || call.Host.LeftCordoned()) {
 		next.add(earlier)
 	}
@@ -132,14 +159,11 @@ func (l *Ledger) Enter(ctx context.Context, client *kube.Client, call *state.Cal
 func (l *Ledger) allowForOthers(r *record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	own := make(map[kube.Owner]*workload, len(r.Workloads))
 	for i := range r.Workloads {
-		own[r.Workloads[i].Owner] = &r.Workloads[i]
-	}
-	for _, other := range l.records {
-		for _, theirs := range other.Workloads {
-			if w := own[theirs.Owner]; w != nil && other.Run == r.Run {
-				w.Ready = max(w.Ready, theirs.Ready)
+		w := &r.Workloads[i]
+		for _, node := range l.evictors[w.Owner] {
+			if other := l.records[node]; other.Run == r.Run {
+				w.Ready = max(w.Ready, other.Workloads[other.find(w.Owner)].Ready)
 			}
 		}
 	}
