@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"orchd/cmd/internal/sandbox"
@@ -39,4 +41,14 @@ func TestWithoutStagingPackagesAreFetchedOnTheDrainedNode(t *testing.T) {
 	if story := a.story(sandbox.EventLog, sandbox.EventCordon); story[len(story)-1] != "worker1 mirror" {
 		t.Errorf("got %q", story)
 	}
+}
+
+func TestOnlyTheFirstNodeWaitsForItsFirstProbePod(t *testing.T) {
+	a := newCluster(t, size(1, 3), upToDate("cp1"))
+	a.orchd(0, "run", "update")
+	journal, err := os.ReadFile(a.journal())
+	if waits := strings.Count(string(journal), "a probe pod to show what works"); err != nil || waits != 1 {
+		t.Errorf("%d nodes waited for one: %v", waits, err)
+	}
+	a.wantNoProbePod()
 }

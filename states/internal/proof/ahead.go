@@ -44,16 +44,19 @@ func (p *Prover) ProbeAhead(ctx context.Context, call *state.Call) {
 	if e.vitals, err = p.vitals(ctx, h); err != nil {
 		return
 	}
-	if _, err := e.probeOnce(ctx, client); err == nil && e.probe.flawless() {
+	if _, err := e.probeOnce(ctx, client); err == nil && e.probe.flawless(e.vitals) {
 		c.early = earlyProbe{e.probe.passed, time.Now().Round(0)}
 	}
 }
 
-func (p *probe) flawless() bool {
+func (p *probe) flawless(v *vitals) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool {
-		untestable := p.opaque && slices.Contains(insidePaths, path)
+		untestable := p.opaque && slices.Contains(insidePaths, path) || path == pathKubelet && v.settings == nil
 		return !p.passed[path] && !untestable
 	})
 }
 
-func (p earlyProbe) fresh() bool { return time.Since(p.at) < earlyProbeKeeps }
+// serves reports whether a pod could show no more now.
+func (p earlyProbe) serves(now *vitals) bool {
+	return time.Since(p.at) < earlyProbeKeeps && (now.settings == nil || p.passed[pathKubelet])
+}

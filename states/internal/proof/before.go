@@ -184,7 +184,7 @@ func (e *Exam) takeBaseline(ctx context.Context, client *kube.Client, health kub
 	for _, fault := range health.Faults {
 		broken(fault.Key, "the "+fault.Key)
 	}
-	if early := e.prover.changeOf(e.host).early; e.probe != nil && early.fresh() {
+	if early := e.prover.changeOf(e.host).early; e.probe != nil && early.serves(v) {
 		b.Paths = early.passed
 	} else if e.probe != nil {
 		b.Paths = e.probeBefore(ctx, client, v)
