@@ -168,11 +168,13 @@ func (d *dialer) logIn(ctx context.Context, c *connection) error {
 	d.pool.mu.Lock()
 	c.wire = w
 	d.pool.mu.Unlock()
-	if err := d.pool.handshakes.acquire(ctx); err != nil {
-		w.close()
-		return d.fail(ErrUnreachable, err)
+	if !d.goesFirst.Load() {
+		if err := d.pool.handshakes.acquire(ctx); err != nil {
+			w.close()
+			return d.fail(ErrUnreachable, err)
+		}
+		defer d.pool.handshakes.release()
 	}
-	defer d.pool.handshakes.release()
 	c.client, err = d.handshake(ctx, w)
 	return err
 }

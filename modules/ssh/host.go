@@ -19,7 +19,9 @@ type Host struct {
 	sudoAsks, sudoRefused atomic.Bool
 	// refuseNewKeys overrides StrictHostKeyChecking accept-new.
 	refuseNewKeys atomic.Bool
-	pace          pace
+	// goesFirst says that its logins wait for no other host's.
+	goesFirst atomic.Bool
+	pace      pace
 
 	// The pool's mutex guards these.
 	shared  *connection
@@ -34,6 +36,9 @@ type attempt struct {
 	done chan struct{}
 	err  error
 }
+
+// GoFirst lets the host's logins pass the pool's queues. It is for the few hosts whose silence would be taken for the cluster's.
+func (h *Host) GoFirst() { h.goesFirst.Store(true) }
 
 // connect returns the host's shared connection, dialling if there is none.
 func (h *Host) connect(ctx context.Context) (*connection, error) {
@@ -63,7 +68,7 @@ func (h *Host) connect(ctx context.Context) (*connection, error) {
 }
 
 func (h *Host) dialShared(ctx context.Context) (*connection, error) {
-	c, err := h.dial(ctx, h.depth > 0)
+	c, err := h.dial(ctx, h.depth > 0 || h.goesFirst.Load())
 	h.pool.mu.Lock()
 	defer h.pool.mu.Unlock()
 	if h.pool.open[c] {

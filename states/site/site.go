@@ -85,6 +85,10 @@ func (s *Site) SSH(h *state.Host) *ssh.Host {
 	if h.Recreating {
 		handle.RefuseNewKeys()
 	}
+	// Behind the logins of thousands of workers, etcd would seem not to answer.
+	if h.HasRole(state.RoleControlPlane) || h.HasRole(state.RoleEtcd) {
+		handle.GoFirst()
+	}
 	return handle
 }
 
