@@ -17,12 +17,6 @@ const healthKeeps = 10 * time.Minute
 // easeInterval is how often a Ruling is asked whether it has eased.
 const easeInterval = 50 * time.Millisecond
 
-// gathering is the pause before the policies are asked. A ruling costs a look at every host, so in a large batch
-// the slots that come free meanwhile share the next one. Else a roll would cost the square of its size.
-func gathering(inFlight int) time.Duration {
-	return min(time.Duration(inFlight/100)*200*time.Millisecond, 2*time.Second)
-}
-
 // A stall is a time in which a state has hosts waiting and none in flight.
 // Only the state's one pending Admit touches it.
 type stall struct {
@@ -113,9 +107,6 @@ func (l *loop) ask(ctx context.Context, e sched.Admit) {
 	go func() {
 		if idle {
 			l.Idle(ctx, queue.Reporter)
-		}
-		if pause := gathering(len(e.InFlight)); pause > 0 && sleep(ctx, pause) != nil {
-			return
 		}
 		ruled := l.admit(ctx, e.State, queue, stall)
 		l.send(message{event: ruled})

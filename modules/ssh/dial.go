@@ -168,7 +168,7 @@ func (d *dialer) logIn(ctx context.Context, c *connection) error {
 	d.pool.mu.Lock()
 	c.wire = w
 	d.pool.mu.Unlock()
-	if !d.goesFirst.Load() {
+	if !d.skipsQueues() {
 		if err := d.pool.handshakes.acquire(ctx); err != nil {
 			w.close()
 			return d.fail(ErrUnreachable, err)

@@ -19,9 +19,8 @@ type Host struct {
 	sudoAsks, sudoRefused atomic.Bool
 	// refuseNewKeys overrides StrictHostKeyChecking accept-new.
 	refuseNewKeys atomic.Bool
-	// goesFirst says that its logins wait for no other host's.
-	goesFirst atomic.Bool
-	pace      pace
+	vital         atomic.Bool
+	pace          pace
 
 	// The pool's mutex guards these.
 	shared  *connection
@@ -37,8 +36,11 @@ type attempt struct {
 	err  error
 }
 
-// GoFirst lets the host's logins pass the pool's queues. It is for the few hosts whose silence would be taken for the cluster's.
-func (h *Host) GoFirst() { h.goesFirst.Store(true) }
+// SkipQueues keeps the host's logins from waiting for those to other servers. It is for the few hosts whose silence would be taken for the cluster's.
+func (h *Host) SkipQueues() { h.vital.Store(true) }
+
+// skipsQueues also holds for a jump host, since others wait for it.
+func (h *Host) skipsQueues() bool { return h.depth > 0 || h.vital.Load() }
 
 // connect returns the host's shared connection, dialling if there is none.
 func (h *Host) connect(ctx context.Context) (*connection, error) {
@@ -68,7 +70,7 @@ func (h *Host) connect(ctx context.Context) (*connection, error) {
 }
 
 func (h *Host) dialShared(ctx context.Context) (*connection, error) {
-	c, err := h.dial(ctx, h.depth > 0 || h.goesFirst.Load())
+	c, err := h.dial(ctx, h.skipsQueues())
 	h.pool.mu.Lock()
 	defer h.pool.mu.Unlock()
 	if h.pool.open[c] {

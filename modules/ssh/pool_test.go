@@ -144,17 +144,21 @@ func TestALoginThatMadeRoomIsNotRepeatedAtOnce(t *testing.T) {
 	check(first, 4)
 }
 
-func TestAHostThatGoesFirstPassesFullQueues(t *testing.T) {
-	p := startServer(t).pool(t, Options{})
+func TestAHostCanSkipFullQueues(t *testing.T) {
+	s := startServer(t)
+	s.configure(t, "Host cp\nProxyJump bastion")
+	p := s.pool(t, Options{})
 	p.room, p.handshakes = 0, make(semaphore)
 	worker, controlPlane := p.Host(Target{Name: "worker"}), p.Host(Target{Name: "cp"})
-	controlPlane.GoFirst()
+	controlPlane.SkipQueues()
 	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if err := worker.CheckLogin(brief); !errors.Is(err, ErrUnreachable) {
 		t.Errorf("the queues are not full: %v", err)
 	}
-	if err := controlPlane.CheckLogin(t.Context()); err != nil {
+	patient, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := controlPlane.CheckLogin(patient); err != nil {
 		t.Error(err)
 	}
 }

@@ -87,7 +87,7 @@ func (s *Site) SSH(h *state.Host) *ssh.Host {
 	}
 	// Behind the logins of thousands of workers, etcd would seem not to answer.
 	if h.HasRole(state.RoleControlPlane) || h.HasRole(state.RoleEtcd) {
-		handle.GoFirst()
+		handle.SkipQueues()
 	}
 	return handle
 }

@@ -33,12 +33,12 @@ func (b *bench) commands(ctx context.Context) error {
 		return err
 	}
 	openSSH := func(name, how string) commandsPeer {
-		return commandsPeer{name, func() (cost, error) {
+		return commandsPeer{name: name, run: func() (cost, error) {
 			took, err := b.measure(ctx, nil, append([]string{"sh", "-c", commandsScript, "sh", how, strconv.Itoa(b.steps), command}, hosts...)...)
 			return took, errors.Join(err, b.closeMasters())
 		}}
 	}
-	took, err := b.race(b.repeats,
+	took, err := b.compare(b.repeats,
 		openSSH("the floor: one `ssh` a host, with no result per command", "floor"),
 		openSSH("the same, with `setsid sh` for each command", "apart"),
 		openSSH("multiplexed OpenSSH, a session a command", "multiplexed"),
@@ -59,9 +59,9 @@ func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd tim
 	}
 	ansible := func(module string) commandsPeer {
 		text := "- hosts: all\n  tasks:\n" + strings.Repeat("    - "+module+": "+command+"\n", b.steps)
-		return commandsPeer{"Ansible's `" + module + "`", func() (cost, error) { return b.playbook(ctx, text, b.path("ssh_config"), hosts) }}
+		return commandsPeer{name: "Ansible's `" + module + "`", run: func() (cost, error) { return b.playbook(ctx, text, b.path("ssh_config"), hosts) }}
 	}
-	took, err := b.race(1, ansible("raw"), ansible("shell"))
+	took, err := b.compare(1, ansible("raw"), ansible("shell"))
 	if err == nil {
 		b.note("Ansible's `shell` ÷ orchd", figure(ratio(took[1], orchd), "×"))
 	}
@@ -72,19 +72,16 @@ func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd tim
 type commandsPeer struct {
 	name string
 	run  func() (cost, error)
+	// tidying is how long its processes may stay on the hosts, where they would slow the next peer.
+	tidying time.Duration
 }
 
 func (b *bench) orchdPeer(ctx context.Context, args ...string) commandsPeer {
-	// What its shells do on the hosts after it has gone would count against the next peer.
-	const tidying = 7 * time.Second
-	return commandsPeer{"orchd", func() (cost, error) {
-		defer time.Sleep(tidying)
-		return b.measure(ctx, nil, b.orchd(args...)...)
-	}}
+	return commandsPeer{name: "orchd", run: func() (cost, error) { return b.measure(ctx, nil, b.orchd(args...)...) }, tidying: 7 * time.Second}
 }
 
-// race prints and returns the peers' times.
-func (b *bench) race(tries int, peers ...commandsPeer) (times []time.Duration, err error) {
+// compare prints and returns the peers' times.
+func (b *bench) compare(tries int, peers ...commandsPeer) (times []time.Duration, err error) {
 	runs := make([]func() (cost, error), len(peers))
 	for i, peer := range peers {
 		runs[i] = b.checked(peer)
@@ -99,6 +96,7 @@ func (b *bench) race(tries int, peers ...commandsPeer) (times []time.Duration, e
 
 func (b *bench) checked(peer commandsPeer) func() (cost, error) {
 	return func() (cost, error) {
+		defer time.Sleep(peer.tidying)
 		before := b.logins()
 		took, err := peer.run()
 		logins, ran := b.logins()-before, occurrences(b.path("ran"), "\n")

@@ -36,7 +36,7 @@ func (b *bench) exec(ctx context.Context) error {
 		}
 		peers = append(peers, peer)
 	}
-	took, err := one.race(one.repeats, peers...)
+	took, err := one.compare(one.repeats, peers...)
 	if err == nil && len(took) > 1 {
 		one.note("orchd ÷ the fastest of them", figure(ratio(took[0], slices.Min(took[1:])), "×"))
 	}
@@ -63,7 +63,7 @@ func (b *bench) atBestFanout(ctx context.Context, tool execTool) (best commandsP
 	var least time.Duration
 	for _, fanout := range []int{4, 16, 64, 200} {
 		argv := slices.Insert(slices.Clone(tool.argv), 1, tool.fanout, strconv.Itoa(fanout))
-		peer := commandsPeer{fmt.Sprintf("%s, %d at once", tool.name, fanout), func() (cost, error) { return b.measure(ctx, tool.env, argv...) }}
+		peer := commandsPeer{name: fmt.Sprintf("%s, %d at once", tool.name, fanout), run: func() (cost, error) { return b.measure(ctx, tool.env, argv...) }}
 		took, err := b.checked(peer)()
 		if err != nil {
 			return best, err

@@ -101,6 +101,8 @@ func (m *Machine) Handle(event Event) {
 	case askAgain:
 		m.states[e.state].admission.timerSet = false
 		m.states[e.state].admission.denied = false
+	case rested:
+		m.states[e.state].admission.resting = false
 	case Eased:
 		m.states[e.State].admission.denied = false
 	case Interrupt:

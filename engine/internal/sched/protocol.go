@@ -136,6 +136,7 @@ type Pause struct{ Reason string }
 type (
 	slotCooled struct{ state int }
 	askAgain   struct{ state int }
+	rested     struct{ state int }
 )
 
 func (Checked) event()    {}
@@ -147,3 +148,4 @@ func (Interrupt) event()  {}
 func (Pause) event()      {}
 func (slotCooled) event() {}
 func (askAgain) event()   {}
+func (rested) event()     {}

@@ -11,8 +11,14 @@ import (
 // askInterval is how long policies that hold hosts back are left alone.
 const askInterval = time.Second
 
+// rest is the pause after a ruling. That costs a look at every host, so in a large batch the slots
+// that come free meanwhile share the next one. Else a roll would cost the square of its size.
+func rest(inFlight int) time.Duration {
+	return min(time.Duration(inFlight/100)*200*time.Millisecond, 2*time.Second)
+}
+
 type admission struct {
-	asking bool
+	asking, resting bool
 	// denied says that the last ruling left slots free, and nothing has changed since.
 	denied bool
 	// overtaken says that a host finished while the policies were being asked.
@@ -80,7 +86,7 @@ func (m *Machine) fill(s *stateRun) {
 		}
 		return
 	}
-	if !s.admission.asking && !s.admission.denied {
+	if !s.admission.asking && !s.admission.resting && !s.admission.denied {
 		s.admission.asking, s.admission.overtaken = true, false
 		m.do(Admit{
 			State: s.index, Waiting: hostsOf(p.waiting), InFlight: hostsOf(s.inFlight), LeftOut: slices.Clip(m.excluded),
@@ -119,6 +125,10 @@ func (m *Machine) ruled(s *stateRun, e Ruled) {
 		if t := s.byHost[host.Name]; t != nil && t.phase == waiting && t.partition == p && s.free(p) > 0 {
 			m.startTask(t)
 		}
+	}
+	if pause := rest(len(s.inFlight)); pause > 0 {
+		s.admission.resting = true
+		m.do(Sleep{For: pause, Then: rested{s.index}})
 	}
 	if len(p.waiting) < before {
 		s.admission.reason = ""

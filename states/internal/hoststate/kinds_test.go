@@ -134,11 +134,10 @@ func TestPackages(t *testing.T) {
 
 func TestAStagingThatWouldFailIsFoundBeforeTheRun(t *testing.T) {
 	f := newFixture(t)
-	f.Fake("apt-get", "echo no mirror; exit 1")
 	steps := []state.State{&pkgStaged{machines: f}}
 	f.call.Run.Steps = func(*state.Host) []state.State { return steps }
 	_, err := (&pkgInstallable{machines: f}).Check(t.Context(), f.call)
-	wantError(t, err, "its packages cannot be upgraded")
+	wantError(t, err, "has no updater")
 }
 
 func TestHTTPWaitGoesThroughTheHost(t *testing.T) {

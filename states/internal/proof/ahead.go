@@ -56,7 +56,7 @@ func (p *probe) flawless(v *vitals) bool {
 	})
 }
 
-// serves reports whether a pod could show no more now.
+// serves reports whether it is recent, and has tried all that a pod could show now.
 func (p earlyProbe) serves(now *vitals) bool {
 	return time.Since(p.at) < earlyProbeKeeps && (now.settings == nil || p.passed[pathKubelet])
 }
