@@ -72,12 +72,10 @@ func (b *bench) commandsByAnsible(ctx context.Context, hosts []string, orchd tim
 type commandsPeer struct {
 	name string
 	run  func() (cost, error)
-	// tidying is how long its processes may stay on the hosts, where they would slow the next peer.
-	tidying time.Duration
 }
 
 func (b *bench) orchdPeer(ctx context.Context, args ...string) commandsPeer {
-	return commandsPeer{name: "orchd", run: func() (cost, error) { return b.measure(ctx, nil, b.orchd(args...)...) }, tidying: 7 * time.Second}
+	return commandsPeer{name: "orchd", run: func() (cost, error) { return b.measure(ctx, nil, b.orchd(args...)...) }}
 }
 
 // compare prints and returns the peers' times.
@@ -94,9 +92,12 @@ func (b *bench) compare(tries int, peers ...commandsPeer) (times []time.Duration
 	return times, err
 }
 
+// calm outlasts what orchd's shells do on the hosts once it has gone. Every peer gets it, since a machine that was idle starts slowly.
+const calm = 7 * time.Second
+
 func (b *bench) checked(peer commandsPeer) func() (cost, error) {
 	return func() (cost, error) {
-		defer time.Sleep(peer.tidying)
+		time.Sleep(calm)
 		before := b.logins()
 		took, err := peer.run()
 		logins, ran := b.logins()-before, occurrences(b.path("ran"), "\n")
