@@ -9,8 +9,8 @@ import (
 	"orchd/modules/abridge"
 )
 
-// kubeletSkew is how many minor versions a kubelet may be behind an API server.
-const kubeletSkew = 3
+// KubeletSkew is how many minor versions a kubelet may be behind an API server.
+const KubeletSkew = 3
 
 // A Cluster is the versions of a cluster. A nil version is unknown.
 type Cluster struct {
@@ -57,9 +57,9 @@ func (c Cluster) judgeKubelets(m Move) (warning string, err error) {
 	if staying != "" && len(m.Kubelets) > 0 {
 		return "", fmt.Errorf(policy+"kubelets would be at %s, newer than the API server on %s; take every control plane into the run", m.Target, staying)
 	}
-	if old := pick(c.Kubelets, func(_ string, v *Version) bool { return behind(v, m.Target) > kubeletSkew }); old != "" && moves {
+	if old := pick(c.Kubelets, func(_ string, v *Version) bool { return behind(v, m.Target) > KubeletSkew }); old != "" && moves {
 		return "", fmt.Errorf(policy+"an API server at %s would be more than %d minor versions ahead of the kubelet on %s; upgrade or remove those Nodes first",
-			m.Target, kubeletSkew, old)
+			m.Target, KubeletSkew, old)
 	}
 	skipping := pick(c.Kubelets, func(name string, v *Version) bool {
 		return behind(v, m.Target) > 1 && slices.Contains(m.Kubelets, name)

@@ -51,11 +51,7 @@ func (c *Command) script() string {
 	if len(c.Argv) == 0 {
 		return interpreted(c.Script)
 	}
-	words := []string{"exec"}
-	for _, word := range c.Argv {
-		words = append(words, ssh.Quote(word))
-	}
-	return strings.Join(words, " ")
+	return "exec " + ssh.QuoteAll(c.Argv)
 }
 
 // intent says what would run. It leaves out the arguments, which may be secret.

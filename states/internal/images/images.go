@@ -38,7 +38,7 @@ var (
 
 // Command runs a program of the image. socket is the runtime's.
 func Command(socket, image string, words ...string) ssh.Command {
-	return command(socket, image, "run "+Quoted(words))
+	return command(socket, image, "run "+ssh.QuoteAll(words))
 }
 
 func command(socket, image, call string) ssh.Command {
@@ -84,13 +84,4 @@ func Shortened(text string) string {
 		parts = slices.Delete(parts, 1, len(parts)-kept)
 	}
 	return strings.Join(parts, ": ")
-}
-
-// Quoted gives the words as arguments for sh.
-func Quoted(words []string) string {
-	all := make([]string, len(words))
-	for i, word := range words {
-		all[i] = ssh.Quote(word)
-	}
-	return strings.Join(all, " ")
 }

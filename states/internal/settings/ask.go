@@ -40,11 +40,8 @@ func (c Change) Ask(ctx context.Context, r host.Runner, call *state.Call) error 
 		if err := c.findMounts(ctx, r, node, pod); err != nil {
 			return err
 		}
-		var quoted []string
-		for _, word := range slices.Concat(pod.container().Command, pod.container().Args)[1:] {
-			quoted = append(quoted, ssh.Quote(word))
-		}
-		cmd = ssh.Command{Script: "set -- " + strings.Join(quoted, " ") + "\n" + askPodScript, Env: map[string]string{"ORCHD_PROGRAM": c.Component, "ORCHD_POD": c.Component + "-" + node}}
+		arguments := slices.Concat(pod.container().Command, pod.container().Args)[1:]
+		cmd = ssh.Command{Script: "set -- " + ssh.QuoteAll(arguments) + "\n" + askPodScript, Env: map[string]string{"ORCHD_PROGRAM": c.Component, "ORCHD_POD": c.Component + "-" + node}}
 	}
 	result, err := r.Run(ctx, cmd)
 	if err == nil && result.Status == notRunning {

@@ -92,7 +92,7 @@ func (q *hostInquiry) askKubelet(ctx context.Context, k *Kubeadm, kubelet settin
 	}
 	arguments := q.withoutCleaned(ctx, kubelet.Arguments[1:])
 	// --version comes first, so that no other flag takes it for its value.
-	result, err := k.Run(ctx, ssh.Command{Script: "timeout 60 kubelet --version " + images.Quoted(arguments) + " </dev/null"})
+	result, err := k.Run(ctx, ssh.Command{Script: "timeout 60 kubelet --version " + ssh.QuoteAll(arguments) + " </dev/null"})
 	if err != nil {
 		q.unchecked(Flags, name, "the kubelet's flags", err)
 	} else if result.Status != 0 {

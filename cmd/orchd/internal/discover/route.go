@@ -15,9 +15,6 @@ import (
 	"orchd/states/site"
 )
 
-// kubeletSkew is how many minor versions a kubelet may be behind an API server.
-const kubeletSkew = 3
-
 // A catalog is the releases that one control plane's package sources offer.
 type catalog struct {
 	// read returns those that it finds while it looks for the minor version.
@@ -161,7 +158,7 @@ func noteHops(h *state.Host, route []*upgrade.Version, configured *upgrade.Versi
 		if due {
 			h.Hops = append(h.Hops, hop.String())
 		}
-		if route[i+1].Minor() > kubelet.Minor()+kubeletSkew {
+		if route[i+1].Minor() > kubelet.Minor()+upgrade.KubeletSkew {
 			h.KubeletHops, kubelet = append(h.KubeletHops, hop.String()), hop
 		}
 	}
