@@ -93,14 +93,14 @@ func (d *drain) explain(ctx context.Context, p *pod, refusal error) string {
 	}
 	if len(budgets) == 1 && apierrors.IsTooManyRequests(refusal) &&
 		(budgets[0].status.DisruptionsAllowed == 0 || apierrors.HasStatusCause(refusal, policyv1.DisruptionBudgetCause)) {
-		return fmt.Sprintf("budget %s allows 0 disruptions%s", budgets[0], d.missedBy(ctx, p))
+		return fmt.Sprintf("budget %s allows 0 disruptions%s", budgets[0], d.missedBy(ctx, p, budgets[0]))
 	}
 	return refusal.Error()
 }
 
 // missedBy names the oldest replica whose absence keeps the pod's budget exhausted, if it finds one.
-func (d *drain) missedBy(ctx context.Context, p *pod) string {
-	replicas, _ := d.client.PodsOf(ctx, p.owner()) // the refusal stands without them
+func (d *drain) missedBy(ctx context.Context, p *pod, b *budget) string {
+	replicas, _ := d.client.podsOf(ctx, b.selector, p.owner()) // the refusal stands without them
 	for _, other := range replicas[p.owner()] {
 		if other.Live && !other.Ready && other.Node != d.node {
 			return ", while " + other.Describe()

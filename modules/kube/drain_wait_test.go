@@ -58,6 +58,12 @@ func TestARefusalNamesThePendingSuccessor(t *testing.T) {
 	cluster.With(func(o *kubetest.Objects) {
 		o.Budgets = append(o.Budgets, kubetest.Budget("web", "2", ""))
 		o.Evict = func(*corev1.Pod) int { return http.StatusTooManyRequests }
+		o.Intercept = func(r *http.Request) int {
+			if r.URL.Path == "/api/v1/namespaces/default/pods" && r.URL.Query().Get("labelSelector") == "" {
+				t.Error("a refusal listed the whole namespace")
+			}
+			return 0
+		}
 	})
 	wantError(t, drainUntilWaiting(t, client), "allows 0 disruptions, while pod default/web-2 is Pending (no zone is left)")
 }

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
@@ -107,7 +108,12 @@ func (c *Client) PodsOn(ctx context.Context, node string) (found []Replica, err 
 }
 
 // PodsOf is PodsOn for the pods of controllers.
-func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (found map[Owner][]Replica, err error) {
+func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (map[Owner][]Replica, error) {
+	return c.podsOf(ctx, labels.Everything(), owners...)
+}
+
+// podsOf may leave out the pods that narrow does not select, which spares the API a list of the whole namespace.
+func (c *Client) podsOf(ctx context.Context, narrow labels.Selector, owners ...Owner) (found map[Owner][]Replica, err error) {
 	found = map[Owner][]Replica{}
 	if c.cache.running() {
 		err = c.cached(ctx, func(v *clusterView) {
@@ -119,7 +125,7 @@ func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (found map[Owner][
 			}
 		})
 	} else {
-		err = c.listPodsOf(ctx, owners, found)
+		err = c.listPodsOf(ctx, narrow, owners, found)
 	}
 	for _, replicas := range found {
 		slices.SortFunc(replicas, oldestFirst)
@@ -127,14 +133,14 @@ func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (found map[Owner][
 	return found, err
 }
 
-func (c *Client) listPodsOf(ctx context.Context, owners []Owner, found map[Owner][]Replica) error {
+func (c *Client) listPodsOf(ctx context.Context, narrow labels.Selector, owners []Owner, found map[Owner][]Replica) error {
 	listed := map[string]bool{}
 	for _, owner := range owners {
 		if listed[owner.Namespace] || owner.Kind == "" {
 			continue
 		}
 		listed[owner.Namespace] = true
-		pods, err := c.listPods(ctx, owner.Namespace, metav1.ListOptions{})
+		pods, err := c.listPods(ctx, owner.Namespace, metav1.ListOptions{LabelSelector: narrow.String()})
 		if err != nil {
 			return err
 		}

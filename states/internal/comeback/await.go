@@ -105,14 +105,29 @@ func (w Wait) debt(node string, r *record) *debt {
 }
 
 func (w Wait) settle(ctx context.Context, name string, r *record) error {
-	node, err := w.Client.Node(ctx, name)
-	if err != nil && !errors.Is(err, kube.ErrNotFound) {
-		return err
-	}
 	d := w.debt(name, r)
-	d.cordoned = node.Cordoned
-	err = w.await(ctx, d.look)
+	var nodeRead, byAnother bool
+	err := w.await(ctx, func(ctx context.Context) error {
+		r.settlement.mu.Lock()
+		defer r.settlement.mu.Unlock()
+		if byAnother = r.settlement.done; byAnother {
+			return nil
+		}
+		if !nodeRead {
+			node, err := w.Client.Node(ctx, name)
+			if err != nil && !errors.Is(err, kube.ErrNotFound) {
+				return err
+			}
+			d.cordoned, nodeRead = node.Cordoned, true
+		}
+		err := d.look(ctx)
+		r.settlement.done = err == nil
+		return err
+	})
 	kit.WarnAll(w.Call, d.warnings)
+	if byAnother {
+		return nil
+	}
 	if err == nil {
 		return w.keep(ctx, w.Client, name, nil)
 	}

@@ -243,6 +243,24 @@ func TestWithoutAStepForItTheNextDrainWaits(t *testing.T) {
 	f.want(f.on("w3").BeforeDrain(t.Context()), "what was evicted from w1 does not run again")
 }
 
+func TestDrainsThatWaitForTheSameNodeAskOnlyUntilOneHasSeenItsPodsRun(t *testing.T) {
+	f := newFixture(t)
+	f.drain("w1")
+	owed := f.ledger.records["w1"]
+	f.AddPods(successor("new", "w3", unpulled))
+	for _, node := range []string{"w2", "w3"} {
+		f.want(f.on(node).settle(t.Context(), "w1", owed), "what was evicted from w1 does not run again")
+	}
+	f.remove(func(p corev1.Pod) bool { return p.Name == "new" })
+	f.AddPods(successor("newer", "w3"))
+	f.want(f.on("w2").settle(t.Context(), "w1", owed))
+	before := f.Count("")
+	f.want(f.on("w3").settle(t.Context(), "w1", owed))
+	if asked := f.Count("") - before; asked != 0 {
+		t.Errorf("the second drain made %d requests", asked)
+	}
+}
+
 func TestALaterRunEvictsNoMoreOfWhatNeverCameBack(t *testing.T) {
 	f := newFixture(t)
 	sample, err := os.ReadFile("../../../testdata/formats/evicted-v1.json")

@@ -24,6 +24,14 @@ type record struct {
 	Workloads []workload `json:"workloads"`
 	// overdue says that it has been waited for in vain.
 	overdue bool
+	// settlement is set by the Ledger.
+	settlement *settlement
+}
+
+// A settlement lets all drains that wait for one record take turns to look, and go on once one has seen its pods run.
+type settlement struct {
+	mu   sync.Mutex
+	done bool
 }
 
 // A workload is one controller, so a Deployment that is under way is several.
@@ -94,7 +102,7 @@ func (l *Ledger) put(node string, r *record) {
 		}
 	}
 	if delete(l.records, node); r != nil {
-		l.records[node] = r
+		l.records[node], r.settlement = r, &settlement{}
 		for _, w := range r.Workloads {
 			l.evictors[w.Owner] = append(l.evictors[w.Owner], node)
 		}
