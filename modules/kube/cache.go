@@ -15,9 +15,9 @@ var ErrStale = errors.New("orchd's view of the cluster is out of date")
 // It trails the API a little even at best. So it serves to choose and to wait, and never
 // as the last check before something that cannot be undone.
 type cache struct {
-	start   sync.Once
-	stop    context.CancelFunc
-	changes nodeChanges
+	start, offer sync.Once
+	stop         context.CancelFunc
+	changes      nodeChanges
 
 	mu        sync.RWMutex
 	cluster   clusterView
@@ -50,6 +50,18 @@ func (c *Client) cached(ctx context.Context, use func(*clusterView)) error {
 			return fmt.Errorf("%w: %w", ErrStale, ctx.Err())
 		}
 	}
+}
+
+// WatchIfAllowed starts the cache for work on more than a few Nodes, unless ToWatch is denied. The work can do without, by listing more.
+func (c *Client) WatchIfAllowed(ctx context.Context, nodes int) {
+	if nodes <= fewNodes || c.cache.running() {
+		return
+	}
+	c.cache.offer.Do(func() {
+		if denied, err := c.Denied(ctx, ToWatch); err == nil && len(denied) == 0 {
+			c.cache.start.Do(c.startCache)
+		}
+	})
 }
 
 // running reports whether the cache has been started.

@@ -39,6 +39,28 @@ func eventually(t *testing.T, client *Client, want string, describe func(*cluste
 
 func onW1(v *clusterView) string { return names(v.pods.on("w1")) }
 
+func TestWorkOnManyNodesWatchesOnlyIfThatIsAllowed(t *testing.T) {
+	for name, c := range map[string]struct {
+		nodes   int
+		denied  []string
+		watches bool
+	}{
+		"many":   {fewNodes + 1, nil, true},
+		"few":    {fewNodes, nil, false},
+		"denied": {fewNodes + 1, []string{"poddisruptionbudgets"}, false},
+	} {
+		cluster := kubetest.New(t, "w1")
+		cluster.AddPods(kubetest.Pod("web-1", "w1"))
+		cluster.With(func(o *kubetest.Objects) { o.Denied = c.denied })
+		client := connect(t, cluster)
+		client.WatchIfAllowed(t.Context(), c.nodes)
+		pods, err := client.PodsOn(t.Context(), "w1")
+		if watches := cluster.Count("WATCH") > 0; err != nil || len(pods) != 1 || watches != c.watches {
+			t.Errorf("%s: watches is %v, with the pods %v and the error %v", name, watches, pods, err)
+		}
+	}
+}
+
 func TestCacheFollowsTheClusterFromOneList(t *testing.T) {
 	cluster := kubetest.New(t, "w1", "w2")
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
