@@ -130,6 +130,28 @@ func TestCacheAdmitsAnOutageAndCatchesUp(t *testing.T) {
 	eventually(t, client, "b", onW1)
 }
 
+func TestWaitsListPodsWhileAWatchIsBroken(t *testing.T) {
+	cluster := kubetest.New(t, "w1")
+	cluster.AddPods(kubetest.Pod("web-1", "w1"))
+	cluster.With(func(o *kubetest.Objects) {
+		o.Intercept = func(r *http.Request) int {
+			if r.URL.Query().Has("watch") {
+				return http.StatusBadGateway
+			}
+			return 0
+		}
+	})
+	client := connect(t, cluster)
+	client.WatchIfAllowed(t.Context(), fewNodes+1)
+	on, err := client.PodsOn(t.Context(), "w1")
+	if err != nil || len(on) != 1 {
+		t.Fatalf("got %v, %v", on, err)
+	}
+	if of, err := client.PodsOf(t.Context(), on[0].Owner); err != nil || len(of[on[0].Owner]) != 1 {
+		t.Errorf("got %v, %v", of, err)
+	}
+}
+
 func TestCacheSaysWhatItMayNotWatch(t *testing.T) {
 	cluster := kubetest.New(t, "w1")
 	cluster.With(func(o *kubetest.Objects) {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"orchd/modules/kube/forecast"
@@ -25,7 +27,8 @@ func (d *drain) holdBack(ctx context.Context, p *pod) error {
 	if !d.options.Staggered || !p.critical || !p.ready || p.consents || p.ownerKind != "ReplicaSet" && p.ownerKind != "StatefulSet" {
 		return nil
 	}
-	replicas, err := d.client.PodsOf(ctx, p.owner())
+	// Nothing else guards this eviction, so the cache will not do.
+	replicas, err := d.client.listPodsOf(ctx, p.siblings(), p.owner())
 	if err != nil {
 		return err
 	}
@@ -34,6 +37,14 @@ func (d *drain) holdBack(ctx context.Context, p *pod) error {
 		return nil
 	}
 	return err
+}
+
+// siblings selects at least the pods of the same controller.
+func (p *pod) siblings() labels.Selector {
+	if hash := p.labels[appsv1.DefaultDeploymentUniqueLabelKey]; hash != "" && p.ownerKind == "ReplicaSet" {
+		return labels.Set{appsv1.DefaultDeploymentUniqueLabelKey: hash}.AsSelector()
+	}
+	return labels.Everything()
 }
 
 // criticalEvictions holds the ready replicas of critical workloads that drains have let go. The zero value is ready.

@@ -104,6 +104,17 @@ func TestDrainWaitsForAJobThatIsNotSafeToEvict(t *testing.T) {
 	}
 }
 
+func TestTheLastCriticalReplicaIsNotEvictedOnTheWordOfALaggingCache(t *testing.T) {
+	critical := func(p *corev1.Pod) { p.Spec.PriorityClassName = "system-cluster-critical" }
+	afterTheCordon := func(p *corev1.Pod) { p.CreationTimestamp.Time = time.Now().Add(time.Hour) }
+	cluster, client := cordoned(t, kubetest.Pod("dns-1", "w1", critical), kubetest.Pod("dns-3", "w2", afterTheCordon, kubetest.Unready))
+	eventually(t, client, "dns-1", onW1)
+	client.cache.change(func() { client.cache.cluster.pods.put(new(kubetest.Pod("dns-2", "w2", critical))) })
+	if wantError(t, drainUntilWaiting(t, client), "last ready replica"); cluster.Count(evictions) > 0 {
+		t.Error("it was evicted")
+	}
+}
+
 func TestTheLastCriticalReplicaWaitsForTheSuccessorOfTheFirst(t *testing.T) {
 	critical := func(p *corev1.Pod) { p.Spec.PriorityClassName = "system-cluster-critical" }
 	for name, c := range map[string]struct {

@@ -41,12 +41,8 @@ func (c *Client) Glance(ctx context.Context, use func(nodes map[string]*Node)) e
 	return err
 }
 
-// CordonLifted reports whether somebody has uncordoned the Node while the run holds it. Where the cache
-// sees the cordon, that is believed.
+// CordonLifted reports whether somebody has uncordoned the Node while the run holds it.
 func (c *Client) CordonLifted(ctx context.Context, name, run string) (bool, error) {
-	if c.cache.peek(func(v *clusterView) bool { return v.nodes[name] != nil && v.nodes[name].Cordoned }) {
-		return false, nil
-	}
 	node, err := persist(ctx, c.timing.blip, func() (Node, error) { return c.getNode(ctx, name) })
 	return node.HoldLifted() && node.Hold.Run == run, err
 }

@@ -87,16 +87,19 @@ func oldestFirst(a, b Replica) int {
 // Now is the time by the API servers' clock, to about a second.
 func (c *Client) Now() time.Time { return c.servers.now() }
 
-// PodsOn returns a Node's pods, oldest first. It reads the cache where that runs, so it is for choosing and waiting.
+// recall reports whether use has been handed a current cache. It does not start one.
+func (c *Client) recall(ctx context.Context, use func(*clusterView)) bool {
+	return c.cache.running() && c.cached(ctx, use) == nil
+}
+
+// PodsOn returns a Node's pods, oldest first. It reads the cache where that is current, so it is for choosing and waiting.
 func (c *Client) PodsOn(ctx context.Context, node string) (found []Replica, err error) {
-	if c.cache.running() {
-		err = c.cached(ctx, func(v *clusterView) {
-			found = slices.Grow(found, len(v.pods.byNode[node]))
-			for p := range v.pods.on(node) {
-				found = append(found, p.replica())
-			}
-		})
-	} else {
+	if !c.recall(ctx, func(v *clusterView) {
+		found = slices.Grow(found, len(v.pods.byNode[node]))
+		for p := range v.pods.on(node) {
+			found = append(found, p.replica())
+		}
+	}) {
 		var pods []pod
 		pods, err = c.podsOn(ctx, node)
 		for i := range pods {
@@ -113,28 +116,24 @@ func (c *Client) PodsOf(ctx context.Context, owners ...Owner) (map[Owner][]Repli
 }
 
 // podsOf may leave out the pods that narrow does not select, which spares the API a list of the whole namespace.
-func (c *Client) podsOf(ctx context.Context, narrow labels.Selector, owners ...Owner) (found map[Owner][]Replica, err error) {
-	found = map[Owner][]Replica{}
-	if c.cache.running() {
-		err = c.cached(ctx, func(v *clusterView) {
-			for _, owner := range owners {
-				found[owner] = slices.Grow([]Replica(nil), len(v.pods.byOwner[owner]))
-				for p := range v.pods.byOwner[owner] {
-					found[owner] = append(found[owner], p.replica())
-				}
+func (c *Client) podsOf(ctx context.Context, narrow labels.Selector, owners ...Owner) (map[Owner][]Replica, error) {
+	found := map[Owner][]Replica{}
+	if !c.recall(ctx, func(v *clusterView) {
+		for _, owner := range owners {
+			found[owner] = slices.Grow([]Replica(nil), len(v.pods.byOwner[owner]))
+			for p := range v.pods.byOwner[owner] {
+				found[owner] = append(found[owner], p.replica())
 			}
-		})
-	} else {
-		err = c.listPodsOf(ctx, narrow, owners, found)
+		}
+	}) {
+		return c.listPodsOf(ctx, narrow, owners...)
 	}
-	for _, replicas := range found {
-		slices.SortFunc(replicas, oldestFirst)
-	}
-	return found, err
+	return sortEach(found), nil
 }
 
-func (c *Client) listPodsOf(ctx context.Context, narrow labels.Selector, owners []Owner, found map[Owner][]Replica) error {
-	listed := map[string]bool{}
+// listPodsOf is podsOf by the API's own word.
+func (c *Client) listPodsOf(ctx context.Context, narrow labels.Selector, owners ...Owner) (map[Owner][]Replica, error) {
+	found, listed := map[Owner][]Replica{}, map[string]bool{}
 	for _, owner := range owners {
 		if listed[owner.Namespace] || owner.Kind == "" {
 			continue
@@ -142,7 +141,7 @@ func (c *Client) listPodsOf(ctx context.Context, narrow labels.Selector, owners 
 		listed[owner.Namespace] = true
 		pods, err := c.listPods(ctx, owner.Namespace, metav1.ListOptions{LabelSelector: narrow.String()})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for i := range pods {
 			if p := &pods[i]; p.namespace == owner.Namespace && slices.Contains(owners, p.owner()) {
@@ -150,7 +149,14 @@ func (c *Client) listPodsOf(ctx context.Context, narrow labels.Selector, owners 
 			}
 		}
 	}
-	return nil
+	return sortEach(found), nil
+}
+
+func sortEach(byOwner map[Owner][]Replica) map[Owner][]Replica {
+	for _, replicas := range byOwner {
+		slices.SortFunc(replicas, oldestFirst)
+	}
+	return byOwner
 }
 
 // ErrUncounted says that there is no telling how many pods a controller should have.

@@ -106,30 +106,30 @@ func (w Wait) debt(node string, r *record) *debt {
 
 func (w Wait) settle(ctx context.Context, name string, r *record) error {
 	d := w.debt(name, r)
-	var nodeRead, byAnother bool
+	var looked, first bool
 	err := w.await(ctx, func(ctx context.Context) error {
-		r.settlement.mu.Lock()
-		defer r.settlement.mu.Unlock()
-		if byAnother = r.settlement.done; byAnother {
+		defer r.settlement.awaitTurn(ctx)()
+		// A drain that has seen pods fail does not take another's word, which may be older.
+		if !looked && r.settlement.done.Load() {
 			return nil
 		}
-		if !nodeRead {
+		if !looked {
 			node, err := w.Client.Node(ctx, name)
 			if err != nil && !errors.Is(err, kube.ErrNotFound) {
 				return err
 			}
-			d.cordoned, nodeRead = node.Cordoned, true
+			d.cordoned, looked = node.Cordoned, true
 		}
 		err := d.look(ctx)
-		r.settlement.done = err == nil
+		first = err == nil && !r.settlement.done.Swap(true)
 		return err
 	})
 	kit.WarnAll(w.Call, d.warnings)
-	if byAnother {
-		return nil
+	if first {
+		return w.keep(ctx, w.Client, name, nil)
 	}
 	if err == nil {
-		return w.keep(ctx, w.Client, name, nil)
+		return nil
 	}
 	w.keepOverdue(ctx, d)
 	if r.Run != w.Call.Run.ID {

@@ -28,12 +28,6 @@ type record struct {
 	settlement *settlement
 }
 
-// A settlement lets all drains that wait for one record take turns to look, and go on once one has seen its pods run.
-type settlement struct {
-	mu   sync.Mutex
-	done bool
-}
-
 // A workload is one controller, so a Deployment that is under way is several.
 type workload struct {
 	kube.Owner
@@ -102,7 +96,7 @@ func (l *Ledger) put(node string, r *record) {
 		}
 	}
 	if delete(l.records, node); r != nil {
-		l.records[node], r.settlement = r, &settlement{}
+		l.records[node], r.settlement = r, newSettlement()
 		for _, w := range r.Workloads {
 			l.evictors[w.Owner] = append(l.evictors[w.Owner], node)
 		}
