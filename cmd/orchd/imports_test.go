@@ -17,7 +17,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	// The contract of the kinds, and the one HTTP client. What these import is checked all the same.
 	exempt := map[string]string{"orchd/states": "orchd/engine/state", "orchd/engine": "orchd/modules/web"}
 	within := func(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "orchd/...").Output()
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "../../...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

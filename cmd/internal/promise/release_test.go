@@ -27,7 +27,7 @@ func TestReleasedGoNamesAreKept(t *testing.T) {
 // publicPackages reads the compiler's export data of every package that another module can import.
 func publicPackages(t *testing.T) (packages []*types.Package) {
 	var paths []string
-	for _, line := range goList(t, "-find", "-f", `{{if ne .Name "main"}}{{.ImportPath}} {{.Dir}}{{end}}`, "orchd/...") {
+	for _, line := range goList(t, "-find", "-f", `{{if ne .Name "main"}}{{.ImportPath}} {{.Dir}}{{end}}`, "../../../...") {
 		if path, dir, _ := strings.Cut(line, " "); !slices.Contains(strings.Split(path, "/"), "internal") {
 			paths = append(paths, path)
 			// go test repeats a cached result until something changes that the test itself has opened.
