@@ -6,6 +6,7 @@ import (
 
 	"orchd/engine/diag"
 	"orchd/engine/internal/expr"
+	"orchd/engine/inventory"
 	"orchd/engine/state"
 )
 
@@ -70,6 +71,9 @@ func (c *compiler) checkHost(name string, pos diag.Pos) diag.List {
 	fault := diag.Diagnostic{Pos: pos, Summary: fmt.Sprintf("there is no host %q", name)}
 	if c.Whereabouts != nil {
 		fault.Hint = c.Whereabouts(name)
+	}
+	if fault.Hint == "" && slices.ContainsFunc(c.Groups, func(group inventory.Group) bool { return group.Name == name }) {
+		fault.Hint = "that is a group, which a target names as G@group:" + name
 	}
 	// Only the first fault at a position is shown, and a search for each of thousands of hosts would take minutes.
 	if fault.Hint == "" && !c.reported[pos] {

@@ -27,8 +27,10 @@ func (w Wait) blame(ctx context.Context, failing []kube.Replica, failure error) 
 	if len(suspects) > mostBlamed {
 		return failure
 	}
+	joint := ": "
 	for _, p := range slices.Backward(suspects) {
-		failure = Condemn(ctx, w.Client, w.Call, p.Node, fmt.Errorf("pod %s fails on %s, which this run has changed: %w", p, p.Node, failure))
+		failure = Condemn(ctx, w.Client, w.Call, p.Node, fmt.Errorf("pod %s fails on %s, which this run has changed%s%w", p, p.Node, joint, failure))
+		joint = "\n" // one Node is not the cause of the next
 	}
 	return failure
 }
