@@ -53,11 +53,12 @@ func (c *Client) cached(ctx context.Context, use func(*clusterView)) error {
 }
 
 // WatchIfAllowed starts the cache for work on more than a few Nodes, unless ToWatch is denied. The work can do without, by listing more.
-func (c *Client) WatchIfAllowed(ctx context.Context, nodes int) {
-	if nodes <= fewNodes || c.cache.running() {
-		return
-	}
+// Only the first call counts.
+func (c *Client) WatchIfAllowed(ctx context.Context, nodes func() int) {
 	c.cache.offer.Do(func() {
+		if c.cache.running() || nodes() <= fewNodes {
+			return
+		}
 		if denied, err := c.Denied(ctx, ToWatch); err == nil && len(denied) == 0 {
 			c.cache.start.Do(c.startCache)
 		}

@@ -53,7 +53,7 @@ func TestWorkOnManyNodesWatchesOnlyIfThatIsAllowed(t *testing.T) {
 		cluster.AddPods(kubetest.Pod("web-1", "w1"))
 		cluster.With(func(o *kubetest.Objects) { o.Denied = c.denied })
 		client := connect(t, cluster)
-		client.WatchIfAllowed(t.Context(), c.nodes)
+		client.WatchIfAllowed(t.Context(), func() int { return c.nodes })
 		pods, err := client.PodsOn(t.Context(), "w1")
 		if watches := cluster.Count("WATCH") > 0; err != nil || len(pods) != 1 || watches != c.watches {
 			t.Errorf("%s: watches is %v, with the pods %v and the error %v", name, watches, pods, err)
@@ -142,7 +142,7 @@ func TestWaitsListPodsWhileAWatchIsBroken(t *testing.T) {
 		}
 	})
 	client := connect(t, cluster)
-	client.WatchIfAllowed(t.Context(), fewNodes+1)
+	client.WatchIfAllowed(t.Context(), func() int { return fewNodes + 1 })
 	on, err := client.PodsOn(t.Context(), "w1")
 	if err != nil || len(on) != 1 {
 		t.Fatalf("got %v, %v", on, err)

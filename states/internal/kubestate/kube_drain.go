@@ -13,11 +13,9 @@ import (
 	"orchd/states/internal/kit"
 )
 
-const drainKind = "kube.drain"
-
 func kubeDrainKind(w world, ledger *comeback.Ledger) kit.Kind {
 	return kit.Kind{
-		Name:      drainKind,
+		Name:      "kube.drain",
 		Doc:       "Evicts the pods of a cordoned Node within their budgets, and waits until they are gone and their volumes detached.",
 		Scope:     state.Targeted,
 		Traits:    state.Prepares | state.Drains,
@@ -95,7 +93,7 @@ func (d *drain) Apply(ctx context.Context, call *state.Call) (state.Outcome, err
 	if !d.follows() {
 		return d.evict(ctx, client, call)
 	}
-	client.WatchIfAllowed(ctx, len(call.Run.Uses[drainKind]))
+	client.WatchIfAllowed(ctx, func() int { return len(call.Run.HostsWith(state.Drains)) })
 	wait := comeback.Wait{Ledger: d.ledger, Client: client, Call: call, Timeout: d.Timeout, PodWords: d.world.prover().PodWords}
 	if err = wait.BeforeDrain(ctx); err == nil {
 		err = kit.AwaitAPI(ctx, call, d.Timeout, func(ctx context.Context) error { return wait.Enter(ctx, client, call) })

@@ -36,6 +36,10 @@ func TestEveryKindDeclaresItsAPICalls(t *testing.T) {
 			f.run.Steps = func(*state.Host) []state.State { return []state.State{&drain{}} }
 			f.With(func(o *kubetest.Objects) {
 				o.Requests = nil
+				// What a kind does only after asking is no need of it, so the answer is no.
+				if k.Name != "kube.permitted" {
+					o.Denied = []string{"nodes", "pods", "poddisruptionbudgets"}
+				}
 				o.Evict = func(*corev1.Pod) int { return http.StatusTooManyRequests }
 			})
 			if _, err := f.do(f.state(k.Name), "cp1"); err != nil && k.Name != "kube.drain" && k.Name != "kube.drain_broken" {
