@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"orchd/cmd/internal/lab"
 )
 
@@ -50,5 +52,12 @@ func TestFourLinesRestartTheRuntimeEverywhere(t *testing.T) {
 		t.Error("no snapshot was saved")
 	}
 	wantReboots(t, watcher)
-	wantMarks(t, l, before)
+	// A plain roll leaves only its note of what worked before.
+	const baseline = "orchd.io/before"
+	wantMarks(t, l, before, cmpopts.IgnoreMapEntries(func(name, _ string) bool { return name == baseline }))
+	for node, marks := range marksOnNodes(t, l) {
+		if !strings.Contains(marks.Annotations[baseline], `"settled":true`) {
+			t.Errorf("%s has the baseline %q", node, marks.Annotations[baseline])
+		}
+	}
 }
