@@ -11,6 +11,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"orchd/modules/etcd/etcdtest"
 )
@@ -83,7 +84,11 @@ func TestFromThreeMembersToOne(t *testing.T) {
 
 	t.Log("it is seen at the first look after its return")
 	servers.Restart(0)
-	must(t, c.Check(ctx, members[0]))
+	if err := c.Check(ctx, members[0]); err != nil {
+		// Its return can set off an election, and then it is the member itself that answers so.
+		wantText(t, err, "leader changed")
+		eventually(t, func() error { return c.Check(ctx, members[0]) })
+	}
 
 	t.Log("only the leader can hand over")
 	leader := servers.Leader()
@@ -107,37 +112,65 @@ func TestFromThreeMembersToOne(t *testing.T) {
 	wantIs(t, remove(t, c, roster.Leader), ErrLastMember)
 }
 
+// removeWhileSettling removes a member of a new cluster, and calls refused each time that etcd refuses.
+// It does so only for five seconds after a peer connects, so a stalled machine gets another cluster.
+func removeWhileSettling(t *testing.T, refused func(*etcdtest.Cluster)) (*Cluster, error) {
+	t.Helper()
+	for range 3 {
+		servers := etcdtest.Start(t, 3, true)
+		c, waited := connect(servers.Endpoints()...), false
+		ctx, cancel := context.WithTimeout(t.Context(), etcdtest.Patience)
+		err := c.Remove(ctx, rosterOf(t, c).Members[2].ID, func(cause error) {
+			wantText(t, cause, "unhealthy cluster")
+			waited = true
+			refused(servers)
+		})
+		if cancel(); waited {
+			return c, err
+		}
+		t.Logf("etcd did not refuse: %v", err)
+	}
+	t.Fatal("the removal never waited")
+	return nil, nil
+}
+
 func TestRemovalWaitsUntilEtcdHasSettled(t *testing.T) {
 	t.Parallel()
-	ctx, servers := t.Context(), etcdtest.Start(t, 3, true)
-	c := connect(servers.Endpoints()...)
-	members := rosterOf(t, c).Members
+	c, err := removeWhileSettling(t, func(*etcdtest.Cluster) {})
+	if left := rosterOf(t, c).Members; err != nil || len(left) != 2 {
+		t.Fatalf("got %v, left %v", err, left)
+	}
+}
 
-	t.Log("a member fails between two tries")
-	err := c.Remove(ctx, members[2].ID, func(cause error) {
-		wantText(t, cause, "unhealthy cluster")
-		servers.Stop(1)
-	})
-	if err == nil || errors.Is(err, ErrUnverified) || len(rosterOf(t, c).Members) != 3 {
+func TestRemovalChecksTheQuorumAgainAfterItHasWaited(t *testing.T) {
+	t.Parallel()
+	c, err := removeWhileSettling(t, func(servers *etcdtest.Cluster) { servers.Stop(1) })
+	if err == nil || errors.Is(err, ErrUnverified) || errors.Is(err, rpctypes.ErrUnhealthy) || len(rosterOf(t, c).Members) != 3 {
 		t.Fatalf("the quorum was not checked again: %v", err)
 	}
+}
 
-	servers.Restart(1)
-	waited := false
-	eventually(t, func() error { return c.Remove(ctx, members[2].ID, func(error) { waited = true }) })
-	if left := rosterOf(t, c).Members; !waited || len(left) != 2 {
-		t.Fatalf("waited %v, left %v", waited, left)
+// add lists a member that never starts. It asks the leader, since etcd never answers
+// a change that gets there before the last one is applied, as a follower's can.
+func add(t *testing.T, servers *etcdtest.Cluster, i int, learner bool) ID {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), etcdtest.Patience)
+	defer cancel()
+	leader := servers.Client(servers.Leader())
+	ask := leader.MemberAdd
+	if learner {
+		ask = leader.MemberAddAsLearner
 	}
+	answer, err := ask(ctx, []string{servers.UnusedURL(i)})
+	must(t, err)
+	return ID(answer.Member.ID)
 }
 
 func TestLearnersAndUnstartedMembers(t *testing.T) {
 	t.Parallel()
 	ctx, servers := t.Context(), etcdtest.Start(t, 2, false)
 	c := connect(servers.Endpoints()...)
-	learner, err := servers.Client(0).MemberAddAsLearner(ctx, []string{servers.UnusedURL(2)})
-	must(t, err)
-	unstarted, err := servers.Client(0).MemberAdd(ctx, []string{servers.UnusedURL(3)})
-	must(t, err)
+	learner, unstarted := add(t, servers, 2, true), add(t, servers, 3, false)
 
 	roster := rosterOf(t, c)
 	healthy, faults := c.Survey(ctx, roster.Members)
@@ -150,8 +183,8 @@ func TestLearnersAndUnstartedMembers(t *testing.T) {
 	wantText(t, c.Check(ctx, started), "learner")
 	wantIs(t, remove(t, c, healthy[0].ID), ErrWouldLoseQuorum)
 
-	must(t, remove(t, c, ID(learner.Member.ID)))
-	must(t, remove(t, c, ID(unstarted.Member.ID)))
+	must(t, remove(t, c, learner))
+	must(t, remove(t, c, unstarted))
 	if left := rosterOf(t, c).Members; len(left) != 2 {
 		t.Fatalf("left %v", left)
 	}
@@ -165,7 +198,7 @@ func TestLearnersAndUnstartedMembers(t *testing.T) {
 		return nil
 	})
 	wantText(t, c.Check(ctx, healthy[0]), "cannot serve a read")
-	roster, err = c.Roster(ctx)
+	roster, err := c.Roster(ctx)
 	if err != nil || len(roster.Members) != 2 {
 		t.Fatalf("got %+v, %v", roster, err)
 	}
