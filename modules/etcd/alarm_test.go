@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"orchd/modules/etcd/etcdtest"
 )
@@ -17,6 +18,16 @@ func raise(t *testing.T, c *Cluster, through Member, id ID, alarm pb.AlarmType) 
 		_, err := pb.NewMaintenanceClient(s.conn).Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: uint64(id), Alarm: alarm})
 		return err
 	}))
+}
+
+func hasGone(t *testing.T, client *clientv3.Client, id ID) bool {
+	answer, err := client.MemberList(t.Context(), clientv3.WithSerializable())
+	if err != nil {
+		t.Error(err)
+		return false
+	}
+	_, listed := newRoster(answer).Member(id)
+	return !listed
 }
 
 func TestAMemberTakesItsAlarmAlong(t *testing.T) {
@@ -61,6 +72,12 @@ func TestTheDataDecidesWhereAnAlarmBlamesTheWrongMember(t *testing.T) {
 	raise(t, c, members[2], members[1].ID, pb.AlarmType_CORRUPT)
 
 	wantText(t, remove(t, c, members[1].ID), "their data differs")
+	c.options.Route = func(member Member) DialFunc {
+		if member.ID == members[0].ID && hasGone(t, servers.Client(1), member.ID) {
+			t.Error("the removed member is called")
+		}
+		return dial
+	}
 	must(t, remove(t, c, members[0].ID))
 	must(t, c.Check(t.Context(), members[1]))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -90,6 +91,8 @@ func (c *Cluster) removeOnce(ctx context.Context, id ID) error {
 	if err != nil {
 		return fmt.Errorf("through member %s: %w", survivors[0], err)
 	}
+	// Nothing more is asked of it: a request for its hash makes it panic as it ends.
+	roster.Members = slices.DeleteFunc(slices.Clone(roster.Members), func(m Member) bool { return m.ID == id })
 	return c.disarmAfter(ctx, roster, id)
 }
 
