@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -58,8 +59,14 @@ func (r *rejoined) Apply(ctx context.Context, call *state.Call) (state.Outcome, 
 	return changed("a voter again", err)
 }
 
+// changeTimeout bounds one change of the membership. etcd never answers one that reaches
+// the leader before it has applied the last, so it must be asked again.
+const changeTimeout = 15 * time.Second
+
 // advance takes the next step toward a voter, and returns nil once the member is one.
 func advance(ctx context.Context, line etcd.Line, entry etcd.Member, urls []string) error {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
 	switch {
 	case entry.ID == 0:
 		if _, err := line.MemberAddAsLearner(ctx, urls); err != nil {
