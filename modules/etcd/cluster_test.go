@@ -114,7 +114,7 @@ func TestFromThreeMembersToOne(t *testing.T) {
 
 // removeWhileSettling removes a member of a new cluster, and calls refused each time that etcd refuses.
 // It does so only for five seconds after a peer connects, so a stalled machine gets another cluster.
-func removeWhileSettling(t *testing.T, refused func(*etcdtest.Cluster)) (*Cluster, error) {
+func removeWhileSettling(t *testing.T, refused func(*etcdtest.Cluster)) (*etcdtest.Cluster, *Cluster, error) {
 	t.Helper()
 	for range 3 {
 		servers := etcdtest.Start(t, 3, true)
@@ -126,17 +126,17 @@ func removeWhileSettling(t *testing.T, refused func(*etcdtest.Cluster)) (*Cluste
 			refused(servers)
 		})
 		if cancel(); waited {
-			return c, err
+			return servers, c, err
 		}
-		t.Logf("etcd did not refuse: %v", err)
+		must(t, err)
 	}
 	t.Fatal("the removal never waited")
-	return nil, nil
+	return nil, nil, nil
 }
 
 func TestRemovalWaitsUntilEtcdHasSettled(t *testing.T) {
 	t.Parallel()
-	c, err := removeWhileSettling(t, func(*etcdtest.Cluster) {})
+	_, c, err := removeWhileSettling(t, func(*etcdtest.Cluster) {})
 	if left := rosterOf(t, c).Members; err != nil || len(left) != 2 {
 		t.Fatalf("got %v, left %v", err, left)
 	}
@@ -144,9 +144,19 @@ func TestRemovalWaitsUntilEtcdHasSettled(t *testing.T) {
 
 func TestRemovalChecksTheQuorumAgainAfterItHasWaited(t *testing.T) {
 	t.Parallel()
-	c, err := removeWhileSettling(t, func(servers *etcdtest.Cluster) { servers.Stop(1) })
+	servers, c, err := removeWhileSettling(t, func(servers *etcdtest.Cluster) { servers.Stop(1) })
 	if err == nil || errors.Is(err, ErrUnverified) || errors.Is(err, rpctypes.ErrUnhealthy) || len(rosterOf(t, c).Members) != 3 {
 		t.Fatalf("the quorum was not checked again: %v", err)
+	}
+
+	t.Log("it goes through once the member is back")
+	servers.Restart(1)
+	ctx, cancel := context.WithTimeout(t.Context(), etcdtest.Patience)
+	defer cancel()
+	id := rosterOf(t, c).Members[2].ID
+	eventually(t, func() error { return c.Remove(ctx, id, func(error) {}) })
+	if left := rosterOf(t, c).Members; len(left) != 2 {
+		t.Fatalf("left %v", left)
 	}
 }
 
