@@ -109,6 +109,15 @@ func TestEachOutageGetsTheRouteThatLosesLeast(t *testing.T) {
 		"a corrupt leader blames a follower": {harm: func(s scene) {
 			s.cp1.member.hash, s.cp1.member.data.Alarms = 8, []etcd.Alarm{{Member: 2, Kind: corrupt}}
 		}, want: "replace cp1"},
+		"an alarm names one of three that agree": {harm: func(s scene) {
+			s.cp1.member.data.Alarms = []etcd.Alarm{{Member: 2, Kind: corrupt}}
+		}, want: "replace cp2"},
+		"an alarm that no hashes can check": {harm: func(s scene) {
+			s.cp1.member.data.Alarms = []etcd.Alarm{{Member: 2, Kind: corrupt}}
+			for _, m := range s.machines[:3] {
+				m.member.hash, m.member.uncompared = 0, true
+			}
+		}, refusal: "hashes cannot be compared"},
 		"all three differ":   {harm: func(s scene) { s.cp1.member.hash, s.cp2.member.hash = 8, 9 }, refusal: "no majority agrees"},
 		"two are wiped":      {harm: func(s scene) { s.loseQuorum(); wipe(s.cp1, s.cp2) }, want: "survive cp3; found cp1, cp2, cp3"},
 		"two are silent":     {harm: func(s scene) { s.loseQuorum(); silence(s.cp2, s.cp3) }, refusal: "fenced=cp2,cp3"},

@@ -42,6 +42,8 @@ type member struct {
 	damage, unknown error
 	// hash is of its data at a revision that all have. It is zero where they cannot be compared.
 	hash uint32
+	// uncompared says that it works beside others, and yet their hashes could not be compared.
+	uncompared bool
 }
 
 const (
@@ -169,6 +171,9 @@ func compareData(ctx context.Context, machines []*machine) {
 			return err
 		})
 		if err != nil || answers[i].CompactRevision != answers[0].CompactRevision {
+			for _, m := range machines {
+				m.member.uncompared = true
+			}
 			return
 		}
 	}

@@ -114,9 +114,17 @@ func (p *planner) judgeMember(m *machine) (fault string, survives bool) {
 		return "its etcd member has been removed from the cluster", false
 	case p.roster()[i].Learner:
 		return "its etcd member has not finished joining", false
-	case p.isCorrupt(m):
+	case p.differs(m):
 		m.note(CorruptFact, "true")
 		return "etcd's data is corrupt: it differs from that of the other members", false
+	case p.isBlamed(m):
+		if own.uncompared && !p.Restore {
+			p.refuse("The alarm CORRUPT names %s, but a corrupt leader blames a sound follower, and the members' hashes cannot be compared. "+
+				"Compare `etcdctl endpoint hashkv --cluster`, stop etcd and move the member folder away where the data differs, "+
+				"run `etcdctl alarm disarm`, and run this again.", m.Name)
+		}
+		m.note(CorruptFact, "true")
+		return "etcd's data is corrupt, by the word of its alarm alone", false
 	case m.failing() != "":
 		return "etcd cannot go on: " + m.failing(), true
 	}
@@ -138,18 +146,30 @@ func (p *planner) refuseToChoose(m *machine) {
 		"Stop the kubelet and etcd where the data is to be given up, move its member folder away, and run this again.", p.lead.Name, m.Name)
 }
 
-// isCorrupt goes by the hashes before the alarm, since a leader whose own data is corrupt blames a follower.
-func (p *planner) isCorrupt(m *machine) bool {
-	votes, voters := map[uint32]int{}, 0
-	for _, other := range p.machines {
-		if other.member.hash != 0 {
-			votes[other.member.hash]++
+// hashVotes counts the members that have each hash.
+func (p *planner) hashVotes() (votes map[uint32]int, voters int) {
+	votes = map[uint32]int{}
+	for _, m := range p.machines {
+		if m.member.hash != 0 {
+			votes[m.member.hash]++
 			voters++
 		}
 	}
+	return votes, voters
+}
+
+// isBlamed heeds an alarm only where nothing else explains it, since a leader whose own data is corrupt blames a follower.
+func (p *planner) isBlamed(m *machine) bool {
+	votes, _ := p.hashVotes()
+	explained := len(votes) >= 2 || slices.ContainsFunc(p.machines, func(other *machine) bool { return other.member.condemned })
+	return !explained && m.member.id != 0 && slices.Contains(p.lead.member.data.Alarms, etcd.Alarm{Member: m.member.id, Kind: corrupt})
+}
+
+// differs reports whether the member's hash is not that of the majority.
+func (p *planner) differs(m *machine) bool {
+	votes, voters := p.hashVotes()
 	if len(votes) < 2 || m.member.hash == 0 {
-		explained := len(votes) >= 2 || slices.ContainsFunc(p.machines, func(other *machine) bool { return other.member.condemned })
-		return !explained && m.member.id != 0 && slices.Contains(p.lead.member.data.Alarms, etcd.Alarm{Member: m.member.id, Kind: corrupt})
+		return false
 	}
 	for hash, count := range votes {
 		if count >= etcd.Majority(voters) {
