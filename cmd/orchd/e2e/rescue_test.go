@@ -123,18 +123,19 @@ func TestRescueReplacesAMemberThatHasLostItsData(t *testing.T) {
 }
 
 // differ changes one member's copy of a value, and raises the alarm against another, as a corrupt leader does.
-const differ = `db=/var/lib/etcd/member/snap/db; sleep 1
-for at in $(grep -abo "$0" $db | cut -d : -f 1); do printf X | dd of=$db bs=1 seek=$at conv=notrunc 2>/dev/null; done
-cd /etc/kubernetes/pki/etcd
+// The alarm comes first: it stops the writes, any of which could move the value to a page that has not been changed.
+const differ = `cd /etc/kubernetes/pki/etcd
 ask() { curl -sf --cacert ca.crt --cert server.crt --key server.key "https://10.77.0.12:2379/v3/maintenance/$1" -d "$2"; }
 id=$(ask status {} | sed 's/.*"member_id":"\([0-9]*\)".*/\1/')
-ask alarm '{"action": "ACTIVATE", "alarm": "CORRUPT", "memberID": '"$id"'}'`
+ask alarm '{"action": "ACTIVATE", "alarm": "CORRUPT", "memberID": '"$id"'}'
+db=/var/lib/etcd/member/snap/db; sleep 1
+for at in $(grep -abo "$0" $db | cut -d : -f 1); do printf X | dd of=$db bs=1 seek=$at conv=notrunc 2>/dev/null; done`
 
 func TestRescueReplacesAMemberWhoseDataDiffers(t *testing.T) {
 	eachOutage(t, func(o *outage) {
 		written := o.write()
 		o.On("cp1", "sh", "-ec", differ, string(written.UID))
-		wantSaid(o.t, o.Orchd(0, "plan", "rescue"), "cp1: etcd's data is corrupt", "alarm CORRUPT")
+		wantSaid(o.t, o.Orchd(0, "plan", "rescue"), "cp1: etcd's data is corrupt: it differs", "alarm CORRUPT")
 		o.mend("rescue")
 		o.wantBack(lab.ControlPlanes...)
 		o.wantWritten(true, written)
