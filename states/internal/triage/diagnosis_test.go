@@ -118,6 +118,11 @@ func TestEachOutageGetsTheRouteThatLosesLeast(t *testing.T) {
 				m.member.hash, m.member.uncompared = 0, true
 			}
 		}, refusal: "hashes cannot be compared"},
+		"the leader that blames has no SSH": {harm: func(s scene) {
+			silence(s.cp1)
+			s.answering[1], s.cp2.member.data.Alarms = true, []etcd.Alarm{{Member: 2, Kind: corrupt}}
+			s.cp3.member.data.Alarms = s.cp2.member.data.Alarms
+		}, refusal: "hashes cannot be compared"},
 		"all three differ":   {harm: func(s scene) { s.cp1.member.hash, s.cp2.member.hash = 8, 9 }, refusal: "no majority agrees"},
 		"two are wiped":      {harm: func(s scene) { s.loseQuorum(); wipe(s.cp1, s.cp2) }, want: "survive cp3; found cp1, cp2, cp3"},
 		"two are silent":     {harm: func(s scene) { s.loseQuorum(); silence(s.cp2, s.cp3) }, refusal: "fenced=cp2,cp3"},

@@ -118,11 +118,7 @@ func (p *planner) judgeMember(m *machine) (fault string, survives bool) {
 		m.note(CorruptFact, "true")
 		return "etcd's data is corrupt: it differs from that of the other members", false
 	case p.isBlamed(m):
-		if own.uncompared && !p.Restore {
-			p.refuse("The alarm CORRUPT names %s, but a corrupt leader blames a sound follower, and the members' hashes cannot be compared. "+
-				"Compare `etcdctl endpoint hashkv --cluster`, stop etcd and move the member folder away where the data differs, "+
-				"run `etcdctl alarm disarm`, and run this again.", m.Name)
-		}
+		p.checkAllWereCompared(m)
 		m.note(CorruptFact, "true")
 		return "etcd's data is corrupt, by the word of its alarm alone", false
 	case m.failing() != "":
@@ -163,6 +159,16 @@ func (p *planner) isBlamed(m *machine) bool {
 	votes, _ := p.hashVotes()
 	explained := len(votes) >= 2 || slices.ContainsFunc(p.machines, func(other *machine) bool { return other.member.condemned })
 	return !explained && m.member.id != 0 && slices.Contains(p.lead.member.data.Alarms, etcd.Alarm{Member: m.member.id, Kind: corrupt})
+}
+
+// checkAllWereCompared refuses to act on an alarm while a member that works, and so may be the corrupt one, has given no hash.
+func (p *planner) checkAllWereCompared(blamed *machine) {
+	if !p.Restore && (len(p.answering) > 0 || slices.ContainsFunc(p.machines, func(m *machine) bool { return m.member.uncompared })) {
+		p.refuse("The alarm CORRUPT names %s, but a corrupt leader blames a sound follower, and the members' hashes cannot be compared. "+
+			"Try again with SSH working on all of them. Else, if `etcdctl endpoint hashkv --cluster -w json` shows one compact revision and one odd hash, "+
+			"stop the kubelet and etcd on that host, move its member folder away, run `etcdctl alarm disarm`, and run this again. "+
+			"If not, go back to a backup with `orchd run restore`.", blamed.Name)
+	}
 }
 
 // differs reports whether the member's hash is not that of the majority.
