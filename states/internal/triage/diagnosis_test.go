@@ -114,9 +114,7 @@ func TestEachOutageGetsTheRouteThatLosesLeast(t *testing.T) {
 		}, want: "replace cp2"},
 		"an alarm that no hashes can check": {harm: func(s scene) {
 			s.cp1.member.data.Alarms = []etcd.Alarm{{Member: 2, Kind: corrupt}}
-			for _, m := range s.machines[:3] {
-				m.member.hash, m.member.uncompared = 0, true
-			}
+			s.uncompared, s.cp1.member.hash, s.cp2.member.hash, s.cp3.member.hash = true, 0, 0, 0
 		}, refusal: "hashes cannot be compared"},
 		"the leader that blames has no SSH": {harm: func(s scene) {
 			silence(s.cp1)

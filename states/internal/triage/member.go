@@ -42,8 +42,6 @@ type member struct {
 	damage, unknown error
 	// hash is of its data at a revision that all have. It is zero where they cannot be compared.
 	hash uint32
-	// uncompared says that it works beside others, and yet their hashes could not be compared.
-	uncompared bool
 }
 
 const (
@@ -157,7 +155,7 @@ func (m *member) allObjects(ctx context.Context) (etcddata.Objects, error) {
 }
 
 // compareData gives each of the members its hash, if all give one for the same stretch of history.
-func compareData(ctx context.Context, machines []*machine) {
+func compareData(ctx context.Context, machines []*machine) (compared bool) {
 	ctx, cancel := context.WithTimeout(ctx, talkTimeout)
 	defer cancel()
 	var revision int64 // Under an alarm nothing is written, so each is asked for its last.
@@ -171,15 +169,13 @@ func compareData(ctx context.Context, machines []*machine) {
 			return err
 		})
 		if err != nil || answers[i].CompactRevision != answers[0].CompactRevision {
-			for _, m := range machines {
-				m.member.uncompared = true
-			}
-			return
+			return false
 		}
 	}
 	for i, m := range machines {
 		m.member.hash = answers[i].Hash
 	}
+	return true
 }
 
 // hasCluster reports whether a cluster's objects are in it.

@@ -163,7 +163,7 @@ func (p *planner) isBlamed(m *machine) bool {
 
 // checkAllWereCompared refuses to act on an alarm while a member that works, and so may be the corrupt one, has given no hash.
 func (p *planner) checkAllWereCompared(blamed *machine) {
-	if !p.Restore && (len(p.answering) > 0 || slices.ContainsFunc(p.machines, func(m *machine) bool { return m.member.uncompared })) {
+	if !p.Restore && (len(p.answering) > 0 || p.uncompared) {
 		p.refuse("The alarm CORRUPT names %s, but a corrupt leader blames a sound follower, and the members' hashes cannot be compared. "+
 			"Try again with SSH working on all of them. Else, if `etcdctl endpoint hashkv --cluster -w json` shows one compact revision and one odd hash, "+
 			"stop the kubelet and etcd on that host, move its member folder away, run `etcdctl alarm disarm`, and run this again. "+

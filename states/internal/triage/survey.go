@@ -46,6 +46,8 @@ type survey struct {
 	lead *machine
 	// answering has the members on silent hosts that answer by way of another host.
 	answering map[etcd.ID]bool
+	// uncompared says that several members work, and yet their hashes could not be compared.
+	uncompared bool
 	// external is nil where etcd runs on the control planes.
 	external *externalEtcd
 
@@ -191,7 +193,7 @@ func (v *survey) compareMembers(ctx context.Context) {
 	lead := &v.lead.member
 	var asking sync.WaitGroup
 	if working := filter(v.machines, func(m *machine) bool { return m.member.quorate && m.member.hasCluster() && m.member.isKin(lead) }); len(working) > 1 {
-		asking.Go(func() { compareData(ctx, working) })
+		asking.Go(func() { v.uncompared = !compareData(ctx, working) })
 	}
 	var mu sync.Mutex
 	for _, m := range v.machines {
