@@ -114,7 +114,9 @@ func (h *Host) Try(script string) (string, error) {
 			if status, _ := os.ReadFile("/proc/" + pid + "/status"); !strings.Contains(string(status), "\t"+pid+"\t1\n") {
 				continue
 			}
-			cmd := exec.Command("nsenter", "--target", pid, "--mount", "--pid", "--net", "--uts", "--ipc", "--root", "--wd",
+			// timeout does the fork. nsenter would stop when a shutdown stops the script, and nothing would wake it.
+			cmd := exec.Command("nsenter", "--no-fork", "--target", pid, "--mount", "--pid", "--net", "--uts", "--ipc", "--root", "--wd",
+				"/usr/bin/timeout", "--verbose", "--signal=KILL", fmt.Sprint(patience.Seconds()),
 				"setpriv", "--bounding-set="+dropped, "sh", "-c", script)
 			cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"}
 			out, err := cmd.CombinedOutput()

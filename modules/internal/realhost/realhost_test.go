@@ -34,3 +34,11 @@ func TestTheHostIsAMachineOfItsOwn(t *testing.T) {
 		t.Error("the host wrote into the cached root")
 	}
 }
+
+// A shutdown stops every process of the machine for a moment.
+func TestAScriptThatWasStoppedEnds(t *testing.T) {
+	const script = `(until grep -q stopped /proc/$$/status; do sleep 0.1; done; sleep 0.5; kill -CONT $$) & kill -STOP $$; echo ended`
+	if got := Start(t).Sh(t, script); got != "ended\n" {
+		t.Errorf("got %q", got)
+	}
+}
