@@ -119,6 +119,7 @@ func (h *Host) Try(script string) (string, error) {
 				"/usr/bin/timeout", "--verbose", "--signal=KILL", fmt.Sprint(patience.Seconds()),
 				"setpriv", "--bounding-set="+dropped, "sh", "-c", script)
 			cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root"}
+			cmd.WaitDelay = time.Minute // What the script left running may hold the pipe.
 			out, err := cmd.CombinedOutput()
 			return string(out), err
 		}

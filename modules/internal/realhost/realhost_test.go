@@ -35,10 +35,11 @@ func TestTheHostIsAMachineOfItsOwn(t *testing.T) {
 	}
 }
 
-// A shutdown stops every process of the machine for a moment.
+// A shutdown stops every process of the machine for a moment, so what waits for a script must be outside it.
 func TestAScriptThatWasStoppedEnds(t *testing.T) {
-	const script = `(until grep -q stopped /proc/$$/status; do sleep 0.1; done; sleep 0.5; kill -CONT $$) & kill -STOP $$; echo ended`
-	if got := Start(t).Sh(t, script); got != "ended\n" {
+	const script = `(until grep -q stopped /proc/$$/status; do sleep 0.1; done; sleep 0.5; kill -CONT $$) &
+		kill -STOP $$; echo "parent $PPID"`
+	if got := Start(t).Sh(t, script); got != "parent 0\n" {
 		t.Errorf("got %q", got)
 	}
 }

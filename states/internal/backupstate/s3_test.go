@@ -29,33 +29,39 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func freePort(t *testing.T) int {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
+// freePorts holds each port until all are chosen, so that no two are the same.
+func freePorts(t *testing.T, names ...string) map[string]int {
+	ports := map[string]int{}
+	for _, name := range names {
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		must(t, err)
+		defer listener.Close()
+		ports[name] = listener.Addr().(*net.TCPAddr).Port
+	}
+	return ports
 }
 
 // startS3 runs SeaweedFS on loopback, and returns an empty bucket.
 func startS3(t *testing.T) *site.Bucket {
-	dir, port := t.TempDir(), freePort(t)
+	dir := t.TempDir()
 	users := filepath.Join(dir, "users.json")
 	must(t, os.WriteFile(users, []byte(`{"identities": [{"name": "a", "credentials": [{"accessKey": "access", "secretKey": "secret"}],
 		"actions": ["Admin", "Read", "Write", "List"]}]}`), 0o600))
 	args := []string{
-		"server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=" + dir, "-s3.config=" + users, fmt.Sprint("-s3.port=", port),
+		"server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=" + dir, "-s3.config=" + users,
 		"-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-s3.port.iceberg=0",
 	}
-	for _, flag := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, fmt.Sprint("-", flag, "=", freePort(t)))
+	ports := freePorts(t, "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port", "s3.port.grpc")
+	for flag, port := range ports {
+		args = append(args, fmt.Sprint("-", flag, "=", port))
 	}
 	server := exec.CommandContext(t.Context(), "weed", args...)
-	server.Dir = dir
+	server.Dir, server.Stderr = dir, t.Output()
 	must(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 
 	bucket := &site.Bucket{
-		Endpoint: fmt.Sprint("http://127.0.0.1:", port), Bucket: "backups", Prefix: "/prod/", AccessKey: web.Secret{Text: "access"}, SecretKey: web.Secret{Text: "secret"},
+		Endpoint: fmt.Sprint("http://127.0.0.1:", ports["s3.port"]), Bucket: "backups", Prefix: "/prod/", AccessKey: web.Secret{Text: "access"}, SecretKey: web.Secret{Text: "secret"},
 	}
 	client, err := connect(bucket)
 	must(t, err)

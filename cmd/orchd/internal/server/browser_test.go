@@ -56,7 +56,7 @@ func TestInABrowserAnUpdateIsPlannedFollowedPausedAndResumed(t *testing.T) {
 	p.shows("Roll back").screen("run-done")
 	p.press("worker1").shows("host.reboot").screen("host")
 	p.press("The node's page").shows("ready", "batch=2").screen("node")
-	p.press("History").shows("operator-a").screen("history")
+	p.press("History").until("the history", `() => location.pathname === "/runs"`).shows("operator-a").screen("history")
 	p.press("Cluster").shows("No update is required")
 	r.wantReboots(5)
 }

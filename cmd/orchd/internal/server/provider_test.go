@@ -100,12 +100,13 @@ database={type="sqlite3"; path="DIR/provider.db"}
 }
 
 func TestPeopleLogInThroughARealProvider(t *testing.T) {
-	address := freeAddress(t)
-	api := "http://" + address + "/api"
 	r := prepare(t, plainHosts(1), `
   approval: {required: [guarded]}
-  oidc: {issuer: "`+api+`/oidc", client_id: orchd, client_secret_file: DIR/client.secret, roles: {operator: [sre], viewer: [support]}}
+  oidc: {issuer: "PROVIDER/oidc", client_id: orchd, client_secret_file: DIR/client.secret, roles: {operator: [sre], viewer: [support]}}
 `)
+	address := freeAddress(t)
+	api := "http://" + address + "/api"
+	r.editConfig("PROVIDER", api)
 	r.write("client.secret", "\ufeffclient-secret\r\n")
 	r.editConfig("127.0.0.1:0", freeAddress(t))
 	r.start()
