@@ -187,6 +187,10 @@ func get(ctx context.Context, transport http.RoundTripper, url string, body io.W
 		return true, fmt.Errorf("%s: %w", url, badAnswer(response))
 	}
 	defer response.Body.Close()
+	// Hanging up may itself draw an empty 200 from a server that was silent.
+	if err := ctx.Err(); err != nil {
+		return false, fmt.Errorf("%s: %w", url, err)
+	}
 	if body != nil {
 		_, err = io.Copy(body, response.Body)
 	}

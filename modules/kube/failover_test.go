@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -30,6 +32,19 @@ func TestRequestsFailOverToALearnedServer(t *testing.T) {
 		t.Error("the request's body did not arrive")
 	}
 	wantError(t, client.ProbeHome(t.Context(), "/readyz"), "connection refused")
+}
+
+func TestAProbeIgnoresAReplyThatRacesTheHangUp(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	for range 20 {
+		ctx, cancel := context.WithCancel(t.Context())
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: cancel})
+		if _, err := get(ctx, server.Client().Transport, server.URL, nil); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v", err)
+		}
+	}
 }
 
 func cordonPatch() *nodePatch {

@@ -90,6 +90,10 @@ func (e Endpoint) do(ctx context.Context, method string, body []byte) ([]byte, e
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	reply, err := e.exchange(ctx, method, body)
+	if err == nil && ctx.Err() != nil {
+		// Hanging up may itself draw an empty 200 from a server that was silent.
+		reply, err = nil, ctx.Err()
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("%w within %s", ErrNoAnswer, e.Timeout)
 	}

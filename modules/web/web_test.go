@@ -1,11 +1,14 @@
 package web
 
 import (
+	"context"
 	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,6 +62,18 @@ func TestEndpoint(t *testing.T) {
 		}
 		if !strings.Contains(got, want) || strings.Contains(got, "hush") {
 			t.Errorf("got %q, want %q and no secret", got, want)
+		}
+	}
+}
+
+func TestAReplyThatRacesTheHangUpDoesNotCount(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	for range 20 {
+		ctx, cancel := context.WithCancel(t.Context())
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: cancel})
+		if _, err := (Endpoint{URL: server.URL, Timeout: time.Minute}).Get(ctx); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v", err)
 		}
 	}
 }

@@ -115,6 +115,10 @@ func (w *httpWait) fetch(client *http.Client, request *http.Request) error {
 		return finalIfUntrusted(errors.Unwrap(err)) // the wrapper only repeats the URL
 	}
 	defer response.Body.Close()
+	// Hanging up may itself draw an empty 200 from a server that was silent.
+	if err := response.Request.Context().Err(); err != nil {
+		return err
+	}
 	if response.StatusCode != w.Status {
 		return fmt.Errorf("the status is %d, not %d", response.StatusCode, w.Status)
 	}
