@@ -187,12 +187,12 @@ func get(ctx context.Context, transport http.RoundTripper, url string, body io.W
 		return true, fmt.Errorf("%s: %w", url, badAnswer(response))
 	}
 	defer response.Body.Close()
-	// Hanging up may itself draw an empty 200 from a server that was silent.
-	if err := ctx.Err(); err != nil {
-		return false, fmt.Errorf("%s: %w", url, err)
-	}
 	if body != nil {
 		_, err = io.Copy(body, response.Body)
+	}
+	// Hanging up may itself make a server that was silent end its reply as if all were well.
+	if err == nil && ctx.Err() != nil {
+		return false, fmt.Errorf("%s: %w", url, ctx.Err())
 	}
 	return true, err
 }

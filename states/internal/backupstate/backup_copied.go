@@ -1,6 +1,7 @@
 package backupstate
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -61,7 +62,9 @@ func (c *copied) Apply(ctx context.Context, call *state.Call) (state.Outcome, er
 	bucket, folder, name := backups.S3.Bucket, strings.TrimPrefix(path.Clean("/"+backups.S3.Prefix)+"/", "/"), backups.name(call.Run.ID)
 	folder = strings.TrimPrefix(folder, "/")
 	// By the checksum the server refuses a copy that arrives damaged.
-	if _, err := client.FPutObject(ctx, bucket, folder+name, backups.path(call.Run.ID), minio.PutObjectOptions{SendContentMd5: true}); err != nil {
+	_, err = client.FPutObject(ctx, bucket, folder+name, backups.path(call.Run.ID), minio.PutObjectOptions{SendContentMd5: true})
+	// Hanging up may itself draw an empty 200 from a server that was silent.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return state.Outcome{}, fmt.Errorf("%s is saved, but not copied to the bucket %s: %w", backups.path(call.Run.ID), bucket, err)
 	}
 	var names []string

@@ -3,9 +3,14 @@
 package backupstate
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -78,25 +83,40 @@ type silent struct{ t *testing.T }
 func (silent) Waiting(string, ...any)            {}
 func (s silent) Warn(format string, args ...any) { s.t.Errorf(format, args...) }
 
-func TestBackupsAreCopiedToARealServerAndRotatedThere(t *testing.T) {
-	bucket, dir := startS3(t), t.TempDir()
+// copyTo makes a backup of the run, and copies it.
+func copyTo(ctx context.Context, t *testing.T, bucket *site.Bucket, run string) error {
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	must(t, os.WriteFile(kubeconfig, []byte(`clusters: [{name: c, cluster: {server: "http://127.0.0.1:1"}}]
 contexts: [{name: c, context: {cluster: c}}]
 current-context: c`), 0o600))
 	cluster, err := kube.Connect(kube.Options{Kubeconfig: kubeconfig})
 	must(t, err)
-	s := site.New(site.Options{Kube: cluster, Backups: site.Backups{Dir: dir, Keep: 2, S3: bucket}})
+	s := site.New(site.Options{Kube: cluster, Backups: site.Backups{Dir: t.TempDir(), Keep: 2, S3: bucket}})
 	backups, err := seriesOf(s)
 	must(t, err)
-	copyOf := func(run string) error {
-		must(t, os.WriteFile(backups.path(run), []byte("backup of "+run), 0o600))
-		_, err := backupCopiedKind(s).New().Apply(t.Context(), &state.Call{Run: &state.Run{ID: run}, Reporter: silent{t}})
-		return err
+	must(t, os.WriteFile(backups.path(run), []byte("backup of "+run), 0o600))
+	_, err = backupCopiedKind(s).New().Apply(ctx, &state.Call{Run: &state.Run{ID: run}, Reporter: silent{t}})
+	return err
+}
+
+func TestACopyIgnoresAReplyThatRacesTheHangUp(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	bucket := &site.Bucket{Endpoint: server.URL, Bucket: "backups", Region: "here"}
+	for range 20 {
+		ctx, cancel := context.WithCancel(t.Context())
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: cancel})
+		if err := copyTo(ctx, t, bucket, "20260101-000000-aaaa"); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v", err)
+		}
 	}
+}
+
+func TestBackupsAreCopiedToARealServerAndRotatedThere(t *testing.T) {
+	bucket := startS3(t)
 	runs := []string{"20260101-000000-aaaa", "20260102-000000-bbbb", "20260103-000000-cccc"}
 	for _, run := range append(runs, runs[2]) {
-		must(t, copyOf(run))
+		must(t, copyTo(t.Context(), t, bucket, run))
 	}
 
 	client, err := connect(bucket)
@@ -113,7 +133,7 @@ current-context: c`), 0o600))
 		t.Errorf("the bucket holds those of %q", got)
 	}
 	bucket.SecretKey.Text = "wrong"
-	if err := copyOf(runs[2]); err == nil || !strings.Contains(err.Error(), "is saved, but not copied") {
+	if err := copyTo(t.Context(), t, bucket, runs[2]); err == nil || !strings.Contains(err.Error(), "is saved, but not copied") {
 		t.Errorf("with a wrong key: %v", err)
 	}
 }
